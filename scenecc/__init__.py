@@ -1,0 +1,1 @@
+"""A declarative scene and sensor compiler for MuJoCo."""

@@ -1,0 +1,1 @@
+"""Stage two: from the IR to MJCF and the bundle."""

@@ -1,0 +1,16 @@
+"""Bounds on what a scene may ask for: far above real use, and low enough to refuse before memory runs out."""
+
+FILE_BYTES = 1_000_000
+NESTING = 32
+NODES = 200_000  # after aliases are expanded
+NAME_LENGTH = 100
+COUNT = 1_000  # instances of one entity
+BODIES = 5_000  # instances in the whole scene
+SENSORS = 256
+IMAGE_SIDE = 8_192
+RAYS = 16_777_216  # for all sensors together, supersampling included
+HISTORY = 64  # steps of delay and stacking
+MAGNITUDE = 1e6  # any length, mass or speed
+TRIANGLES = 20_000_000  # in one mesh file, after instancing
+MESH_FILE_BYTES = 2_000_000_000
+TEXTURE_SIDE = 16_384

@@ -1,0 +1,1 @@
+"""Ray tracing: acceleration structures, the tracers and the bridge into XLA."""

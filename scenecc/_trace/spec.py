@@ -1,0 +1,81 @@
+"""What a tracer is asked to do. Plain host data, shared by every tracer.
+
+A tracer maps one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to the channels of its views. Per-episode
+values are *offsets from the model's own*, read from `userdata`, so all-zero `userdata` shows the scene as written.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import mujoco
+import numpy as np
+
+Channel = Literal["rgb", "depth", "distance", "segmentation", "normal", "points"]
+
+
+@dataclass(frozen=True)
+class Pinhole:
+    """OpenCV intrinsics. Pixel (row, column) looks along (1, (cx - column) / fx, (cy - row) / fy)."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
+@dataclass(frozen=True, eq=False)
+class RayBundle:
+    """Origins and unit directions in the sensor's frame, both shaped (n, 3) or (rows, columns, 3)."""
+
+    origins: np.ndarray
+    directions: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One ray-casting sensor. It looks along its own +x, with +z up."""
+
+    body: int
+    pos: tuple[float, float, float]
+    quat: tuple[float, float, float, float]
+    projection: Pinhole | RayBundle
+    near: float
+    far: float
+    visible: np.ndarray
+    """One bool for each geom of the model. Groups, alpha, `sees` and `ignores` are already applied."""
+    channels: tuple[Channel, ...]
+    align: Literal["parent", "yaw", "world"] = "parent"
+    """How much of `mount`'s rotation the sensor follows."""
+    mount: tuple[tuple[float, float, float], tuple[float, float, float, float]] = ((0, 0, 0), (1, 0, 0, 0))
+    """The parent frame's position and quaternion in the body: world_from_sensor = align(body * mount) * (pos, quat)."""
+    shadows: bool = False
+    supersample: int = 1
+    """`rgb` averages this many rays a side in each pixel. Other channels use the pixel's centre."""
+    varies_at: int | None = None
+    """`userdata` address of 9 offsets: to `pos` (3), to `quat` (4, normalised afterwards), and to fx and fy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Everything that views can see: the model, and what MJCF cannot hold."""
+
+    model: mujoco.MjModel
+    fingerprint: str
+    """Equal for equal stages, in any process."""
+    geom_segment: np.ndarray
+    """The value that `segmentation` reports for each geom."""
+    vertex_colors: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """Mesh id to uint8 (vertices, 3), which multiplies the material's colour."""
+    alpha_cutoffs: Mapping[int, float] = field(default_factory=dict)
+    """Material id to the texture alpha below which every ray passes through."""
+    unlit: frozenset[int] = frozenset()
+    """Ids of materials that show their colour as it is, whatever the lights."""
+    geom_choice: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    """Geom id to (address, option): the geom exists only in worlds where `userdata[address] == option`."""
+    geom_color_at: Mapping[int, int] = field(default_factory=dict)
+    """Geom id to the `userdata` address of 3 offsets to its colour."""
+    light_varies_at: Mapping[int, int] = field(default_factory=dict)
+    """Light id to the `userdata` address of 9 offsets: to its position, direction (both in its body) and diffuse."""

@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import scenecc  # noqa: F401  (sets XLA's flags before any test starts JAX)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of third-party robots, rooms and traces, which the repository does not hold."""
+    folder = os.environ.get("SCENECC_TEST_DATA")
+    if not folder:
+        pytest.skip("SCENECC_TEST_DATA is not set")
+    return Path(folder).resolve()
