@@ -1,0 +1,112 @@
+"""Convex shapes for a mesh to collide as."""
+
+import hashlib
+import io
+import os
+import zipfile
+from importlib import metadata
+
+import numpy as np
+
+from scenecc._build.meshes.mesh import Mesh
+from scenecc._build.meshes.msh import decode_msh, encode_msh
+from scenecc._build.meshes.surface import Surface, distinct_rows, join
+from scenecc._cache import cache_dir
+from scenecc._faults import FaultError, Problem
+
+_THINNEST = 0.002  # of the longest side
+_THICKEST_PADDING = 0.001  # metres
+_CLEARLY_CONCAVE = 0.1  # the deepest hollow, as a share of the longest side
+_SAMPLES = 4096
+_COACD_OPTIONS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 60, "mcts_max_depth": 2, "seed": 0}
+
+
+def convex_parts(mesh: Mesh, *, decompose: bool) -> tuple[tuple[bytes, ...], tuple[Problem, ...]]:
+    """Returns hulls as `.msh` files: the mesh's own, or with `decompose` several that follow its hollows."""
+    whole = join([Surface(*decode_msh(piece.msh)) for piece in mesh.pieces])
+    kept, renumbered = distinct_rows(whole.positions)
+    positions, faces = whole.positions[kept].astype(float), renumbered[whole.faces]
+    corners, facets = _hull(positions)
+    if decompose:
+        return tuple(encode_msh(*_hull(part)) for part in _cached_parts(positions, faces)), ()
+    gap = _widest_gap(positions, faces, corners, facets)
+    problems: tuple[Problem, ...] = ()
+    if gap > _CLEARLY_CONCAVE * np.ptp(positions, axis=0).max():
+        message = f"the mesh is concave, but collides as its convex hull, which lies up to {gap:.2g} m off its surface"
+        problems = (Problem("concave-mesh", message, "set `collision: parts` in the shape to follow its hollows"),)
+    return (encode_msh(corners, facets),), problems
+
+
+def _hull(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the corners and the outward faces of the points' hull."""
+    from scipy.spatial import ConvexHull
+
+    points = _thicken(points).astype(np.float32).astype(float)
+    hull = ConvexHull(points - points.mean(axis=0), qhull_options="Qt Q12")
+    first, second, third = (points[corner] for corner in hull.simplices.T)
+    inward = (np.cross(second - first, third - first) * hull.equations[:, :3]).sum(axis=1) < 0
+    surface = Surface(points, hull.simplices).with_faces(
+        np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
+    )
+    return surface.positions, surface.faces
+
+
+def _thicken(points: np.ndarray) -> np.ndarray:
+    """Gives a flat or needle-like set of points some volume."""
+    centred = points - points.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1].T
+    extents = np.ptp(centred @ axes.T, axis=0)
+    rounding = float(np.spacing(np.float32(np.abs(points).max())))
+    thinnest = max(min(_THINNEST * extents.max(), _THICKEST_PADDING), 16 * rounding, 2e-5)
+    for axis, extent in zip(axes, extents, strict=True):
+        if extent < thinnest / 2:
+            points = np.concatenate([points - axis * thinnest / 2, points + axis * thinnest / 2])
+    return points
+
+
+def _widest_gap(positions: np.ndarray, faces: np.ndarray, corners: np.ndarray, facets: np.ndarray) -> float:
+    """How far the hull gets from the surface. Volumes would not do: open meshes have none."""
+    from scipy.spatial import KDTree
+
+    surface_points, spacing = _sample(positions, faces, 16 * _SAMPLES)
+    hull_points, _ = _sample(corners, facets, _SAMPLES)
+    return float(KDTree(surface_points).query(hull_points)[0].max()) - spacing
+
+
+def _sample(positions: np.ndarray, faces: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+    """Returns points spread over a surface, the same ones each time, and their spacing."""
+    origins = positions[faces[:, 0]]
+    edges = positions[faces[:, 1:]] - origins[:, None]
+    areas = np.cumsum(np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2)
+    chosen = np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])
+    weights = np.random.default_rng(0).random((count, 2))
+    weights = np.where(weights.sum(axis=1, keepdims=True) > 1, 1 - weights, weights)
+    return origins[chosen] + (weights[..., None] * edges[chosen]).sum(axis=1), float(np.sqrt(areas[-1] / count))
+
+
+def _cached_parts(positions: np.ndarray, faces: np.ndarray) -> list[np.ndarray]:
+    try:
+        import coacd
+    except ImportError:
+        raise FaultError(
+            "missing-extra", "`collision: parts` needs CoACD, which is not installed", "pip install 'scenecc[convex]'"
+        ) from None
+
+    recipe = f"{metadata.version('coacd')} {_COACD_OPTIONS}".encode()
+    path = cache_dir("convex") / f"{hashlib.sha256(recipe + encode_msh(positions, faces)).hexdigest()}.npz"
+    try:
+        with np.load(io.BytesIO(path.read_bytes())) as archive:
+            return [archive[name] for name in archive.files]
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        pass  # Absent or damaged: work it out again.
+
+    coacd.set_log_level("off")
+    parts = [vertices for vertices, _ in coacd.run_coacd(coacd.Mesh(positions, faces), **_COACD_OPTIONS)]
+    scratch = path.with_suffix(f".{os.getpid()}.npz")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(scratch, *parts)
+        scratch.replace(path)
+    except OSError:
+        pass  # A read-only cache costs time, and changes no result.
+    return parts

@@ -1,0 +1,101 @@
+"""The file being read: its bytes, its companions, and the complaints made about it."""
+
+import codecs
+from pathlib import Path
+
+from scenecc import _limits
+from scenecc._faults import FaultError, Problem
+
+EXPORT_AGAIN = "export the file again from the program that made it, or open it in Blender and export a GLB"
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = f"`{path.name}`"
+        self.warnings: list[Problem] = []
+
+    def warn(self, code: str, message: str, remedy: str) -> None:
+        problem = Problem(code, f"{self.name} {message}", remedy)
+        if problem not in self.warnings:
+            self.warnings.append(problem)
+
+    def invalid(self, reason: str) -> FaultError:
+        return FaultError("invalid-mesh", f"{self.name} is damaged: {reason}", EXPORT_AGAIN)
+
+    def truncated(self, reason: str) -> FaultError:
+        return FaultError("truncated-file", f"{self.name} is truncated: {reason}", "copy or download the file again")
+
+    def unsupported(self, reason: str, remedy: str) -> FaultError:
+        return FaultError("unsupported-mesh", f"{self.name} {reason}", remedy)
+
+    def point_cloud(self) -> FaultError:
+        return FaultError(
+            "point-cloud",
+            f"{self.name} has points or lines but no faces",
+            "make a surface from the points first, for instance with MeshLab's screened Poisson reconstruction",
+        )
+
+    def warn_of_lines(self) -> None:
+        self.warn(
+            "mesh-lines",
+            "has points or lines, which are left out",
+            "they have no surface to see; delete them from the file, or turn them into tubes",
+        )
+
+    def check_triangles(self, count: int) -> None:
+        if count > _limits.TRIANGLES:
+            raise FaultError(
+                "too-many-triangles",
+                f"{self.name} has {count:,} triangles, and the limit is {_limits.TRIANGLES:,}",
+                "simplify it, for instance with `gltfpack -i in.glb -o out.glb -noq -si 0.1`, or place fewer copies",
+            )
+
+
+def read_file(path: Path) -> bytes:
+    """Reads a whole file, refusing one that is too large, empty, or only stands in for the real one."""
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise FaultError("missing-file", f"`{path}` is not a regular file", "name a file")
+        if size > _limits.MESH_FILE_BYTES:
+            raise FaultError(
+                "file-too-large",
+                f"`{path.name}` has {size:,} bytes, and the limit is {_limits.MESH_FILE_BYTES:,}",
+                "simplify the mesh, or split it into several files",
+            )
+        data = path.read_bytes()
+    except FileNotFoundError:
+        raise FaultError("missing-file", f"there is no file `{path}`", "check the path") from None
+    except OSError as error:
+        raise FaultError(
+            "unreadable-file", f"`{path}` cannot be read: {error.strerror}", "check the file's permissions"
+        ) from None
+    if not data:
+        raise FaultError("truncated-file", f"`{path.name}` is truncated: it is empty", "copy or download it again")
+    if data.startswith(b"version https://git-lfs"):
+        raise FaultError(
+            "git-lfs-pointer",
+            f"`{path.name}` is a Git LFS pointer, not the file itself",
+            "run `git lfs install && git lfs pull` in the repository that holds it",
+        )
+    if data[:256].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise FaultError(
+            "unreadable-file", f"`{path.name}` is a web page", "download the raw file, not the page that shows it"
+        )
+    return data
+
+
+def as_utf8(data: bytes) -> bytes:
+    """Removes a byte-order mark, and recodes UTF-16."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def as_text(data: bytes) -> str:
+    """Decodes a name, which old Windows exporters write in their own code page."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
