@@ -18,6 +18,11 @@ _THINNEST = 0.002  # of the longest side
 _THICKEST_PADDING = 0.001  # metres
 _CLEARLY_CONCAVE = 0.1  # the deepest hollow, as a share of the longest side
 _SAMPLES = 4096
+# MJX's cost grows with the product of two hulls' edges, so hulls keep only the corners that matter most.
+_HULL_CORNERS = 128
+_PART_CORNERS = 32
+_HULL_TOLERANCE = 0.002  # of the longest side
+_QHULL = "Qt Q12"
 _COACD_OPTIONS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 60, "mcts_max_depth": 2, "seed": 0}
 
 
@@ -26,9 +31,9 @@ def convex_parts(mesh: Mesh, *, decompose: bool) -> tuple[tuple[bytes, ...], tup
     whole = join([Surface(*decode_msh(piece.msh)) for piece in mesh.pieces])
     kept, renumbered = distinct_rows(whole.positions)
     positions, faces = whole.positions[kept].astype(float), renumbered[whole.faces]
-    corners, facets = _hull(positions)
+    corners, facets = _hull(positions, _HULL_CORNERS)
     if decompose:
-        return tuple(encode_msh(*_hull(part)) for part in _cached_parts(positions, faces)), ()
+        return tuple(encode_msh(*_hull(part, _PART_CORNERS)) for part in _cached_parts(positions, faces)), ()
     gap = _widest_gap(positions, faces, corners, facets)
     problems: tuple[Problem, ...] = ()
     if gap > _CLEARLY_CONCAVE * np.ptp(positions, axis=0).max():
@@ -37,18 +42,46 @@ def convex_parts(mesh: Mesh, *, decompose: bool) -> tuple[tuple[bytes, ...], tup
     return (encode_msh(corners, facets),), problems
 
 
-def _hull(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _hull(points: np.ndarray, most_corners: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns the corners and the outward faces of the points' hull."""
     from scipy.spatial import ConvexHull
 
     points = _thicken(points).astype(np.float32).astype(float)
-    hull = ConvexHull(points - points.mean(axis=0), qhull_options="Qt Q12")
+    points = points[_chief_corners(points - points.mean(axis=0), most_corners)]
+    hull = ConvexHull(points - points.mean(axis=0), qhull_options=_QHULL)
     first, second, third = (points[corner] for corner in hull.simplices.T)
     inward = (np.cross(second - first, third - first) * hull.equations[:, :3]).sum(axis=1) < 0
     surface = Surface(points, hull.simplices).with_faces(
         np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
     )
     return surface.positions, surface.faces
+
+
+def _chief_corners(points: np.ndarray, most: int) -> np.ndarray:
+    """Grows a hull by the point farthest outside it, until the rest are close or there are `most`."""
+    from scipy.spatial import ConvexHull
+
+    candidates = ConvexHull(points, qhull_options=_QHULL).vertices
+    if len(candidates) <= _PART_CORNERS:
+        return candidates
+    points, tolerance = points[candidates], _HULL_TOLERANCE * np.ptp(points, axis=0).max()
+    chosen = {*points.argmin(axis=0), *points.argmax(axis=0)}
+    offsets = points - points[min(chosen)]
+    for _ in range(3):  # Each is farthest from the span of the ones before, so together they have volume.
+        farthest = np.linalg.norm(offsets, axis=1).argmax()
+        chosen.add(farthest)
+        direction = offsets[farthest] / np.linalg.norm(offsets[farthest])
+        offsets = offsets - np.outer(offsets @ direction, direction)
+    outside = np.arange(len(points))
+    while len(chosen) < most:
+        planes = ConvexHull(points[sorted(chosen)], qhull_options=_QHULL).equations
+        blocks = np.array_split(points[outside], 1 + len(outside) // _SAMPLES)
+        heights = np.concatenate([(block @ planes[:, :3].T + planes[:, 3]).max(axis=1) for block in blocks])
+        if heights.max() <= tolerance:
+            break
+        chosen.add(outside[heights.argmax()])
+        outside = outside[heights > tolerance]
+    return candidates[sorted(chosen)]
 
 
 def _thicken(points: np.ndarray) -> np.ndarray:

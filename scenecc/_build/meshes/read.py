@@ -2,21 +2,30 @@
 
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from scenecc._build.meshes.collada import read_collada
 from scenecc._build.meshes.gltf import read_gltf
 from scenecc._build.meshes.mesh import Mesh
+from scenecc._build.meshes.obj import read_obj
 from scenecc._build.meshes.pieces import assemble
+from scenecc._build.meshes.ply import read_ply
 from scenecc._build.meshes.source import Source, read_file
-from scenecc._build.meshes.surface import Model
+from scenecc._build.meshes.stl import read_stl
+from scenecc._build.meshes.surface import Model, Paint
 from scenecc._faults import FaultError
 
 _READERS: dict[str, Callable[[Source, bytes], Model]] = {
     ".glb": read_gltf,
     ".gltf": read_gltf,
+    ".obj": read_obj,
+    ".ply": read_ply,
+    ".stl": read_stl,
+    ".dae": read_collada,
 }
 _Z_UP_FROM = {
     "x": np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]], float),
@@ -27,10 +36,13 @@ _Z_UP_FROM = {
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, struct.error)
 
 
-def read_mesh(path: Path, *, up_axis: Literal["y", "z"] | None, scale: tuple[float, float, float]) -> Mesh:
+def read_mesh(
+    path: Path, *, up_axis: Literal["y", "z"] | None, scale: tuple[float, float, float], paint: Paint | None = None
+) -> Mesh:
     """Reads a file, stands it z up, then scales it about its own origin.
 
     Without `up_axis`, glTF is y up, COLLADA is as it declares, and the rest are z up.
+    `paint` covers the parts to which the file gives no colour.
     """
     source = Source(path)
     reader = _READERS.get(path.suffix.lower())
@@ -44,7 +56,11 @@ def read_mesh(path: Path, *, up_axis: Literal["y", "z"] | None, scale: tuple[flo
             model = reader(source, read_file(path))
             matrix = np.eye(4)
             matrix[:3, :3] = np.diag(scale) @ _Z_UP_FROM[up_axis or model.up_axis] * model.unit
-            return assemble(source, model.surfaces, matrix)
+            surfaces = [
+                replace(surface, paint=paint) if surface.paint is None and surface.colors is None else surface
+                for surface in model.surfaces
+            ]
+            return assemble(source, surfaces, matrix)
     except MemoryError:
         raise FaultError(
             "file-too-large",

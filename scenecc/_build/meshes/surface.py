@@ -72,7 +72,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Model:
-    """A file's surfaces, with the matrix that stands them z up and the length of their unit in metres."""
+    """A file's surfaces, the axis that points up, and the length of their unit in metres."""
 
     surfaces: list[Surface]
     up_axis: Literal["x", "y", "z"] = "z"

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from scenecc._build.meshes.colors import as_bytes, display_from_linear
-from scenecc._build.meshes.gltf.document import Document, Json, normalize
+from scenecc._build.meshes.gltf.compression import decode_draco
+from scenecc._build.meshes.gltf.document import Document, Json, extension, normalize
+from scenecc._build.meshes.gltf.extensions import DRACO
 from scenecc._build.meshes.gltf.materials import Materials
 from scenecc._build.meshes.polygons import fan_faces, strip_faces
 from scenecc._build.meshes.surface import Surface, check_indices, normal_matrices
@@ -27,12 +29,26 @@ def read_primitive(
     document: Document, materials: Materials, primitive: Json, weights: Sequence[float], joints: np.ndarray | None
 ) -> Surface:
     """`weights` blend the morph targets, and `joints` are the skin's matrices."""
-    vertices = document.count(primitive["attributes"]["POSITION"])
+    corners = None
+    decoded: dict[str, np.ndarray] = {}
+    if packed := extension(primitive, DRACO):
+        faces, decoded = decode_draco(document.source, document.view(packed["bufferView"]), packed["attributes"])
+        if len(faces) > triangle_count(document, primitive) and "indices" in primitive:
+            raise document.source.invalid("its Draco data holds more triangles than it declares")
+        corners, primitive = faces.ravel(), primitive | {"mode": _TRIANGLES}
+    elif "indices" in primitive:
+        corners = document.array(primitive["indices"])[:, 0]
+    vertices = (
+        len(decoded["POSITION"]) if "POSITION" in decoded else document.count(primitive["attributes"]["POSITION"])
+    )
 
     def attribute(name: str) -> np.ndarray | None:
         if name not in primitive["attributes"]:
             return None
-        values = document.array(primitive["attributes"][name])
+        accessor = primitive["attributes"][name]
+        values = decoded[name] if name in decoded else document.array(accessor)
+        if document.item("accessors", accessor).get("normalized"):
+            values = normalize(values)
         if len(values) != vertices:
             raise document.source.invalid(f"a primitive has {vertices:,} vertices but {len(values):,} {name} values")
         for weight, target in zip(weights, primitive.get("targets", []), strict=False):
@@ -43,7 +59,8 @@ def read_primitive(
     positions = attribute("POSITION")
     if positions is None or positions.shape[1] != 3:
         raise document.source.invalid("a primitive's positions are not three-dimensional")
-    corners = document.array(primitive["indices"])[:, 0] if "indices" in primitive else np.arange(vertices)
+    if corners is None:
+        corners = np.arange(vertices)
     check_indices(document.source, corners, vertices)
     surface = Surface(positions, _faces(primitive, corners.astype(np.int32)), attribute("NORMAL"))
     if (colors := attribute("COLOR_0")) is not None:

@@ -26,7 +26,7 @@ def read_gltf(source: Source, data: bytes) -> Model:
         skin = node.get("skin") if skinned else None
         # A skinned mesh follows its joints, not its node.
         matrices = world[index] @ instance_matrices(document, node) if skin is None else np.eye(4)[None]
-        weights = tuple(node.get("weights", mesh.get("weights", ())))
+        weights = tuple(node.get("weights") or mesh.get("weights") or ())
         placements.setdefault((node["mesh"], weights, skin), []).append(matrices)
 
     materials = Materials(document)

@@ -1,0 +1,111 @@
+"""PLY, with colours on vertices or faces, and MeshLab's textures."""
+
+import numpy as np
+
+from scenecc._build.meshes.colors import as_bytes, guess_bytes
+from scenecc._build.meshes.corners import Indexed, split_by, surface_from_corners
+from scenecc._build.meshes.numbers import pad_rows
+from scenecc._build.meshes.ply_records import Element, read_header, read_records
+from scenecc._build.meshes.polygons import face_owners, polygon_faces, strip_faces
+from scenecc._build.meshes.source import Source, as_utf8
+from scenecc._build.meshes.surface import Model, Paint, check_indices
+from scenecc._build.meshes.textures import load_picture
+
+_COLORS = ("red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
+_UVS = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
+
+
+def read_ply(source: Source, data: bytes) -> Model:
+    data = as_utf8(data)
+    header = read_header(source, data)
+    vertex, face, strips, edge = (header.elements.get(k, Element(0)) for k in ("vertex", "face", "tristrips", "edge"))
+    if not face.count and not strips.count:
+        raise source.point_cloud()
+    source.check_triangles(face.count)
+    read_records(source, data, header)
+    if edge.count:
+        source.warn_of_lines()
+    positions = _columns(vertex, "x y z")
+    if positions is None:
+        raise source.invalid("its vertices lack `x`, `y` or `z`")
+
+    corners, counts = _polygons(source, face) if face.count else _strips(source, strips)
+    source.check_triangles(int(np.maximum(counts - 2, 0).sum()))
+    check_indices(source, corners, len(positions))
+    faces = polygon_faces(counts, positions, corners) if face.count else strip_faces(counts)
+
+    normals = _by_vertex(_columns(vertex, "nx ny nz", "normal_x normal_y normal_z"), corners)
+    uvs = _corner_uvs(face, counts) or _by_vertex(_columns(vertex, *_UVS), corners)
+    colors = _face_colors(header.elements, counts) if face.count else None
+    # Tools that write both leave the unused kind in one colour.
+    vertex_colors = _colors(vertex)
+    if vertex_colors is not None and (colors is None or np.ptp(vertex_colors, axis=0).any()):
+        colors = Indexed(vertex_colors, corners)
+
+    pictures = [load_picture(source, name, source.path.parent) for name in header.textures]
+    paints = {index: Paint(picture=picture) for index, picture in enumerate(pictures) if picture}
+    numbers = face.values.get("texnumber", np.zeros(len(counts))).astype(int)[face_owners(counts)]
+    points = Indexed(positions, corners)
+    return Model(
+        [
+            surface_from_corners(group, paints.get(number), points, normals=normals, uvs=uvs, colors=colors)
+            for number, group in split_by(numbers, faces)
+        ]
+    )
+
+
+def _columns(element: Element, *spellings: str) -> np.ndarray | None:
+    for names in map(str.split, spellings):
+        if all(name in element.values and name not in element.lengths for name in names):
+            return np.column_stack([element.values[name] for name in names]).astype(float)
+    return None
+
+
+def _by_vertex(values: np.ndarray | None, corners: np.ndarray) -> Indexed | None:
+    return None if values is None else Indexed(values, corners)
+
+
+def _polygons(source: Source, element: Element) -> tuple[np.ndarray, np.ndarray]:
+    for name in ("vertex_indices", "vertex_index"):
+        if name in element.lengths:
+            return element.values[name].astype(np.int64), element.lengths[name]
+    raise source.invalid("its faces have no `vertex_indices`")
+
+
+def _strips(source: Source, element: Element) -> tuple[np.ndarray, np.ndarray]:
+    """A strip ends with its list, or at -1."""
+    corners, lengths = _polygons(source, element)
+    strip = np.cumsum(corners == -1) + np.repeat(np.arange(len(lengths)), lengths)
+    return corners[corners != -1], np.bincount(strip[corners != -1])
+
+
+def _corner_uvs(face: Element, counts: np.ndarray) -> Indexed | None:
+    if "texcoord" not in face.lengths or not face.lengths["texcoord"].any():
+        return None
+    values, lengths = face.values["texcoord"], face.lengths["texcoord"]
+    if (lengths != 2 * counts).any():  # A face without a texture has an empty list.
+        width = 2 * int(counts.max())
+        values = pad_rows(values, lengths, width)[np.arange(width) < 2 * counts[:, None]]
+    return Indexed.merging(values.astype(float).reshape(-1, 2))
+
+
+def _colors(element: Element) -> np.ndarray | None:
+    """Alpha is left aside: scanners write zero there as often as 255."""
+    values = _columns(element, *_COLORS)
+    if values is None:
+        return None
+    dtype = next(np.dtype(p.type) for p in element.properties if p.name in ("red", "diffuse_red", "r"))
+    if dtype.kind == "f":
+        return guess_bytes(values)
+    return as_bytes(values / (65535 if values.max() > 255 else 255))
+
+
+def _face_colors(elements: dict[str, Element], counts: np.ndarray) -> Indexed | None:
+    face = elements["face"]
+    colors, palette = _colors(face), _colors(elements.get("material", Element(0)))
+    if colors is None and palette is not None and "material_index" in face.values:
+        colors = palette[face.values["material_index"].astype(int)]
+    if colors is None:
+        return None
+    shared = Indexed.merging(colors)
+    return Indexed(shared.values, np.repeat(shared.index, counts))
