@@ -1,0 +1,171 @@
+"""Gives links their geoms, and the model the assets that those use."""
+
+import hashlib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from scenecc._build.meshes import Material, Mesh, Piece, convex_parts, read_mesh
+from scenecc._build.meshes.source import Source, read_file
+from scenecc._build.meshes.surface import WHITE, Paint, Picture
+from scenecc._build.meshes.textures import Painter
+from scenecc._build.urdf.description import Link, Look, Shape, Vector, listing
+from scenecc._build.urdf.packages import Locator
+from scenecc._faults import FaultError
+
+VISUAL_GROUP, COLLISION_GROUP = 2, 3
+_UNPAINTED = Material((0.7, 0.7, 0.7, 1.0))
+_COLOR_WARNINGS = ("missing-material", "missing-texture", "unreadable-texture", "transparent-mesh")
+
+
+class Geoms:
+    def __init__(self, spec: mujoco.MjSpec, source: Source, locator: Locator) -> None:
+        self.assets: dict[str, bytes] = {}
+        self.vertex_colors: dict[str, np.ndarray] = {}
+        self.materials: dict[Material, str] = {}
+        self._spec, self._source, self._locator = spec, source, locator
+        self._painter = Painter(source)
+        self._read: dict[tuple[Path, Vector, Paint | None], Mesh] = {}
+        self._hulls: dict[tuple[Path, Vector], str] = {}
+        self._meshes: dict[tuple[bytes, bytes], str] = {}
+        self._paints: dict[Look, Paint | None] = {Look(): None}
+        self._concave: list[str] = []
+
+    def add(self, body: mujoco.MjsBody, link: Link) -> np.ndarray:
+        """Returns the corners of the shapes' bounding boxes, in the link's frame."""
+        corners = [np.zeros((0, 3))]
+        for index, shape in enumerate(link.visuals or link.collisions):
+            corners.append(_corners(shape, self._add_visual(body, f"{body.name}_visual_{index}", shape)))
+        for index, shape in enumerate(link.collisions):
+            mesh = self._hull(shape) if shape.kind == "mesh" else ""
+            _add_geom(body, f"{body.name}_collision_{index}", shape, mesh).group = COLLISION_GROUP
+        return np.concatenate(corners)
+
+    def warn_of_concave(self) -> None:
+        if self._concave:
+            self._source.warn(
+                "concave-mesh",
+                f"has concave collision meshes, which collide as their convex hulls: {listing(self._concave)}",
+                "where a hollow matters, as between jaws, give the link one `<collision>` for each convex part",
+            )
+
+    def _add_visual(self, body: mujoco.MjsBody, name: str, shape: Shape) -> np.ndarray:
+        """Returns the shape's bounds in its own frame."""
+        paint = self._paint(shape.look)
+        parts: list[tuple[str, Material | None]]
+        if shape.kind == "mesh":
+            path = self._locator.locate(shape.file)
+            mesh = self._mesh(path, shape.size, paint)
+            self._pass_on_warnings(mesh, unless=() if paint is None else ("missing-material",))
+            # A mesh's own colours win, as in RViz. STL's are an exporter's afterthought.
+            pieces = mesh.pieces
+            if paint is not None and path.suffix.lower() == ".stl":
+                pieces = tuple(Piece(piece.msh, Material(paint.rgba)) for piece in pieces)
+            parts = [(self._mesh_asset(path.stem, piece.msh, piece.vertex_colors), piece.material) for piece in pieces]
+            bounds = mesh.bounds
+        else:
+            parts = [("", None if paint is None else self._painter.material(paint, np.eye(2))[0])]
+            radius, half_length, _ = shape.size
+            reach = (
+                shape.size
+                if shape.kind == "box"
+                else (radius, radius, half_length + radius * (shape.kind != "cylinder"))
+            )
+            bounds = np.outer((-1, 1), reach)
+        for index, (mesh_name, material) in enumerate(parts):
+            geom = _add_geom(body, name if len(parts) == 1 else f"{name}_{index}", shape, mesh_name)
+            geom.group, geom.contype, geom.conaffinity = VISUAL_GROUP, 0, 0
+            geom.material = self._material_asset(material or _UNPAINTED)
+        return bounds
+
+    def _hull(self, shape: Shape) -> str:
+        path = self._locator.locate(shape.file)
+        if (path, shape.size) not in self._hulls:
+            mesh = self._mesh(path, shape.size, None)
+            self._pass_on_warnings(mesh, unless=_COLOR_WARNINGS)
+            (hull,), concave = convex_parts(mesh, decompose=False)
+            if concave and path.name not in self._concave:
+                self._concave.append(path.name)
+            name = self._mesh_asset(f"{path.stem}_hull", hull, None)
+            self._spec.mesh(name).inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX
+            self._hulls[path, shape.size] = name
+        return self._hulls[path, shape.size]
+
+    def _mesh(self, path: Path, scale: Vector, paint: Paint | None) -> Mesh:
+        if (path, scale, paint) not in self._read:
+            # ROS takes a COLLADA file's unit and disregards its up axis, and robots are modelled to suit.
+            is_collada = path.suffix.lower() == ".dae"
+            self._read[path, scale, paint] = read_mesh(
+                path, up_axis="z" if is_collada else None, scale=scale, paint=paint
+            )
+        return self._read[path, scale, paint]
+
+    def _pass_on_warnings(self, mesh: Mesh, *, unless: tuple[str, ...]) -> None:
+        for problem in mesh.warnings:
+            if problem not in self._source.warnings and problem.code not in unless:
+                self._source.warnings.append(problem)
+
+    def _paint(self, look: Look) -> Paint | None:
+        if look not in self._paints:
+            paint = Paint(look.rgba or WHITE)
+            if look.texture is not None:
+                try:
+                    paint = replace(paint, picture=Picture(read_file(self._locator.locate(look.texture)), look.texture))
+                except FaultError as error:
+                    if not error.problem.code.startswith("missing-"):
+                        raise
+                    message = f"names the texture `{look.texture}`, which is missing, so a plain colour is shown"
+                    self._source.warn("missing-texture", message, error.problem.help)
+            self._paints[look] = paint
+        return self._paints[look]
+
+    def _file(self, data: bytes, suffix: str) -> str:
+        """Names a file after its content: MuJoCo caches assets by name."""
+        name = hashlib.sha256(data).hexdigest()[:16] + suffix
+        self.assets[name] = data
+        return name
+
+    def _mesh_asset(self, stem: str, msh: bytes, colors: np.ndarray | None) -> str:
+        key = (msh, b"" if colors is None else colors.tobytes())
+        if key not in self._meshes:
+            name = self._meshes[key] = f"{re.sub(r'[^A-Za-z0-9_]', '_', stem)}_{len(self._meshes)}"
+            shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+            self._spec.add_mesh(name=name, file=self._file(msh, ".msh"), inertia=shell)
+            if colors is not None:
+                self.vertex_colors[name] = colors
+        return self._meshes[key]
+
+    def _material_asset(self, material: Material) -> str:
+        if material not in self.materials:
+            name = self.materials[material] = f"material_{len(self.materials)}"
+            emission = 1.0 if material.unlit else material.emission
+            added = self._spec.add_material(name=name, rgba=material.rgba, emission=emission)
+            if material.texture is not None:
+                is_cutout = material.alpha_cutoff is not None
+                file = self._file(material.texture, ".png")
+                texture = f"texture_{Path(file).stem}"
+                if self._spec.texture(texture) is None:
+                    flat = mujoco.mjtTexture.mjTEXTURE_2D
+                    self._spec.add_texture(name=texture, type=flat, file=file, nchannel=4 if is_cutout else 3)
+                roles = mujoco.mjtTextureRole
+                added.textures[roles.mjTEXROLE_RGBA if is_cutout else roles.mjTEXROLE_RGB] = texture
+        return self.materials[material]
+
+
+def _add_geom(body: mujoco.MjsBody, name: str, shape: Shape, mesh: str) -> mujoco.MjsGeom:
+    kind = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
+    geom = body.add_geom(name=name, type=kind, pos=shape.pose.pos, quat=shape.pose.quat, density=0)
+    if mesh:
+        geom.meshname = mesh
+    else:
+        geom.size = shape.size
+    return geom
+
+
+def _corners(shape: Shape, bounds: np.ndarray) -> np.ndarray:
+    rotation = np.zeros(9)
+    mujoco.mju_quat2Mat(rotation, shape.pose.quat)
+    return np.stack(np.meshgrid(*bounds.T), axis=-1).reshape(8, 3) @ rotation.reshape(3, 3).T + shape.pose.pos

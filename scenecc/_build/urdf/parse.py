@@ -1,0 +1,213 @@
+"""Parses a URDF file into a description."""
+
+import re
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from scenecc import _limits
+from scenecc._build.meshes.colors import as_rgba
+from scenecc._build.meshes.markup import parse_xml
+from scenecc._build.meshes.source import Source, read_file
+from scenecc._build.urdf.description import Description, Inertial, Joint, Link, Look, Mimic, Shape, listing
+from scenecc._build.urdf.elements import Elements
+from scenecc._faults import FaultError
+
+_JOINTS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar", "spherical")
+_SHAPES = ("box", "cylinder", "sphere", "capsule", "mesh")
+_TENSOR = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
+_XACRO_SYNTAX = re.compile(r"\$\{|\$\((?!find )")
+
+
+def parse_urdf(source: Source) -> Description:
+    root, read = parse_xml(source, read_file(source.path), "invalid-urdf"), Elements(source)
+    _refuse_xacro(source, root)
+    if root.tag != "robot":
+        raise read.fault(root, f"the root element is `<{root.tag}>`, not `<robot>`", "give a URDF or an MJCF file")
+    link_elements, joint_elements = _by_name(read, root, "link"), _by_name(read, root, "joint")
+    if not 0 < len(link_elements) <= _limits.BODIES:
+        raise read.fault(root, f"the robot has {len(link_elements):,} links", f"give it 1 to {_limits.BODIES:,}")
+
+    # A material that one link defines may be named by another.
+    looks: dict[str | None, Look] = {}
+    for element in root.findall("material") + root.findall("link/visual/material"):
+        if (look := _look(read, element)) != Look():
+            looks.setdefault(element.get("name"), look)
+    links = {name: _link(read, name, element, looks) for name, element in link_elements.items()}
+    joints = {name: _joint(read, name, element, links) for name, element in joint_elements.items()}
+    joints = {name: _resolve_mimic(read, joint, joints, joint_elements[name]) for name, joint in joints.items()}
+    base, ordered = _tree(read, root, links, joints, joint_elements)
+    return Description(root.get("name") or "robot", base, links, ordered, _mesh_folder(source, root))
+
+
+def _refuse_xacro(source: Source, root: Element) -> None:
+    used = [element for tag in ("link", "joint", "material") for top in root.findall(tag) for element in top.iter()]
+    if any(element.tag.startswith("xacro:") for element in root.iter()) or any(
+        _XACRO_SYNTAX.search(value) for element in used for value in element.attrib.values()
+    ):
+        output = source.path.name.removesuffix(".xacro").removesuffix(".urdf")
+        output += ".expanded.urdf" if source.path.suffix == ".urdf" else ".urdf"
+        raise FaultError(
+            "xacro-file",
+            f"{source.name} is a xacro template, and expanding one runs its author's code",
+            f'expand it yourself with `xacro "{source.path.name}" -o "{output}"`, and name the result',
+        )
+
+
+def _by_name(read: Elements, root: Element, tag: str) -> dict[str, Element]:
+    found: dict[str, Element] = {}
+    for element in root.findall(tag):
+        name = read.text(element, "name")
+        if found.setdefault(name, element) is not element:
+            raise read.fault(element, f"a second {tag} is named `{name}`", "rename one of them")
+    return found
+
+
+def _mesh_folder(source: Source, root: Element) -> str | None:
+    """Reads MuJoCo's own extension, of which only the place of the meshes applies."""
+    if others := sorted({element.tag for element in root.findall("mujoco/*")} - {"compiler"}):
+        message = f"has {listing(others)} under `<mujoco>`, which is left out"
+        source.warn("urdf-ignored", message, "convert the robot to MJCF to keep it")
+    compiler = root.find("mujoco/compiler")
+    return None if compiler is None else compiler.get("meshdir", compiler.get("assetdir"))
+
+
+def _look(read: Elements, element: Element) -> Look:
+    color, texture = element.find("color"), element.find("texture")
+    rgba = None
+    if color is not None and color.get("rgba"):
+        values = np.array(read.numbers(color, "rgba", 3 if len(color.attrib["rgba"].split()) == 3 else 4))
+        alpha = values[3] if len(values) == 4 else 1
+        rgba = as_rgba(values[:3] / (255 if values[:3].max() > 2 else 1), alpha / (255 if alpha > 2 else 1))
+    return Look(rgba, None if texture is None else texture.get("filename") or None)
+
+
+def _link(read: Elements, name: str, element: Element, looks: dict[str | None, Look]) -> Link:
+    inertial = None
+    if (found := element.find("inertial")) is not None:
+        tensor = np.array([[read.number(found.find("inertia"), key, 0) for key in row] for row in _TENSOR])
+        inertial = Inertial(read.number(found.find("mass"), "value", 0), read.pose(found), tensor)
+    visuals, collisions = (
+        tuple(filter(None, (_shape(read, name, each, looks) for each in element.findall(tag))))
+        for tag in ("visual", "collision")
+    )
+    return Link(name, inertial, visuals, collisions)
+
+
+def _shape(read: Elements, link: str, holder: Element, looks: dict[str | None, Look]) -> Shape | None:
+    element = read.child(read.child(holder, "geometry"), "*")
+    kind = read.choice(element, element.tag.rpartition(":")[2], "geometry", _SHAPES)
+    if kind == "mesh":
+        uniform = len(element.get("scale", "").split()) == 1
+        size = read.numbers(element, "scale", 1) * 3 if uniform else read.numbers(element, "scale", 3, "1 1 1")
+    elif kind == "box":
+        size = [side / 2 for side in read.numbers(element, "size", 3)]
+    else:
+        size = read.numbers(element, "radius", 1)
+        size += [] if kind == "sphere" else [read.numbers(element, "length", 1)[0] / 2]
+    if kind == "capsule" and size[1] == 0:
+        kind, size = "sphere", size[:1]
+    if min(size) < 0 and kind != "mesh":
+        raise read.fault(element, f"the {kind} has a negative size", "make it positive")
+    if 0 in size:
+        message = f"gives the link `{link}` a {kind} of no size, which is left out"
+        read.source.warn("urdf-ignored", message, "give it a size, or delete it")
+        return None
+
+    look = Look()
+    if (material := holder.find("material")) is not None and (look := _look(read, material)) == Look():
+        name = material.get("name")
+        look = looks.get(name, look)
+        if name and name not in looks and holder.tag == "visual":
+            message = f"uses the material `{name}` without defining it"
+            read.source.warn("missing-material", message, "add a `<material>` of that name with a `<color>`")
+    x, y, z = (*size, 0.0, 0.0)[:3]
+    return Shape(kind, read.pose(holder), (x, y, z), read.text(element, "filename") if kind == "mesh" else "", look)
+
+
+def _joint(read: Elements, name: str, element: Element, links: dict[str, Link]) -> Joint:
+    kind = read.choice(element, read.text(element, "type"), "joint type", _JOINTS)
+    parent, child = (
+        read.choice(end, read.text(end, "link"), "link", links)
+        for end in (read.child(element, "parent"), read.child(element, "child"))
+    )
+    axis = np.array([1.0, 0, 0])
+    if kind not in ("fixed", "floating", "spherical") and (found := element.find("axis")) is not None:
+        axis = np.array(read.numbers(found, "xyz", 3, "1 0 0"))
+        if np.linalg.norm(axis) < 1e-9:
+            raise read.fault(found, f"the axis of `{name}` is zero", "give it a direction, or make the joint fixed")
+    limit, dynamics = element.find("limit"), element.find("dynamics")
+    effort = abs(read.number(limit, "effort", 0))
+    damping, friction = read.number(dynamics, "damping", 0), read.number(dynamics, "friction", 0)
+    if min(damping, friction) < 0:
+        raise read.fault(element, f"the damping or friction of `{name}` is negative", "make it zero or more")
+    mimic = None
+    if kind != "fixed" and (found := element.find("mimic")) is not None:
+        mimic = Mimic(read.text(found, "joint"), read.number(found, "multiplier", 1), read.number(found, "offset", 0))
+    return Joint(
+        name,
+        kind,
+        parent,
+        child,
+        read.pose(element),
+        axis / np.linalg.norm(axis),
+        _range(read, name, element) if kind in ("revolute", "prismatic") else None,
+        effort if 0 < effort < np.inf else None,
+        damping,
+        friction,
+        mimic,
+    )
+
+
+def _range(read: Elements, name: str, joint: Element) -> tuple[float, float] | None:
+    lower, upper = (read.number(joint.find("limit"), key, 0) for key in ("lower", "upper"))
+    if lower >= upper:
+        read.source.warn(
+            "urdf-limits",
+            f"gives the joint `{name}` no range to move in ({lower:g} to {upper:g}), so it is left without limits",
+            "set `lower` and `upper` in its `<limit>`, or make it fixed",
+        )
+    if lower >= upper or min(-lower, upper) >= _limits.MAGNITUDE:
+        return None
+    return max(lower, -_limits.MAGNITUDE), min(upper, _limits.MAGNITUDE)
+
+
+def _resolve_mimic(read: Elements, joint: Joint, joints: dict[str, Joint], element: Element) -> Joint:
+    if joint.mimic is None:
+        return joint
+    mimic, seen = Mimic(joint.name, 1, 0), set()
+    while (step := joints[mimic.joint].mimic) is not None:
+        if step.joint in seen:
+            raise read.fault(element, f"`{joint.name}` mimics joints in a circle", "remove one `<mimic>`")
+        seen.add(read.choice(element, step.joint, "joint", joints))
+        mimic = Mimic(step.joint, mimic.multiplier * step.multiplier, mimic.multiplier * step.offset + mimic.offset)
+    if not (joint.is_scalar and joints[mimic.joint].is_scalar):
+        message = f"`{joint.name}` mimics `{mimic.joint}`, and both must turn or slide"
+        raise read.fault(element, message, "remove the `<mimic>`, or change the joint's type")
+    return replace(joint, mimic=mimic)
+
+
+def _tree(
+    read: Elements, root: Element, links: dict[str, Link], joints: dict[str, Joint], elements: dict[str, Element]
+) -> tuple[str, dict[str, Joint]]:
+    """Returns the root link, and the joints depth first."""
+    leading: dict[str, str] = {}
+    below: dict[str, list[Joint]] = {name: [] for name in links}
+    for joint in joints.values():
+        if leading.setdefault(joint.child, joint.name) != joint.name:
+            message = f"the link `{joint.child}` is the child of both `{leading[joint.child]}` and `{joint.name}`"
+            raise read.fault(elements[joint.name], message, "URDF cannot close a loop: remove a joint, or use MJCF")
+        below[joint.parent].append(joint)
+    roots = [name for name in links if name not in leading]
+    if len(roots) > 1:
+        raise read.fault(root, f"the links {listing(roots)} are not connected", "join them with fixed joints")
+    ordered: dict[str, Joint] = {}
+    pending = below[roots[0]][::-1] if roots else []
+    while pending:
+        joint = pending.pop()
+        ordered[joint.name] = joint
+        pending += below[joint.child][::-1]
+    if looped := [name for name in joints if name not in ordered]:
+        raise read.fault(elements[looped[0]], f"the joints {listing(looped)} form a loop", "remove one of them")
+    return roots[0], ordered
