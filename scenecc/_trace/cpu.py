@@ -1,0 +1,88 @@
+"""Runs the Numba kernels over a batch."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from scenecc._trace.kernels import layout
+from scenecc._trace.kernels.batch import render_batch
+from scenecc._trace.kernels.structs import dtype_of
+from scenecc._trace.kernels.traversal import SPHERE_WORDS
+from scenecc._trace.plan import Plan
+from scenecc._trace.tables import aligned_zeros, table
+from scenecc._trace.threads import share, thread_count
+
+_PIECES_PER_THREAD = 8  # enough that threads finish together
+_LEAST_TILES_PER_THREAD = 100  # fewer take less time than waking a thread
+_LEAST_TILES_PER_PIECE = 16
+
+
+class _Jobs:
+    """The jobs of some views, lacking only a batch and a thread's scratch."""
+
+    def __init__(self, views: Sequence[Mapping[str, Any]]) -> None:
+        self._views = views  # the records hold their arrays by address alone
+        self._records = table(layout.Job, [_with_addresses(fields) for fields in views])
+        records = self._records
+        self._tiles = int(records["sensor"]["tiles"].sum())
+        # Views are rendered one after another, so they share scratch.
+        sizes = {
+            "spheres": (records["instance_count"].max() // layout.TILE + 1) * SPHERE_WORDS * 4,
+            "frames": ((records["body_count"] + records["instance_count"]).max() + 1) * dtype_of(layout.Frame).itemsize,
+            "lamps": records["light_count"].max() * dtype_of(layout.Lamp).itemsize,
+        }
+        self._scratch_sizes = {name: int(size) for name, size in sizes.items()}
+
+    def run(self, inputs: Sequence[np.ndarray], outputs: Sequence[tuple[int, str, np.ndarray]]) -> None:
+        """`outputs` holds the number of a view, a channel, and where to write it."""
+        worlds, records = len(inputs[0]), self._records.view(np.uint8).copy().view(self._records.dtype)
+        for name, array in zip(layout.INPUTS, inputs, strict=True):
+            records[name] = array.ctypes.data
+        for view, channel, array in outputs:
+            records[channel][view] = array.ctypes.data
+        threads = max(min(thread_count(), worlds * self._tiles // _LEAST_TILES_PER_THREAD), 1)
+        pieces = math.ceil(threads * _PIECES_PER_THREAD / worlds) if threads > 1 else 1
+        pieces = max(min(pieces, self._tiles // _LEAST_TILES_PER_PIECE), 1)
+        tickets = np.zeros(len(records), np.int32)
+
+        def work() -> None:
+            own = records.view(np.uint8).copy().view(records.dtype)
+            scratch = aligned_zeros((sum(self._scratch_sizes.values()),), np.uint8)
+            address = scratch.ctypes.data
+            for name, size in self._scratch_sizes.items():
+                own[name] = address
+                address += size
+            render_batch(own.ctypes.data, len(own), tickets.ctypes.data, worlds, pieces)
+
+        share(work, threads)
+
+
+def _with_addresses(fields: Mapping[str, Any]) -> dict[str, Any]:
+    addresses = {name: value.ctypes.data for name, value in fields.items() if isinstance(value, np.ndarray)}
+    aliases = {alias: addresses[name] for alias, name in layout.INT_VIEWS.items()}
+    return {**fields, **addresses, **aliases}
+
+
+class CpuTracer:
+    """Fills the channels of some views for a batch of worlds. Their static layers are traced when it is made."""
+
+    def __init__(self, plans: Sequence[Plan]) -> None:
+        self._plans = plans
+        self._channels = [(view, channel) for view, plan in enumerate(plans) for channel in plan.channels]
+        self._jobs = _Jobs([{**plan.fields, **_bake_layers(plan)} for plan in plans])
+
+    def __call__(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> None:
+        self._jobs.run(inputs, [(*channel, array) for channel, array in zip(self._channels, outputs, strict=True)])
+
+
+def _bake_layers(plan: Plan) -> dict[str, np.ndarray]:
+    if not plan.layer_words:
+        return {}
+    layers = {
+        "layer_floats": aligned_zeros((plan.layer_words,), np.float32),
+        "layer_ints": aligned_zeros((plan.layer_words,), np.int32),
+    }
+    _Jobs([{**plan.baking_fields(), **layers}]).run(plan.layer_inputs, [])
+    return layers

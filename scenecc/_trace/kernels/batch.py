@@ -1,0 +1,34 @@
+"""The kernel that each thread runs."""
+
+from .compiler import kernel
+from .kinematics import place, static_layer
+from .layout import TILE, Job
+from .pixels import render
+from .simd import ints_at, take_ticket
+from .structs import dtype_of, reference
+from .traversal import bound_instances
+
+_JOB_BYTES = dtype_of(Job).itemsize
+
+
+@kernel
+def render_batch(jobs: int, views: int, tickets: int, worlds: int, pieces: int) -> None:
+    """Renders pieces of pictures until none is left.
+
+    `jobs` is the address of this thread's `Job` for each view, and `tickets` that of a counter for each, which all
+    threads share. Each picture is cut into `pieces`.
+    """
+    for view in range(views):
+        job = reference(Job, jobs + view * _JOB_BYTES)
+        placed = -1
+        while True:
+            world, piece = divmod(take_ticket(ints_at(tickets), view), pieces)
+            if world >= worlds:
+                break
+            if world != placed:
+                place(job, world)
+                bound_instances(job, world)
+                placed = world
+            layer = static_layer(job, world)
+            for tile in range(job.sensor.tiles * piece // pieces, job.sensor.tiles * (piece + 1) // pieces):
+                render(job, world, layer, tile * TILE)

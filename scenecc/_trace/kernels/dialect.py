@@ -1,0 +1,114 @@
+"""The words that shared kernels are written in, for Numba. `scenecc._trace.gpu.dialect` has the same for Warp.
+
+Plain `int` and `float` values are the same for all rays and may steer `if` and loops. `Floats`, `Ints`, `Mask` and
+`Vec` differ between rays, so they choose with `where`, and `any_lane` skips work that no ray needs.
+"""
+
+from math import cos, sin
+
+from .compiler import inline, routine
+from .lanes import Floats, Ints, Mask, Vec, lanewise, operation
+from .simd import (
+    absolute,
+    any_lane,
+    bits_float,
+    cross,
+    dot,
+    float_bits,
+    floor,
+    gather,
+    lane,
+    lane_numbers,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add,
+    put,
+    spread,
+    sqrt,
+    store,
+    to_bits,
+    to_floats,
+    to_ints,
+    vec,
+    where,
+)
+from .structs import Table, struct
+
+__all__ = [
+    "Floats",
+    "Ints",
+    "Mask",
+    "Table",
+    "Vec",
+    "absolute",
+    "any_lane",
+    "cos",
+    "cross",
+    "divided",
+    "dot",
+    "floor",
+    "gather",
+    "inline",
+    "lanes_from",
+    "load",
+    "log2",
+    "maximum",
+    "minimum",
+    "mutable",
+    "pick",
+    "power",
+    "put",
+    "routine",
+    "scale_add",
+    "sin",
+    "spread",
+    "sqrt",
+    "store",
+    "struct",
+    "times",
+    "to_floats",
+    "to_ints",
+    "vec",
+    "where",
+]
+
+mutable = int  # Warp takes a variable that starts as a literal for a constant
+scale_add = multiply_add  # a Vec times a number, plus a Vec
+times = operation(lanewise(lambda builder, a, b: builder.fmul(a, b)))
+divided = operation(lanewise(lambda builder, a, b: builder.fdiv(a, b)))
+
+
+@inline
+def lanes_from(ray: int) -> Ints:
+    """The place in its tile of each ray, counting from `ray`, which starts a tile."""
+    return lane_numbers()
+
+
+@inline
+def pick(values: Ints, among: Mask) -> int:
+    """The value of some ray in a mask that is not empty."""
+    return lane(values, lowest_bit(to_bits(among))) + 0
+
+
+@inline
+def log2(x: Floats) -> Floats:
+    """For positive `x`, from the series of atanh about the nearest power of two."""
+    exponent = (float_bits(x) - 0x3F3504F3) >> 23  # the bits of sqrt(1/2)
+    mantissa = bits_float(float_bits(x) - (exponent << 23))
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    square = ratio * ratio
+    series = multiply_add(multiply_add(square, 0.5770780, 0.9617967), square, 2.8853901)
+    return multiply_add(series, ratio, to_floats(exponent))
+
+
+@inline
+def power(base: Floats, exponent: Floats) -> Floats:
+    """For bases up to 1, within 1e-4. A base below zero counts as zero."""
+    scaled = maximum(log2(maximum(base, 1e-30)) * exponent, -40.0)
+    whole = floor(scaled + 0.5)
+    rest = scaled - whole
+    series = multiply_add(multiply_add(rest, 0.0096181, 0.0555041), rest, 0.2402265)
+    series = multiply_add(multiply_add(series, rest, 0.6931472), rest, 1.0)
+    return bits_float(float_bits(series) + (to_ints(whole) << 23))

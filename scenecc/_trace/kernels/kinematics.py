@@ -1,0 +1,150 @@
+"""Places one world's bodies, instances, sensor and lights. It follows `mj_kinematics` and `mj_camlight`."""
+
+from .dialect import Table, Vec, cos, cross, dot, inline, maximum, mutable, routine, scale_add, sin, spread, vec, where
+from .frames import (
+    body_row,
+    compose,
+    from_quaternion,
+    instance_row,
+    lamp_row,
+    normalized,
+    rotate,
+    sensor_row,
+    transform,
+    user_value,
+    user_vec,
+)
+from .layout import ALIGN_PARENT, ALIGN_YAW, BALL, FREE, SLIDE, Anchor, Frame, Job, Joint, Lamp
+
+
+@inline
+def _vec_at(table: Table[float], at: int) -> Vec:
+    return vec(table[at], table[at + 1], table[at + 2])
+
+
+@inline
+def _quaternion_at(table: Table[float], at: int, origin: Vec) -> Frame:
+    return from_quaternion(spread(table[at]), _vec_at(table, at + 1), origin)
+
+
+@inline
+def _after_joint(job: Job, world: int, joint: Joint, frame: Frame) -> Frame:
+    at = world * job.qpos_size + joint.address
+    if joint.kind == FREE:
+        return _quaternion_at(job.qpos, at + 3, _vec_at(job.qpos, at))
+    amount = job.qpos[at] - joint.zero
+    if joint.kind == SLIDE:
+        return Frame(frame.x, frame.y, frame.z, scale_add(rotate(frame, joint.axis), amount, frame.origin))
+    if joint.kind == BALL:
+        turn = _quaternion_at(job.qpos, at, joint.anchor)
+    else:
+        turn = from_quaternion(spread(cos(0.5 * amount)), joint.axis * sin(0.5 * amount), joint.anchor)
+    return compose(frame, Frame(turn.x, turn.y, turn.z, joint.anchor - rotate(turn, joint.anchor)))
+
+
+@inline
+def _place_body(job: Job, world: int, number: int) -> None:
+    body = job.bodies[number]
+    frame = body.rest
+    if body.mocap >= 0:
+        at = world * job.mocap_count + body.mocap
+        frame = _quaternion_at(job.mocap_quat, 4 * at, _vec_at(job.mocap_pos, 3 * at))
+    if body.parent > 0:
+        frame = compose(job.frames[body_row(job, world, body.parent)], frame)
+    for joint in range(body.first_joint, body.end_joint):
+        frame = _after_joint(job, world, job.joints[joint], frame)
+    job.frames[body_row(job, world, number)] = frame
+
+
+@inline
+def _place_sensor(job: Job, world: int) -> None:
+    sensor = job.sensor
+    mount = compose(job.frames[body_row(job, world, sensor.body)], sensor.mount)
+    if sensor.align != ALIGN_PARENT:
+        ahead = vec(1.0, 0.0, 0.0)
+        up = vec(0.0, 0.0, 1.0)
+        if sensor.align == ALIGN_YAW:
+            level = vec(mount.x.x, mount.x.y, 0.0)
+            # Pointing straight up or down, the x axis has no heading, but then the y axis does.
+            ahead = normalized(where(dot(level, level) > 1e-10, level, cross(mount.y, up)))
+        mount = Frame(ahead, cross(up, ahead), up, mount.origin)
+    position = sensor.position
+    w = spread(sensor.quat_w)
+    xyz = sensor.quat_xyz
+    if sensor.varies_at >= 0:
+        position = position + user_vec(job, world, sensor.varies_at)
+        w = w + user_value(job, world, sensor.varies_at + 3)
+        xyz = xyz + user_vec(job, world, sensor.varies_at + 4)
+    job.frames[sensor_row(job, world)] = compose(mount, from_quaternion(w, xyz, position))
+
+
+@inline
+def _anchor_point(job: Job, world: int, anchor: Anchor) -> Vec:
+    moment = vec(0.0, 0.0, 0.0)
+    mass = spread(0.0)
+    for number in range(anchor.first, anchor.end):
+        body = job.bodies[number]
+        moment = scale_add(transform(job.frames[body_row(job, world, number)], body.center_of_mass), body.mass, moment)
+        mass = mass + body.mass
+    frame = job.frames[body_row(job, world, anchor.first)]
+    return where(mass > 0.0, moment / mass, frame.origin)
+
+
+@inline
+def _place_light(job: Job, world: int, number: int) -> None:
+    light = job.lights[number]
+    position = light.position
+    direction = light.direction
+    diffuse = light.diffuse
+    if light.varies_at >= 0:
+        position = position + user_vec(job, world, light.varies_at)
+        direction = direction + user_vec(job, world, light.varies_at + 3)
+        diffuse = maximum(diffuse + user_vec(job, world, light.varies_at + 6), vec(0.0, 0.0, 0.0))
+    if light.follows.first >= 0:
+        position = position + _anchor_point(job, world, light.follows)
+    else:
+        row = sensor_row(job, world)  # the headlight has no body
+        if light.body >= 0:
+            row = body_row(job, world, light.body)
+        position = transform(job.frames[row], position)
+        direction = rotate(job.frames[row], direction)
+    if light.aims_at.first >= 0:
+        direction = _anchor_point(job, world, light.aims_at) - position
+    job.lamps[lamp_row(job, world, number)] = Lamp(position, normalized(direction), diffuse)
+
+
+@routine
+def place(job: Job, world: int) -> None:
+    """Fills `job.frames` and `job.lamps`."""
+    for body in range(job.body_count):
+        _place_body(job, world, body)
+    for number in range(job.instance_count):
+        instance = job.instances[number]
+        frame = compose(job.frames[body_row(job, world, instance.body)], instance.pose)
+        job.frames[instance_row(job, world, number)] = frame
+    _place_sensor(job, world)
+    for light in range(job.light_count):
+        _place_light(job, world, light)
+
+
+@inline
+def exists(job: Job, world: int, number: int) -> bool:
+    """Whether this world has chosen an instance."""
+    instance = job.instances[number]
+    if instance.choice_at < 0:
+        return True
+    return user_value(job, world, instance.choice_at) == instance.option
+
+
+@inline
+def static_layer(job: Job, world: int) -> int:
+    """The number of the layer that holds this world's choices."""
+    layer = mutable(0)
+    for number in range(job.choice_count):
+        choice = job.choices[number]
+        digit = choice.options
+        for option in range(choice.options):
+            if job.options[choice.first_option + option] == user_value(job, world, choice.address):
+                digit = option
+        layer = layer * (choice.options + 1) + digit
+    return layer

@@ -1,0 +1,300 @@
+"""The tables that the host prepares and the kernels read."""
+
+from .dialect import Floats, Ints, Mask, Table, Vec, struct
+
+TILE = 16  # rays that are traced together, and also the children of a node and the triangles of a leaf
+
+# A node is rows of TILE words: the children's lower corners (3 rows), their upper corners (3), and the children
+# themselves, as integers: a node's number, the complement of a leaf's number, or zero for none.
+NODE_UPPER = 3 * TILE
+NODE_CHILDREN = 6 * TILE
+NODE_WORDS = 7 * TILE
+TREE_DEPTH = 64
+
+# A leaf is rows too: a corner of each triangle (3 rows), two edges from it (3 each), and its number, as an integer.
+LEAF_EDGE_U = 3 * TILE
+LEAF_EDGE_V = 6 * TILE
+LEAF_TRIANGLES = 9 * TILE
+LEAF_WORDS = 10 * TILE
+
+# What shading needs of a triangle, in one cache line.
+TRIANGLE_NORMALS = 0  # one for each corner, in three signed 10-bit fields
+TRIANGLE_COLORS = 3  # one for each corner, in bytes
+TRIANGLE_UV = 6  # at the first corner, then its change along each edge
+TRIANGLE_DENSITY = 12  # texture widths per metre
+TRIANGLE_FACING = 13  # the unit geometric normal
+TRIANGLE_WORDS = 16
+
+# Shapes and joints, numbered as in MuJoCo. Height fields and signed distance fields are meshes here.
+PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = 0, 2, 3, 4, 5, 6, 7
+FREE, BALL, SLIDE, HINGE = 0, 1, 2, 3
+
+# Where a surface's texture coordinates come from.
+UNTEXTURED, FROM_UV, PLANAR, CUBE = 0, 1, 2, 3
+
+ALIGN_PARENT, ALIGN_YAW, ALIGN_WORLD = 0, 1, 2
+
+# What a ray is for. One that looks behind a translucent surface passes through the backs of translucent geoms.
+SEEING, BEHIND, SHADOW = 0, 1, 2
+
+# Flags above the three bytes of a colour.
+RECOLORED = 1 << 24  # it depends on a colour that varies between worlds
+VEILED = 1 << 25  # the nearest surface is translucent
+
+INPUTS = ("qpos", "mocap_pos", "mocap_quat", "userdata")
+# Fields of a job that are other fields, read as integers.
+INT_VIEWS = {"node_ints": "nodes", "leaf_ints": "leaves", "triangle_ints": "triangles"}
+
+
+@struct
+class Frame:
+    x: Vec
+    y: Vec
+    z: Vec
+    origin: Vec
+
+
+@struct
+class Body:
+    parent: int
+    mocap: int
+    first_joint: int
+    end_joint: int
+    rest: Frame
+    mass: float
+    center_of_mass: Vec
+
+
+@struct
+class Joint:
+    kind: int
+    address: int
+    zero: float
+    anchor: Vec
+    axis: Vec
+
+
+@struct
+class Instance:
+    """A primitive, or the meshes of one body."""
+
+    body: int
+    pose: Frame
+    shape: int
+    center: Vec
+    size: Vec
+    """Half the extents of the box about `center` that holds it."""
+    radius: float
+    root: int
+    first_surface: int
+    choice_at: int
+    option: float
+    translucent: int
+    casts_shadow: int
+    has_holes: int
+    """Whether some of its surfaces are cut out, or hidden from this view."""
+
+
+@struct
+class Surface:
+    """How one geom looks."""
+
+    instance: int
+    hidden: int
+    color: Vec
+    alpha: float
+    color_at: int
+    vertex_colors: int
+    unlit: int
+    emission: float
+    specular: float
+    shininess: float
+    mapping: int
+    texture: int
+    projector: Frame
+    """Takes a point of the instance to texture coordinates, for `PLANAR` and `CUBE`."""
+    density: float
+    cutoff: float
+
+
+@struct
+class Texture:
+    width: int
+    height: int
+    sides: int
+    first_level: int
+    levels: int
+
+
+@struct
+class Anchor:
+    """The centre of mass of the bodies from `first` up to `end`, or the origin of `first` if there are none."""
+
+    first: int
+    end: int
+
+
+@struct
+class Light:
+    body: int
+    position: Vec
+    direction: Vec
+    follows: Anchor
+    """Where `first` is not negative, the light keeps its offset from this, and does not turn."""
+    aims_at: Anchor
+    varies_at: int
+    directional: int
+    casts_shadow: int
+    ambient: Vec
+    diffuse: Vec
+    specular: Vec
+    attenuation: Vec
+    cutoff_cosine: float
+    exponent: float
+
+
+@struct
+class Lamp:
+    """A light as it is in one world."""
+
+    position: Vec
+    direction: Vec
+    diffuse: Vec
+
+
+@struct
+class Choice:
+    """One digit of a static layer's number. `options` lists its values; any other value is one more option."""
+
+    address: int
+    first_option: int
+    options: int
+
+
+@struct
+class Sensor:
+    body: int
+    mount: Frame
+    align: int
+    position: Vec
+    quat_w: float
+    quat_xyz: Vec
+    varies_at: int
+    pinhole: int
+    one_origin: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    near: float
+    far: float
+    width: int
+    height: int
+    tile_shift: int
+    """A tile is `1 << tile_shift` pixels wide."""
+    tiles_across: int
+    tiles: int
+    supersample: int
+    first_sample: int
+    end_sample: int
+    """Sample 0 is the pixel's centre, and the rest are the supersamples."""
+    shadows: int
+
+
+@struct
+class Wanted:
+    rgb: int
+    depth: int
+    distance: int
+    segmentation: int
+    normal: int
+    points: int
+
+
+@struct
+class Job:
+    """Everything about one view of a batch."""
+
+    sensor: Sensor
+    wanted: Wanted
+    names_surfaces: int
+    """Whether any channel needs to know which geom of a mesh instance was hit."""
+    rays: Table[float]
+
+    nodes: Table[float]
+    node_ints: Table[int]
+    leaves: Table[float]
+    leaf_ints: Table[int]
+    triangles: Table[float]
+    triangle_ints: Table[int]
+    triangle_slots: Table[int]
+    textures: Table[Texture]
+    levels: Table[int]
+    texels: Table[int]
+    skybox: int
+
+    bodies: Table[Body]
+    body_count: int
+    joints: Table[Joint]
+    instances: Table[Instance]
+    instance_count: int
+    surfaces: Table[Surface]
+    segments: Table[int]
+    """Indexed by surface plus one, so that a miss has an entry."""
+    lights: Table[Light]
+    light_count: int
+    ambient: Vec
+
+    static_count: int
+    """How many of the first instances the static layers hold. Zero where there are no layers."""
+    baking: int
+    relit: int
+    """Whether the light on the static layers can change."""
+    choices: Table[Choice]
+    choice_count: int
+    options: Table[float]
+    layer_floats: Table[float]
+    layer_ints: Table[int]
+
+    qpos: Table[float]
+    mocap_pos: Table[float]
+    mocap_quat: Table[float]
+    userdata: Table[float]
+    qpos_size: int
+    mocap_count: int
+    userdata_size: int
+
+    frames: Table[Frame]
+    """Scratch: the bodies, the instances, and then the sensor."""
+    lamps: Table[Lamp]
+    spheres: Table[float]
+    scratch_per_world: int
+    """1 where each world has its own scratch, and 0 where a thread reuses one."""
+
+    rgb: Table[bytes]
+    depth: Table[float]
+    distance: Table[float]
+    segmentation: Table[int]
+    normal: Table[float]
+    points: Table[float]
+
+
+@struct
+class Ray:
+    """A camera's directions are not unit vectors: `t` along them is depth."""
+
+    origin: Vec
+    direction: Vec
+    near: Floats
+    live: Mask
+
+
+@struct
+class Hit:
+    """A miss has surface -1, and `t` at the ray's far end. `u` and `v` run along the triangle's edges."""
+
+    t: Floats
+    surface: Ints
+    triangle: Ints
+    u: Floats
+    v: Floats

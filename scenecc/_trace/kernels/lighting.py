@@ -1,0 +1,118 @@
+"""The colour along a ray: OpenGL's fixed-function lighting, evaluated at each hit, with shadows and blending."""
+
+from .dialect import (
+    Floats,
+    Ints,
+    Mask,
+    Vec,
+    any_lane,
+    dot,
+    inline,
+    maximum,
+    power,
+    routine,
+    scale_add,
+    spread,
+    sqrt,
+    times,
+    vec,
+    where,
+)
+from .frames import lamp_row, normalized, saturated
+from .hits import choose, miss
+from .layout import BEHIND, RECOLORED, SHADOW, VEILED, Hit, Job, Lamp, Light, Ray
+from .surfaces import Material, geometric_normal, material_at
+from .textures import pack_color, sample_cube, unpack_color
+from .traversal import trace
+
+_LAYERS = 8  # of translucent surfaces along one ray
+_FAINT = 1.0 / 512.0
+_SUN_DISTANCE = 1e6
+
+
+@inline
+def _in_shadow(job: Job, world: int, light: Light, lamp: Lamp, point: Vec, live: Mask) -> Mask:
+    # From a light with a position the rays share an origin, which lets them be traced together.
+    ray = Ray(lamp.position, point - lamp.position, spread(0.0), live)
+    far = spread(1.0)
+    if light.directional != 0:
+        ray = Ray(point, -lamp.direction, spread(0.0), live)
+        far = spread(_SUN_DISTANCE)
+    blocker = trace(job, world, ray, miss(far), 0, SHADOW, light.directional == 0)
+    return blocker.surface >= 0
+
+
+@inline
+def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> Vec:
+    point = scale_add(ray.direction, hit.t, ray.origin)
+    to_eye = -normalized(ray.direction)
+    lifted = point
+    if job.sensor.shadows != 0:
+        clearance = 1e-4 + 4e-6 * (hit.t + sqrt(dot(point, point)))
+        lifted = scale_add(geometric_normal(job, world, ray, hit), clearance, point)
+    diffuse = scale_add(vec(1.0, 1.0, 1.0), material.emission, job.ambient)
+    specular = vec(0.0, 0.0, 0.0)
+    for number in range(job.light_count):
+        light = job.lights[number]
+        lamp = job.lamps[lamp_row(job, world, number)]
+        to_light = -lamp.direction
+        strength = spread(1.0)
+        if light.directional == 0:
+            offset = lamp.position - point
+            distance = sqrt(maximum(dot(offset, offset), 1e-12))
+            to_light = offset * (1.0 / distance)
+            strength = 1.0 / dot(light.attenuation, vec(1.0, distance, distance * distance))
+            if light.cutoff_cosine > -1.0:
+                along = -dot(to_light, lamp.direction)
+                strength = where(along >= light.cutoff_cosine, strength * power(along, spread(light.exponent)), 0.0)
+        diffuse = scale_add(light.ambient, strength, diffuse)
+        incidence = dot(material.normal, to_light)
+        reached = material.lit & (incidence > 0.0) & (strength > 0.0)
+        if job.sensor.shadows != 0 and light.casts_shadow != 0 and any_lane(reached):
+            reached = reached & ~_in_shadow(job, world, light, lamp, lifted, reached)
+        strength = where(reached, strength, 0.0)
+        diffuse = scale_add(lamp.diffuse, strength * incidence, diffuse)
+        if any_lane(reached & (material.specular * dot(light.specular, light.specular) > 0.0)):
+            highlight = power(dot(material.normal, normalized(to_light + to_eye)), material.shininess)
+            specular = scale_add(light.specular, strength * highlight, specular)
+    return saturated(scale_add(specular, material.specular, times(diffuse, material.color)))
+
+
+@inline
+def _shade(job: Job, world: int, ray: Ray, hit: Hit, material: Material, pixel_size: Floats) -> Vec:
+    color = material.color
+    if any_lane(material.lit):
+        color = where(material.lit, _lit_color(job, world, ray, hit, material), color)
+    color = times(color, material.tint)
+    sky = ray.live & (hit.surface < 0)
+    if job.skybox >= 0 and any_lane(sky):
+        y_up = vec(ray.direction.x, ray.direction.z, -ray.direction.y)
+        color = where(sky, unpack_color(sample_cube(job, job.skybox, y_up, pixel_size, sky)), color)
+    return color
+
+
+@routine
+def color_along(job: Job, world: int, first_ray: Ray, first_hit: Hit, backdrop: Hit, pixel_size: Floats) -> Ints:
+    """A packed colour with its flags. `backdrop` is the nearest hit in the static layer."""
+    ray = first_ray
+    hit = first_hit
+    color = vec(0.0, 0.0, 0.0)
+    through = spread(1.0)
+    flags = spread(0)
+    for _ in range(_LAYERS):
+        material = material_at(job, world, ray, hit, pixel_size)
+        shade = _shade(job, world, ray, hit, material, pixel_size)
+        color = where(ray.live, scale_add(shade, through * material.alpha, color), color)
+        through = through * (1.0 - material.alpha)
+        ray = Ray(ray.origin, ray.direction, hit.t * 1.000002, ray.live & (through > _FAINT))
+        flags = flags | where(material.recolored, RECOLORED, 0) | where(ray.live, VEILED, 0)
+        if not any_lane(ray.live):
+            break
+        # The static layer still answers for the static geoms, until a ray has passed its hit there.
+        passed = backdrop.t <= ray.near
+        start = job.static_count
+        if any_lane(ray.live & passed):
+            start = 0
+        behind = choose(passed, miss(spread(job.sensor.far)), backdrop)
+        hit = trace(job, world, ray, behind, start, BEHIND, job.sensor.one_origin != 0)
+    return pack_color(saturated(color)) | flags

@@ -1,0 +1,221 @@
+"""Walks a 16-wide BVH with up to 16 rays from one origin.
+
+Each step first finds candidates with the 16 children, or triangles, in the lanes: against the bounds of the whole
+packet while many rays are live, and ray by ray once few are, as happens where triangles are smaller than pixels. Each
+candidate is then tested exactly, with the rays in the lanes.
+"""
+
+from .compiler import inline, routine
+from .hits import choose, fronts_only
+from .lanes import Floats, Mask, Vec
+from .layout import (
+    LEAF_EDGE_U,
+    LEAF_EDGE_V,
+    LEAF_TRIANGLES,
+    LEAF_WORDS,
+    NODE_CHILDREN,
+    NODE_UPPER,
+    NODE_WORDS,
+    SHADOW,
+    TILE,
+    TREE_DEPTH,
+    Hit,
+    Instance,
+    Job,
+    Ray,
+)
+from .shapes import box_span, reciprocal
+from .simd import (
+    absolute,
+    any_lane,
+    bit_count,
+    dot,
+    float_bits,
+    gather,
+    greatest,
+    lane_numbers,
+    least,
+    load,
+    load_vec,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add,
+    scratch_floats,
+    scratch_ints,
+    spread,
+    spread_vec,
+    store,
+    to_bits,
+    vec,
+    where,
+)
+from .structs import Table, struct
+from .surfaces import solid
+from .triangles import Wedge, crossing, wedge
+
+_FEW_AT_NODE = 4
+_FEW_AT_LEAF = 6
+_KEYS = TREE_DEPTH * (TILE - 1) + TILE  # a spare row after the stack
+_HUGE = 1e30
+_LENIENT = 1.000001  # covers the rounding of a box test
+
+# Rows of the scratch table, through which single lanes are read.
+_DIRECTION, _INVERSE, _REACH, _NORMAL, _U, _V, _HEIGHT, _SLACK = (row * TILE for row in (0, 3, 6, 7, 10, 13, 16, 17))
+
+
+@struct
+class _Bounds:
+    """The box that holds a packet's directions."""
+
+    middle: Vec
+    half: Vec
+    inverse_low: Vec
+    inverse_high: Vec
+
+
+@inline
+def _bounds(ray: Ray) -> _Bounds:
+    above, below = where(ray.live, ray.direction, _HUGE), where(ray.live, ray.direction, -_HUGE)
+    low = vec(least(above.x), least(above.y), least(above.z)) - 1e-6
+    high = vec(greatest(below.x), greatest(below.y), greatest(below.z)) + 1e-6
+    return _Bounds((low + high) * 0.5, (high - low) * 0.5, reciprocal(low), reciprocal(high))
+
+
+@inline
+def _narrow(enter: Floats, leave: Floats, t: Floats, from_below: Mask) -> tuple[Floats, Floats]:
+    return where(from_below, maximum(enter, t), enter), where(from_below, leave, minimum(leave, t))
+
+
+@inline
+def _boxes_in_bounds(lower: Vec, upper: Vec, bounds: _Bounds) -> tuple[Floats, Mask]:
+    # Some direction reaches a box at t only if t * high >= lower and t * low <= upper, on every axis.
+    a, b = lower * bounds.inverse_high, upper * bounds.inverse_low
+    enter, leave = _narrow(spread(0.0), spread(_HUGE), a.x, bounds.inverse_high.x > 0.0)
+    enter, leave = _narrow(enter, leave, a.y, bounds.inverse_high.y > 0.0)
+    enter, leave = _narrow(enter, leave, a.z, bounds.inverse_high.z > 0.0)
+    enter, leave = _narrow(enter, leave, b.x, bounds.inverse_low.x < 0.0)
+    enter, leave = _narrow(enter, leave, b.y, bounds.inverse_low.y < 0.0)
+    enter, leave = _narrow(enter, leave, b.z, bounds.inverse_low.z < 0.0)
+    return enter, enter <= leave * _LENIENT
+
+
+@inline
+def _boxes_on_rays(lower: Vec, upper: Vec, rays: int, scratch: Table[float]) -> tuple[Floats, Mask]:
+    nearest = spread(_HUGE)
+    while rays:
+        ray = lowest_bit(rays)
+        rays &= rays - 1
+        enter, leave = box_span(lower, upper, spread_vec(scratch, _INVERSE + ray))
+        enter = maximum(enter, 0.0)
+        nearest = where(enter <= minimum(leave * _LENIENT, scratch[_REACH + ray]), minimum(enter, nearest), nearest)
+    return nearest, nearest < _HUGE
+
+
+@inline
+def _push_children(job: Job, node: int, enter: Floats, found: Mask, stack: Table[int], top: int) -> int:
+    """Pushes the children's places in `job.nodes`, the nearest last."""
+    found = found & (load(job.node_ints, node + NODE_CHILDREN) != 0)
+    keys = where(found, (float_bits(enter) & 0x7FFFFFF0) | lane_numbers(), -1)
+    store(stack, _KEYS, keys)
+    children = to_bits(found)
+    end = top + bit_count(children)
+    while children:
+        child = lowest_bit(children)
+        children &= children - 1
+        stack[top + bit_count(to_bits(keys > stack[_KEYS + child]))] = node + child
+    return end
+
+
+@inline
+def _triangles_in_bounds(seen: Wedge, bounds: _Bounds) -> Mask:
+    w = seen.normal - seen.u - seen.v
+    most_u = dot(seen.u, bounds.middle) + dot(absolute(seen.u), bounds.half)
+    most_v = dot(seen.v, bounds.middle) + dot(absolute(seen.v), bounds.half)
+    most_w = dot(w, bounds.middle) + dot(absolute(w), bounds.half)
+    return (minimum(minimum(most_u, most_v), most_w) >= -2.0 * seen.slack) & (seen.height > 0.0)
+
+
+@inline
+def _triangles_on_rays(seen: Wedge, rays: int, scratch: Table[float]) -> Mask:
+    found = spread(False)
+    while rays:
+        found |= crossing(seen, spread_vec(scratch, _DIRECTION + lowest_bit(rays)))[0]
+        rays &= rays - 1
+    return found
+
+
+@inline
+def _hit_leaf(
+    job: Job, instance: Instance, leaf: int, ray: Ray, bounds: _Bounds, hit: Hit, purpose: int, scratch: Table[float]
+) -> Hit:
+    edge_u, edge_v = load_vec(job.leaves, leaf + LEAF_EDGE_U), load_vec(job.leaves, leaf + LEAF_EDGE_V)
+    seen = wedge(load_vec(job.leaves, leaf) - ray.origin, edge_u, edge_v)
+    rays = to_bits(ray.live)
+    few = bit_count(rays) <= _FEW_AT_LEAF
+    candidates = to_bits(_triangles_on_rays(seen, rays, scratch) if few else _triangles_in_bounds(seen, bounds))
+    behind = to_bits(seen.from_behind)
+    if fronts_only(instance, purpose):
+        candidates &= ~behind
+    store(scratch, _NORMAL, seen.normal)
+    store(scratch, _U, seen.u)
+    store(scratch, _V, seen.v)
+    store(scratch, _HEIGHT, seen.height)
+    store(scratch, _SLACK, seen.slack)
+    while candidates:
+        k = lowest_bit(candidates)
+        candidates &= candidates - 1
+        normal, to_u, to_v = spread_vec(scratch, _NORMAL + k), spread_vec(scratch, _U + k), spread_vec(scratch, _V + k)
+        one = Wedge(normal, to_u, to_v, spread(scratch[_HEIGHT + k]), spread(scratch[_SLACK + k]), seen.from_behind)
+        inside, scale, u, v = crossing(one, ray.direction)
+        inverse = 1.0 / scale
+        triangle = job.leaf_ints[leaf + LEAF_TRIANGLES + k]
+        new = Hit(one.height * inverse, hit.surface, spread(2 * triangle + (behind >> k & 1)), u * inverse, v * inverse)
+        nearer = ray.live & inside & (new.t > ray.near) & (new.t < hit.t)
+        if instance.has_holes and any_lane(nearer):
+            surface = instance.first_surface + job.triangle_slots[triangle]
+            nearer = solid(job, surface, new, multiply_add(ray.direction, new.t, ray.origin), nearer)
+        if purpose == SHADOW:  # any hit will do, and a reach below zero retires the ray
+            new = Hit(spread(-1.0), new.surface, new.triangle, new.u, new.v)
+        hit = choose(nearer, new, hit)
+    return hit
+
+
+@routine
+def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
+    """`ray` is in the frame of instance `number`, with the same origin in every lane."""
+    instance = job.instances[number]
+    stack, scratch = scratch_ints(), scratch_floats()
+    inverse, bounds = reciprocal(ray.direction), _bounds(ray)
+    store(scratch, _DIRECTION, ray.direction)
+    store(scratch, _INVERSE, inverse)
+    hit, live, child, top = previous, ray.live, instance.root, 0
+    while True:
+        if child >= 0:
+            node = child * NODE_WORDS
+            lower, upper = load_vec(job.nodes, node) - ray.origin, load_vec(job.nodes, node + NODE_UPPER) - ray.origin
+            if bit_count(to_bits(live)) <= _FEW_AT_NODE:
+                store(scratch, _REACH, hit.t)
+                enter, found = _boxes_on_rays(lower, upper, to_bits(live), scratch)
+            else:
+                enter, found = _boxes_in_bounds(lower, upper, bounds)
+                found &= enter <= greatest(where(live, hit.t, 0.0))
+            top = _push_children(job, node, enter, found, stack, top)
+        else:
+            inside = Ray(ray.origin, ray.direction, ray.near, live)
+            hit = _hit_leaf(job, instance, ~child * LEAF_WORDS, inside, bounds, hit, purpose, scratch)
+        live = spread(False)
+        while top > 0 and not any_lane(live):
+            top -= 1
+            box = stack[top]
+            lower, upper = spread_vec(job.nodes, box) - ray.origin, spread_vec(job.nodes, box + NODE_UPPER) - ray.origin
+            enter, leave = box_span(lower, upper, inverse)
+            live = ray.live & (maximum(enter, ray.near) <= minimum(leave * _LENIENT, hit.t))
+            child = job.node_ints[box + NODE_CHILDREN]
+        if not any_lane(live):
+            break
+    changed = hit.t < previous.t
+    surface = spread(instance.first_surface)
+    if job.names_surfaces and any_lane(changed):
+        surface += gather(job.triangle_slots, where(changed, hit.triangle >> 1, 0))
+    return Hit(hit.t, where(changed, surface, hit.surface), hit.triangle, hit.u, hit.v)

@@ -1,0 +1,175 @@
+"""One tile of one view, from its rays to its channels.
+
+Rays are numbered tile by tile. `at` is the number of the first ray in hand: a whole tile on the CPU, one ray on a GPU.
+"""
+
+from .dialect import (
+    Floats,
+    Ints,
+    Mask,
+    Vec,
+    absolute,
+    any_lane,
+    dot,
+    gather,
+    inline,
+    lanes_from,
+    load,
+    put,
+    scale_add,
+    spread,
+    sqrt,
+    store,
+    struct,
+    to_floats,
+    vec,
+    where,
+)
+from .frames import rotate, saturated, sensor_row, transform, user_value
+from .hits import choose, miss
+from .layout import RECOLORED, SEEING, TILE, VEILED, Hit, Job, Ray
+from .lighting import color_along
+from .surfaces import geometric_normal
+from .textures import pack_color, unpack_color
+from .traversal import trace
+
+
+@struct
+class Tile:
+    at: int
+    lanes: Ints
+    row: Ints
+    column: Ints
+    live: Mask
+    pixel: int
+    """The index in the outputs of the tile's first pixel."""
+    stride: int
+    """The step between its runs of four pixels."""
+
+
+@inline
+def _tile(job: Job, world: int, at: int) -> Tile:
+    sensor = job.sensor
+    top = (at // TILE // sensor.tiles_across) * (TILE >> sensor.tile_shift)
+    left = (at // TILE % sensor.tiles_across) << sensor.tile_shift
+    lanes = lanes_from(at)
+    row = top + (lanes >> sensor.tile_shift)
+    column = left + (lanes & ((1 << sensor.tile_shift) - 1))
+    stride = 4
+    if sensor.tile_shift == 2:
+        stride = sensor.width
+    live = (row < sensor.height) & (column < sensor.width)
+    return Tile(at, lanes, row, column, live, (world * sensor.height + top) * sensor.width + left, stride)
+
+
+@inline
+def _three_rows(at: int) -> int:
+    """Where a ray's entry starts in a table that has three rows for each tile."""
+    return at + 2 * (at & ~(TILE - 1))
+
+
+@inline
+def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
+    """The rays of one sample, and the width of a sample where `t` is 1."""
+    sensor = job.sensor
+    frame = job.frames[sensor_row(job, world)]
+    if sensor.pinhole == 0:
+        at = _three_rows(tile.at)
+        direction = rotate(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
+        at += 3 * TILE * sensor.tiles
+        origin = transform(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
+        return Ray(origin, direction, spread(sensor.near), tile.live), spread(0.0)
+    fx = spread(sensor.fx)
+    fy = spread(sensor.fy)
+    if sensor.varies_at >= 0:
+        fx = fx + user_value(job, world, sensor.varies_at + 7)
+        fy = fy + user_value(job, world, sensor.varies_at + 8)
+    column = to_floats(tile.column)
+    row = to_floats(tile.row)
+    step = 1.0 / to_floats(sensor.supersample)
+    if sample > 0:
+        column = column + ((to_floats((sample - 1) % sensor.supersample) + 0.5) * step - 0.5)
+        row = row + ((to_floats((sample - 1) // sensor.supersample) + 0.5) * step - 0.5)
+    direction = scale_add(frame.z, (sensor.cy - row) / fy, scale_add(frame.y, (sensor.cx - column) / fx, frame.x))
+    return Ray(frame.origin, direction, spread(sensor.near), tile.live), step / fy
+
+
+@inline
+def _without_denormals(v: Vec) -> Vec:
+    """XLA's threads flush denormal numbers and others do not, which must not show in the output."""
+    size = absolute(v)
+    return vec(where(size.x < 1e-30, 0.0, v.x), where(size.y < 1e-30, 0.0, v.y), where(size.z < 1e-30, 0.0, v.z))
+
+
+@inline
+def _put_geometry(job: Job, world: int, tile: Tile, ray: Ray, hit: Hit) -> None:
+    wanted = job.wanted
+    if wanted.depth != 0:
+        put(job.depth, tile.pixel, tile.stride, tile.lanes, hit.t, tile.live)
+    if wanted.distance != 0:
+        distance = hit.t
+        if job.sensor.pinhole != 0:
+            distance = hit.t * sqrt(dot(ray.direction, ray.direction))
+        put(job.distance, tile.pixel, tile.stride, tile.lanes, distance, tile.live)
+    if wanted.segmentation != 0:
+        put(job.segmentation, tile.pixel, tile.stride, tile.lanes, gather(job.segments, hit.surface + 1), tile.live)
+    if wanted.normal != 0:
+        normal = _without_denormals(geometric_normal(job, world, ray, hit))
+        put(job.normal, tile.pixel, tile.stride, tile.lanes, normal, tile.live)
+    if wanted.points != 0:
+        point = _without_denormals(scale_add(ray.direction, hit.t, ray.origin))
+        put(job.points, tile.pixel, tile.stride, tile.lanes, point, tile.live)
+
+
+@inline
+def _load_layer(job: Job, at: int) -> tuple[Hit, Ints]:
+    t = load(job.layer_floats, at)
+    u = load(job.layer_floats, at + TILE)
+    v = load(job.layer_floats, at + 2 * TILE)
+    hit = Hit(t, load(job.layer_ints, at), load(job.layer_ints, at + TILE), u, v)
+    return hit, load(job.layer_ints, at + 2 * TILE)
+
+
+@inline
+def _store_layer(job: Job, at: int, hit: Hit, color: Ints) -> None:
+    store(job.layer_floats, at, hit.t)
+    store(job.layer_floats, at + TILE, hit.u)
+    store(job.layer_floats, at + 2 * TILE, hit.v)
+    store(job.layer_ints, at, hit.surface)
+    store(job.layer_ints, at + TILE, hit.triangle)
+    store(job.layer_ints, at + 2 * TILE, color)
+
+
+@inline
+def render(job: Job, world: int, layer: int, at: int) -> None:
+    """Writes the rays' channels or, when baking, their entries in a static layer."""
+    sensor = job.sensor
+    tile = _tile(job, world, at)
+    total = vec(0.0, 0.0, 0.0)
+    color = spread(0)
+    for sample in range(sensor.first_sample, sensor.end_sample):
+        ray, pixel_size = _ray(job, world, tile, sample)
+        plane = layer * (sensor.end_sample - sensor.first_sample) + sample - sensor.first_sample
+        entry = _three_rows(plane * sensor.tiles * TILE + at)
+        backdrop = miss(spread(sensor.far))
+        color = spread(RECOLORED)
+        if job.static_count > 0:
+            backdrop, color = _load_layer(job, entry)
+        reach = where((color & VEILED) != 0, sensor.far, backdrop.t)
+        nearest = trace(job, world, ray, miss(reach), job.static_count, SEEING, sensor.one_origin != 0)
+        hit = choose(nearest.t < backdrop.t, nearest, backdrop)
+        if job.wanted.rgb != 0 and (sample > 0 or sensor.supersample == 1):
+            stale = ray.live & ((nearest.surface >= 0) | ((color & RECOLORED) != 0) | spread(job.relit != 0))
+            if any_lane(stale):
+                changed = Ray(ray.origin, ray.direction, ray.near, stale)
+                color = where(stale, color_along(job, world, changed, hit, backdrop, pixel_size), color)
+            if sample > 0:
+                total = total + unpack_color(color)
+        if job.baking != 0:
+            _store_layer(job, entry, hit, color)
+        elif sample == 0:
+            _put_geometry(job, world, tile, ray, hit)
+    if job.wanted.rgb != 0 and job.baking == 0:
+        if sensor.supersample > 1:
+            color = pack_color(saturated(total / to_floats(sensor.supersample * sensor.supersample)))
+        put(job.rgb, tile.pixel, tile.stride, tile.lanes, color, tile.live)

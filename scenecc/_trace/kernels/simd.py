@@ -1,0 +1,195 @@
+"""Functions on lanes: arithmetic, reductions across lanes, and memory access."""
+
+from typing import Any
+
+from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
+from numba.core import cgutils
+
+from .lanes import (
+    BIT,
+    F32,
+    FLOATS,
+    I8,
+    I32,
+    I64,
+    INTS,
+    LANES,
+    MASK,
+    VEC,
+    assemble,
+    call,
+    compare,
+    components,
+    is_float,
+    lanewise,
+    operation,
+    shuffle,
+    widen,
+)
+
+SCRATCH_WORDS = 1024
+
+_BITS = ir.IntType(LANES)
+
+
+def _multiply_add(builder: IRBuilder, a: Value, b: Value, c: Value) -> Value:
+    return call(builder, "fmuladd.v16f32", FLOATS, a, b, c)
+
+
+def _smaller(builder: IRBuilder, a: Value, b: Value) -> Value:
+    return builder.select(compare(builder, a, b, sign="<"), a, b)
+
+
+def _larger(builder: IRBuilder, a: Value, b: Value) -> Value:
+    return builder.select(compare(builder, a, b, sign=">"), a, b)
+
+
+def _reduce(builder: IRBuilder, value: Value, combine: Any) -> Value:
+    for step in (8, 4, 2, 1):
+        value = combine(builder, value, shuffle(builder, value, value, [lane ^ step for lane in range(LANES)]))
+    return value
+
+
+# `minimum` and `maximum` give their second argument when either is NaN.
+minimum = operation(lanewise(_smaller))
+maximum = operation(lanewise(_larger))
+multiply_add = operation(lanewise(_multiply_add))
+absolute = operation(lanewise(lambda builder, x: call(builder, "fabs.v16f32", FLOATS, x)))
+sqrt = operation(lanewise(lambda builder, x: call(builder, "sqrt.v16f32", FLOATS, x)))
+floor = operation(lanewise(lambda builder, x: call(builder, "floor.v16f32", FLOATS, x)))
+where = operation(lanewise(lambda builder, mask, a, b: builder.select(mask, a, b)))
+spread = operation(lambda builder, scalar: widen(builder, scalar))
+vec = operation(lambda builder, x, y, z: assemble(builder, (x, y, z)))
+to_floats = operation(lambda builder, x: widen(builder, x, as_float=True))
+float_bits = operation(lambda builder, x: builder.bitcast(x, INTS))
+bits_float = operation(lambda builder, x: builder.bitcast(x, FLOATS))
+
+# Reductions leave their result in every lane.
+least = operation(lambda builder, x: _reduce(builder, x, _smaller))
+greatest = operation(lambda builder, x: _reduce(builder, x, _larger))
+first = operation(lambda builder, x: builder.extract_element(x, I32(0)))
+lane = operation(lambda builder, x, index: builder.extract_element(x, index))
+lane_numbers = operation(lambda builder: INTS(list(range(LANES))))
+
+# A mask as a whole number, with one bit for each lane.
+to_bits = operation(lambda builder, mask: builder.zext(builder.bitcast(mask, _BITS), I64))
+to_mask = operation(lambda builder, bits: builder.bitcast(builder.trunc(bits, _BITS), MASK))
+lowest_bit = operation(lambda builder, bits: builder.cttz(bits, BIT(1)))
+bit_count = operation(lambda builder, bits: builder.ctpop(bits))
+any_lane = operation(lambda builder, mask: builder.icmp_unsigned("!=", builder.bitcast(mask, _BITS), _BITS(0)))
+
+scratch_floats = operation(lambda builder: builder.bitcast(_scratch(builder), F32.as_pointer()))
+scratch_ints = operation(lambda builder: builder.bitcast(_scratch(builder), I32.as_pointer()))
+floats_at = operation(lambda builder, address: builder.inttoptr(address, F32.as_pointer()))
+ints_at = operation(lambda builder, address: builder.inttoptr(address, I32.as_pointer()))
+take_ticket = operation(
+    lambda builder, table, at: builder.atomic_rmw("add", builder.gep(table, [at]), I32(1), "monotonic")
+)
+
+
+def _scratch(builder: IRBuilder) -> Value:
+    return cgutils.alloca_once(builder, FLOATS, size=SCRATCH_WORDS // LANES)
+
+
+@operation
+def to_ints(builder: IRBuilder, x: Value) -> Value:
+    """Truncates. The argument is clamped first, because LLVM leaves the result for NaN and overflow undefined."""
+    limit = float(1 << 30)
+    clamped = _smaller(builder, _larger(builder, x, FLOATS([-limit] * LANES)), FLOATS([limit] * LANES))
+    return builder.fptosi(clamped, INTS)
+
+
+@operation
+def dot(builder: IRBuilder, a: Value, b: Value) -> Value:
+    (ax, ay, az), (bx, by, bz) = components(builder, a), components(builder, b)
+    return _multiply_add(builder, az, bz, _multiply_add(builder, ay, by, builder.fmul(ax, bx)))
+
+
+@operation
+def cross(builder: IRBuilder, a: Value, b: Value) -> Value:
+    p, q = components(builder, a), components(builder, b)
+    pairs = ((1, 2), (2, 0), (0, 1))
+    return assemble(
+        builder, [_multiply_add(builder, p[i], q[j], builder.fneg(builder.fmul(p[j], q[i]))) for i, j in pairs]
+    )
+
+
+def _vector_pointer(builder: IRBuilder, table: Value, at: Value, count: int = LANES) -> Value:
+    return builder.bitcast(builder.gep(table, [at]), ir.VectorType(table.type.pointee, count).as_pointer())
+
+
+@operation
+def load(builder: IRBuilder, table: Value, at: Value) -> Value:
+    """Consecutive entries, one for each lane."""
+    return builder.load(_vector_pointer(builder, table, at), align=4)
+
+
+@operation
+def store(builder: IRBuilder, table: Value, at: Value, value: Value) -> None:
+    """The reverse of `load`. The components of a `Vec` follow one another."""
+    for row, part in enumerate(components(builder, value) if value.type == VEC else [value]):
+        builder.store(part, _vector_pointer(builder, table, builder.add(at, at.type(row * LANES))), align=4)
+
+
+def _rows(builder: IRBuilder, at: Value) -> list[Value]:
+    return [builder.add(at, at.type(row * LANES)) for row in range(3)]
+
+
+@operation
+def load_vec(builder: IRBuilder, table: Value, at: Value) -> Value:
+    return assemble(
+        builder, [builder.load(_vector_pointer(builder, table, row), align=4) for row in _rows(builder, at)]
+    )
+
+
+@operation
+def spread_vec(builder: IRBuilder, table: Value, at: Value) -> Value:
+    """One lane of a stored `Vec`, in every lane."""
+    return assemble(builder, [builder.load(builder.gep(table, [row])) for row in _rows(builder, at)])
+
+
+@operation
+def gather(builder: IRBuilder, table: Value, indices: Value) -> Value:
+    """`table[index]` for each lane. Every index must be valid, whether or not its lane matters."""
+    result = ir.VectorType(table.type.pointee, LANES)(ir.Undefined)
+    for number in range(LANES):
+        index = builder.zext(builder.extract_element(indices, I32(number)), I64)
+        result = builder.insert_element(result, builder.load(builder.gep(table, [index])), I32(number))
+    return result
+
+
+@operation
+def prefetch(builder: IRBuilder, table: Value, at: Value) -> None:
+    address = builder.bitcast(builder.gep(table, [at]), I8.as_pointer())
+    call(builder, "prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+
+@operation
+def put(builder: IRBuilder, table: Value, at: Value, stride: Value, lanes: Value, value: Value, live: Value) -> None:
+    """Writes four runs of four pixels, `stride` pixels apart. A byte table takes the three low bytes of each lane."""
+    if value.type == VEC:
+        x, y, z = components(builder, value)
+        data = (shuffle(builder, x, y, range(2 * LANES)), shuffle(builder, z, z, range(2 * LANES)))
+        order = [[pixel + LANES * axis for axis in range(3)] for pixel in range(LANES)]
+    elif table.type.pointee == I8:
+        data = (builder.bitcast(value, ir.VectorType(I8, 4 * LANES)),) * 2
+        order = [[4 * pixel + byte for byte in range(3)] for pixel in range(LANES)]
+    else:
+        data, order = (value, value), [[pixel] for pixel in range(LANES)]
+    depth = len(order[0])
+    suffix = f"v{4 * depth}" + ("f32" if is_float(data[0]) else str(table.type.pointee))
+    runs = []
+    for run in range(4):
+        pixels = range(4 * run, 4 * run + 4)
+        start = builder.mul(builder.add(at, builder.mul(stride, I64(run))), I64(depth))
+        values = shuffle(builder, *data, [index for pixel in pixels for index in order[pixel]])
+        mask = shuffle(builder, live, live, [pixel for pixel in pixels for _ in range(depth)])
+        runs.append((values, _vector_pointer(builder, table, start, 4 * depth), mask))
+    with builder.if_else(builder.icmp_signed("==", builder.bitcast(live, _BITS), _BITS(-1))) as (whole, partial):
+        with whole:
+            for values, pointer, _ in runs:
+                builder.store(values, pointer, align=1)
+        with partial:
+            for values, pointer, mask in runs:
+                call(builder, f"masked.store.{suffix}.p0", ir.VoidType(), values, pointer, I32(1), mask)

@@ -1,0 +1,193 @@
+"""What is at a hit: its normals, its texel and its material."""
+
+from .dialect import (
+    Floats,
+    Ints,
+    Mask,
+    Vec,
+    absolute,
+    any_lane,
+    dot,
+    gather,
+    inline,
+    maximum,
+    pick,
+    routine,
+    scale_add,
+    spread,
+    struct,
+    times,
+    to_floats,
+    vec,
+    where,
+)
+from .frames import instance_row, normalized, rotate, saturated, transform, unrotate, user_vec
+from .layout import (
+    FROM_UV,
+    MESH,
+    PLANAR,
+    TRIANGLE_COLORS,
+    TRIANGLE_DENSITY,
+    TRIANGLE_FACING,
+    TRIANGLE_NORMALS,
+    TRIANGLE_UV,
+    TRIANGLE_WORDS,
+    UNTEXTURED,
+    Hit,
+    Job,
+    Ray,
+)
+from .shapes import shape_normal
+from .textures import sample_cube, sample_flat, unpack_alpha, unpack_color
+
+
+@struct
+class Material:
+    """`tint` multiplies the lit colour, as a texture does in OpenGL. Misses are unlit, black and opaque."""
+
+    normal: Vec
+    color: Vec
+    tint: Vec
+    alpha: Floats
+    emission: Floats
+    specular: Floats
+    shininess: Floats
+    lit: Mask
+    recolored: Mask
+
+
+@inline
+def _interpolate(a: Vec, b: Vec, c: Vec, hit: Hit) -> Vec:
+    return scale_add(c - a, hit.v, scale_add(b - a, hit.u, a))
+
+
+@inline
+def _unpack_normal(word: Ints) -> Vec:
+    return vec(to_floats((word << 22) >> 22), to_floats((word << 12) >> 22), to_floats((word << 2) >> 22))
+
+
+@inline
+def _record(hit: Hit, live: Mask) -> Ints:
+    """Where each triangle's words start. `hit.triangle` is twice its number, plus one if it was hit from behind."""
+    return where(live, (hit.triangle >> 1) * TRIANGLE_WORDS, 0)
+
+
+@inline
+def _smooth_normal(job: Job, hit: Hit, live: Mask) -> Vec:
+    at = _record(hit, live) + TRIANGLE_NORMALS
+    a = _unpack_normal(gather(job.triangle_ints, at))
+    b = _unpack_normal(gather(job.triangle_ints, at + 1))
+    c = _unpack_normal(gather(job.triangle_ints, at + 2))
+    return normalized(_interpolate(a, b, c, hit)) * where((hit.triangle & 1) == 0, 1.0, -1.0)
+
+
+@inline
+def _vertex_color(job: Job, hit: Hit, live: Mask) -> Vec:
+    at = _record(hit, live) + TRIANGLE_COLORS
+    a = unpack_color(gather(job.triangle_ints, at))
+    b = unpack_color(gather(job.triangle_ints, at + 1))
+    c = unpack_color(gather(job.triangle_ints, at + 2))
+    return _interpolate(a, b, c, hit)
+
+
+@routine
+def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
+    """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in metres."""
+    surface = job.surfaces[number]
+    if surface.mapping == FROM_UV:
+        record = _record(hit, live)
+        at = record + TRIANGLE_UV
+        table = job.triangles
+        s = gather(table, at) + gather(table, at + 2) * hit.u + gather(table, at + 4) * hit.v
+        t = gather(table, at + 1) + gather(table, at + 3) * hit.u + gather(table, at + 5) * hit.v
+        return sample_flat(job, surface.texture, s, t, footprint * gather(table, record + TRIANGLE_DENSITY), live)
+    projected = transform(surface.projector, point)
+    if surface.mapping == PLANAR:
+        return sample_flat(job, surface.texture, projected.x, projected.y, footprint * surface.density, live)
+    return sample_cube(job, surface.texture, projected, footprint * surface.density, live)
+
+
+@routine
+def solid(job: Job, number: int, hit: Hit, point: Vec, live: Mask) -> Mask:
+    """Which of the rays a surface that may have holes stops."""
+    surface = job.surfaces[number]
+    if surface.hidden != 0:
+        return live & ~live
+    if surface.cutoff <= 0.0:
+        return live
+    return live & (unpack_alpha(_texel(job, number, hit, point, spread(0.0), live)) >= surface.cutoff)
+
+
+@inline
+def _facing(normal: Vec, direction: Vec) -> Vec:
+    return where(dot(normal, direction) > 0.0, -normal, normal)
+
+
+@routine
+def geometric_normal(job: Job, world: int, ray: Ray, hit: Hit) -> Vec:
+    """The unit normal that faces the ray, or zero for a miss."""
+    result = vec(0.0, 0.0, 0.0)
+    pending = ray.live & (hit.surface >= 0)
+    while any_lane(pending):
+        number = pick(hit.surface, pending)
+        here = pending & (hit.surface == number)
+        pending = pending & ~here
+        surface = job.surfaces[number]
+        instance = job.instances[surface.instance]
+        frame = job.frames[instance_row(job, world, surface.instance)]
+        if instance.shape == MESH:
+            at = _record(hit, here) + TRIANGLE_FACING
+            normal = vec(gather(job.triangles, at), gather(job.triangles, at + 1), gather(job.triangles, at + 2))
+        else:
+            point = unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
+            normal = shape_normal(instance.shape, instance.size, point)
+        result = where(here, _facing(rotate(frame, normal), ray.direction), result)
+    return result
+
+
+@inline
+def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) -> Material:
+    """`pixel_size` is a pixel's width where `t` is 1. Rays that hit the same geom are handled together."""
+    normal = vec(0.0, 0.0, 1.0)
+    color = vec(0.0, 0.0, 0.0)
+    tint = vec(1.0, 1.0, 1.0)
+    alpha = spread(1.0)
+    emission = spread(0.0)
+    specular = spread(0.0)
+    shininess = spread(0.0)
+    lit = spread(False)
+    recolored = spread(False)
+    pending = ray.live & (hit.surface >= 0)
+    while any_lane(pending):
+        number = pick(hit.surface, pending)
+        here = pending & (hit.surface == number)
+        pending = pending & ~here
+        surface = job.surfaces[number]
+        instance = job.instances[surface.instance]
+        frame = job.frames[instance_row(job, world, surface.instance)]
+        point = unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
+        if instance.shape == MESH:
+            outward = rotate(frame, _smooth_normal(job, hit, here))
+        else:
+            outward = _facing(rotate(frame, shape_normal(instance.shape, instance.size, point)), ray.direction)
+        own = surface.color
+        if surface.color_at >= 0:
+            own = saturated(own + user_vec(job, world, surface.color_at))
+            recolored = recolored | here
+        if surface.vertex_colors != 0:
+            own = times(own, _vertex_color(job, hit, here))
+        alpha = where(here, surface.alpha, alpha)
+        if surface.mapping != UNTEXTURED:
+            slant = maximum(absolute(dot(outward, ray.direction)), 1e-3)
+            texel = _texel(job, number, hit, point, hit.t * pixel_size / slant, here)
+            tint = where(here, unpack_color(texel), tint)
+            if surface.alpha < 1.0:
+                alpha = where(here, alpha * unpack_alpha(texel), alpha)
+        if surface.unlit == 0:
+            lit = lit | here
+        normal = where(here, outward, normal)
+        color = where(here, own, color)
+        emission = where(here, surface.emission, emission)
+        specular = where(here, surface.specular, specular)
+        shininess = where(here, surface.shininess, shininess)
+    return Material(normal, color, tint, alpha, emission, specular, shininess, lit, recolored)

@@ -1,0 +1,185 @@
+"""Turns a view into the fields of its `Job`, and decides what its static layers hold."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from scenecc._trace import poses
+from scenecc._trace.assets import Assets
+from scenecc._trace.geometry import Group
+from scenecc._trace.kernels import layout
+from scenecc._trace.materials import cutoff_of, rgba_of, skybox_of, surface_row
+from scenecc._trace.sensors import sensor_fields
+from scenecc._trace.skeleton import Skeleton, active_lights, bodies_of_light, light_fields, moving_bodies
+from scenecc._trace.spec import Stage, View
+from scenecc._trace.tables import table
+from scenecc._trace.triangulate import is_triangulated
+
+_LAYER_BYTES_PER_RAY = 24
+_MOST_LAYER_BYTES = 1 << 29  # for one view; choices that would need more are traced at every step
+_MOST_LAYERS = 4096
+_UNBOUNDED = 1e15
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    fields: Mapping[str, Any]
+    """Every field of the `Job` but the batch's inputs, outputs and scratch, and the static layers."""
+    channels: tuple[str, ...]
+    layer_inputs: tuple[np.ndarray, ...]
+    """A batch of inputs with one world for each static layer. It is empty where there are none."""
+    layer_words: int
+    """The length of `layer_floats`, and of `layer_ints`."""
+    assets: Assets
+
+    def baking_fields(self) -> dict[str, Any]:
+        """The same view of the static instances alone. Colours that will be relit at every step are left out."""
+        wanted = {"rgb": self.fields["wanted"].get("rgb", False) and not self.fields["relit"]}
+        changes = {"instance_count": self.fields["static_count"], "static_count": 0, "baking": True, "wanted": wanted}
+        return {**self.fields, **changes}
+
+
+def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
+    model = stage.model
+    wants_rgb = "rgb" in view.channels
+    lights = active_lights(model) if wants_rgb else []
+    light_bodies = [body for light in lights for body in bodies_of_light(model, light)]
+    skeleton = Skeleton.reaching(model, [view.body, *model.geom_bodyid[view.visible], *light_bodies])
+    sensor = sensor_fields(view, skeleton.number(view.body))
+    samples = sensor["sensor"]["end_sample"] - sensor["sensor"]["first_sample"]
+    rays = samples * sensor["sensor"]["tiles"] * layout.TILE
+
+    moves = moving_bodies(model)
+    groups = _visible_groups(stage, view, assets)
+    is_fixed = not moves[view.body] and view.varies_at is None
+    candidates = [group for group in groups if is_fixed and not moves[model.geom_bodyid[group[0]]]]
+    static, options = _fit_layers(
+        stage, candidates, min(_MOST_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MOST_LAYERS)
+    )
+    groups.sort(key=lambda group: group not in static)
+    layer_inputs = _layer_inputs(model, options, bool(static))
+
+    geometry, mipmaps = assets.geometry, assets.mipmaps
+    lights_change = moves[light_bodies].any() or any(light in stage.light_varies_at for light in lights)
+    fields = {
+        **sensor,
+        **skeleton.fields(),
+        **light_fields(stage, skeleton, lights),
+        **_instance_fields(stage, view, assets, skeleton, groups),
+        **_choice_fields(options),
+        "wanted": dict.fromkeys(view.channels, True),
+        "names_surfaces": not {"rgb", "segmentation"}.isdisjoint(view.channels),
+        "nodes": geometry.nodes,
+        "leaves": geometry.leaves,
+        "triangles": geometry.triangles,
+        "triangle_slots": geometry.triangle_slots,
+        "textures": mipmaps.textures,
+        "levels": mipmaps.levels,
+        "texels": mipmaps.texels,
+        "skybox": skybox_of(model),
+        "static_count": len(static),
+        "relit": bool(lights_change or (view.shadows and model.light_castshadow[lights].any())),
+        "qpos_size": model.nq,
+        "mocap_count": model.nmocap,
+        "userdata_size": model.nuserdata,
+    }
+    return Plan(fields, view.channels, layer_inputs, 3 * rays * len(layer_inputs[0]), assets)
+
+
+def _visible_groups(stage: Stage, view: View, assets: Assets) -> list[Group]:
+    """The geoms of each instance. Cheap and small ones come first, since what they hide need not be traced."""
+    primitives = [(geom,) for geom in np.flatnonzero(view.visible).tolist() if not is_triangulated(stage.model, geom)]
+    meshes = [group for group in assets.groups if view.visible[list(group)].any()]
+    return [*primitives, *sorted(meshes, key=lambda group: assets.geometry.parts[group].radius)]
+
+
+def _fit_layers(stage: Stage, groups: list[Group], most_layers: int) -> tuple[set[Group], dict[int, list[int]]]:
+    """The groups that the layers hold, and the options at each `userdata` address that tell the layers apart."""
+    if most_layers < 1:
+        return set(), {}
+    found, weights = defaultdict(set), defaultdict(float)
+    for group in groups:
+        if choice := stage.geom_choice.get(group[0]):
+            found[choice[0]].add(choice[1])
+            weights[choice[0]] += stage.model.geom_rbound[list(group)].sum()
+    options: dict[int, list[int]] = {}
+    for address in sorted(found, key=lambda address: -weights[address]):
+        if math.prod(len(values) + 1 for values in (found[address], *options.values())) <= most_layers:
+            options[address] = sorted(found[address])
+    held = {group for group in groups if group[0] not in stage.geom_choice or stage.geom_choice[group[0]][0] in options}
+    return held, options
+
+
+def _choice_fields(options: Mapping[int, list[int]]) -> dict[str, Any]:
+    starts = itertools.accumulate(map(len, options.values()), initial=0)
+    rows = [
+        {"address": address, "first_option": start, "options": len(values)}
+        for (address, values), start in zip(options.items(), starts, strict=False)
+    ]
+    values = np.array([value for values in options.values() for value in values], np.float32)
+    return {"choices": table(layout.Choice, rows), "choice_count": len(rows), "options": values}
+
+
+def _layer_inputs(model: mujoco.MjModel, options: Mapping[int, list[int]], has_layers: bool) -> tuple[np.ndarray, ...]:
+    combinations = list(itertools.product(*([*values, np.nan] for values in options.values()))) if has_layers else []
+    shapes = (model.nq,), (model.nmocap, 3), (model.nmocap, 4), (model.nuserdata,)
+    inputs = tuple(np.zeros((len(combinations), *shape), np.float32) for shape in shapes)
+    for userdata, combination in zip(inputs[-1], combinations, strict=True):
+        userdata[list(options)] = combination
+    return inputs
+
+
+def _instance_fields(
+    stage: Stage, view: View, assets: Assets, skeleton: Skeleton, groups: list[Group]
+) -> dict[str, Any]:
+    model = stage.model
+    instances: list[dict[str, Any]] = []
+    surfaces: list[dict[str, Any]] = []
+    for number, group in enumerate(groups):
+        geom = group[0]
+        choice_at, option = stage.geom_choice.get(geom, (-1, 0))
+        shape = _mesh_shape(assets, group) if is_triangulated(model, geom) else _primitive_shape(model, geom)
+        shape["radius"] = shape["radius"] * 1.0001 + 1e-4  # culling must outlast rounding
+        instances.append(
+            {
+                **shape,
+                "body": skeleton.number(model.geom_bodyid[geom]),
+                "first_surface": len(surfaces),
+                "choice_at": choice_at,
+                "option": option,
+                "translucent": rgba_of(model, geom)[3] < 1,
+                "casts_shadow": model.geom_castshadow[geom],
+                "has_holes": cutoff_of(stage, geom) > 0 or not view.visible[list(group)].all(),
+            }
+        )
+        surfaces += [
+            {**surface_row(stage, geom), "instance": number, "hidden": not view.visible[geom]} for geom in group
+        ]
+    return {
+        "instances": table(layout.Instance, instances),
+        "instance_count": len(instances),
+        "surfaces": table(layout.Surface, surfaces),
+        "segments": np.array([-1, *(stage.geom_segment[geom] for group in groups for geom in group)], np.int32),
+    }
+
+
+def _mesh_shape(assets: Assets, group: Group) -> dict[str, Any]:
+    return {"shape": layout.MESH, "pose": poses.IDENTITY, **vars(assets.geometry.parts[group])}
+
+
+def _primitive_shape(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
+    shape, (a, b, c) = model.geom_type[geom], model.geom_size[geom]
+    size = {
+        layout.PLANE: (a if a > 0 else _UNBOUNDED, b if b > 0 else _UNBOUNDED, 0),
+        layout.SPHERE: (a, a, a),
+        layout.CAPSULE: (a, a, a + b),
+        layout.CYLINDER: (a, a, b),
+    }.get(shape, (a, b, c))
+    radius = math.hypot(*size) if shape == layout.PLANE else model.geom_rbound[geom]
+    return {"shape": shape, "pose": poses.geom_frame(model, geom), "size": size, "radius": radius}

@@ -1,0 +1,74 @@
+"""A view's rays and channels, as the kernels and as JAX see them."""
+
+from typing import Any
+
+import numpy as np
+
+from scenecc._trace import poses
+from scenecc._trace.kernels import layout
+from scenecc._trace.spec import Channel, Pinhole, RayBundle, View
+from scenecc._trace.tables import aligned_zeros
+
+CHANNEL_TYPES: dict[Channel, tuple[tuple[int, ...], type]] = {
+    "rgb": ((3,), np.uint8),
+    "depth": ((), np.float32),
+    "distance": ((), np.float32),
+    "segmentation": ((), np.int32),
+    "normal": ((3,), np.float32),
+    "points": ((3,), np.float32),
+}
+
+_ALIGN = {"parent": layout.ALIGN_PARENT, "yaw": layout.ALIGN_YAW, "world": layout.ALIGN_WORLD}
+
+
+def picture_shape(view: View) -> tuple[int, ...]:
+    projection = view.projection
+    return (
+        (projection.height, projection.width) if isinstance(projection, Pinhole) else projection.directions.shape[:-1]
+    )
+
+
+def sensor_fields(view: View, body: int) -> dict[str, Any]:
+    """The `sensor` and `rays` of a job. `body` is the number of the view's body in its skeleton."""
+    projection = view.projection
+    height, width = (1, *picture_shape(view))[-2:]
+    tile_width = 4 if height > 2 else layout.TILE
+    down, across = -(-height // (layout.TILE // tile_width)), -(-width // tile_width)
+    supersample = view.supersample if isinstance(projection, Pinhole) and "rgb" in view.channels else 1
+    sensor = {
+        "body": body,
+        "mount": poses.frame(*view.mount),
+        "align": _ALIGN[view.align],
+        "position": view.pos,
+        "quat_w": view.quat[0],
+        "quat_xyz": view.quat[1:],
+        "varies_at": -1 if view.varies_at is None else view.varies_at,
+        "near": max(view.near, 0.0),
+        "far": view.far,
+        "width": width,
+        "height": height,
+        "tile_shift": tile_width.bit_length() - 1,
+        "tiles_across": across,
+        "tiles": down * across,
+        "supersample": supersample,
+        "first_sample": int(supersample > 1 and set(view.channels) == {"rgb"}),
+        "end_sample": 1 + supersample**2 if supersample > 1 else 1,
+        "shadows": view.shadows,
+    }
+    if isinstance(projection, Pinhole):
+        intrinsics = {name: getattr(projection, name) for name in ("fx", "fy", "cx", "cy")}
+        return {"sensor": sensor | intrinsics | {"pinhole": True, "one_origin": True}, "rays": np.zeros(0, np.float32)}
+    origins = projection.origins.reshape(-1, 3)
+    sensor["one_origin"] = bool((origins == origins[:1]).all())
+    return {"sensor": sensor, "rays": _tiled_rays(projection, (height, width), (down, across), tile_width)}
+
+
+def _tiled_rays(bundle: RayBundle, shape: tuple[int, int], tiles: tuple[int, int], tile_width: int) -> np.ndarray:
+    """Directions and then origins, each as (tile, axis, lane). Partial tiles repeat their last ray."""
+    tile_height = layout.TILE // tile_width
+    rays = np.stack([bundle.directions, bundle.origins]).reshape(2, *shape, 3)
+    padding = (0, 0), (0, tiles[0] * tile_height - shape[0]), (0, tiles[1] * tile_width - shape[1]), (0, 0)
+    tiled = np.pad(rays, padding, mode="edge").reshape(2, tiles[0], tile_height, tiles[1], tile_width, 3)
+    result = aligned_zeros((tiled.size,), np.float32)
+    result[:] = tiled.transpose(0, 1, 3, 5, 2, 4).ravel()
+    return result

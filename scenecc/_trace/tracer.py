@@ -1,0 +1,89 @@
+"""The tracer's entry point."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from scenecc._trace.assets import assets_for
+from scenecc._trace.cpu import CpuTracer
+from scenecc._trace.kernels.layout import INPUTS
+from scenecc._trace.plan import plan_view
+from scenecc._trace.sensors import CHANNEL_TYPES, picture_shape
+from scenecc._trace.spec import Channel, Stage, View
+from scenecc._trace.xla import native_function
+
+Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
+
+
+def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", "numba", "warp"] = "auto") -> Tracer:
+    """A JAX function from one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to each view's channels."""
+    if tracer not in ("auto", "numba"):
+        raise ValueError(f"tracer must be 'auto' or 'numba', not {tracer!r}")
+    model = stage.model
+    _check_addresses(stage, views)
+    channels = [tuple(dict.fromkeys(view.channels)) for view in views]
+    traced = [
+        dataclasses.replace(view, channels=names, visible=np.asarray(view.visible, bool))
+        for view, names in zip(views, channels, strict=True)
+        if names
+    ]
+    if not traced:
+        return lambda qpos, mocap_pos, mocap_quat, userdata: tuple({} for _ in channels)
+
+    assets = assets_for(stage, traced)
+    plans = [plan_view(stage, view, assets) for view in traced]
+    outputs = [
+        jax.ShapeDtypeStruct(picture_shape(view) + CHANNEL_TYPES[name][0], CHANNEL_TYPES[name][1])
+        for view in traced
+        for name in view.channels
+    ]
+    call = native_function(_content_key(stage, traced), CpuTracer(plans), outputs)
+    shapes = (model.nq,), (model.nmocap, 3), (model.nmocap, 4), (model.nuserdata,)
+
+    def trace(qpos: Any, mocap_pos: Any, mocap_quat: Any, userdata: Any) -> tuple[dict[Channel, jax.Array], ...]:
+        inputs = [jnp.asarray(array, jnp.float32) for array in (qpos, mocap_pos, mocap_quat, userdata)]
+        for name, array, shape in zip(INPUTS, inputs, shapes, strict=True):
+            if array.shape != shape:
+                raise ValueError(f"{name} has shape {array.shape}, but one world of this scene has {shape}")
+        results = iter(call(*inputs))
+        return tuple({name: next(results) for name in names} for names in channels)
+
+    return trace
+
+
+def _check_addresses(stage: Stage, views: Sequence[View]) -> None:
+    """The kernels trust these."""
+    spans = [
+        *((address, 1) for address, _ in stage.geom_choice.values()),
+        *((address, 3) for address in stage.geom_color_at.values()),
+        *((address, 9) for address in stage.light_varies_at.values()),
+        *((view.varies_at, 9) for view in views if view.varies_at is not None),
+    ]
+    for address, length in spans:
+        if not 0 <= address <= stage.model.nuserdata - length:
+            raise ValueError(f"userdata[{address}:{address + length}] is outside the model's {stage.model.nuserdata}")
+
+
+def _content_key(stage: Stage, views: Sequence[View]) -> str:
+    digest = hashlib.sha256(stage.fingerprint.encode())
+
+    def add(value: Any) -> None:
+        if dataclasses.is_dataclass(value):
+            for field in dataclasses.fields(value):
+                add(getattr(value, field.name))
+        elif isinstance(value, np.ndarray):
+            digest.update(f"{value.dtype}{value.shape}".encode() + value.tobytes())
+        elif isinstance(value, tuple):
+            digest.update(b"(")
+            for item in value:
+                add(item)
+        else:
+            digest.update(f"{value!r},".encode())
+
+    add(tuple(views))
+    return f"trace/{digest.hexdigest()}"

@@ -1,0 +1,119 @@
+"""The triangles of geoms that are not primitives, and what shading needs of each."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from scenecc._trace import poses
+from scenecc._trace.kernels import layout
+from scenecc._trace.spec import Stage
+
+_CREASE_COSINE = 0.8  # where a vertex normal is further than this from its face's, MuJoCo draws the face's
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Each attribute is a table, with indices into it for the corners of each face."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    normals: tuple[np.ndarray, np.ndarray]
+    uv: tuple[np.ndarray, np.ndarray] | None = None
+    colors: np.ndarray | None = None
+
+
+def is_triangulated(model: mujoco.MjModel, geom: int) -> bool:
+    kinds = mujoco.mjtGeom
+    return model.geom_type[geom] in (kinds.mjGEOM_MESH.value, kinds.mjGEOM_SDF.value, kinds.mjGEOM_HFIELD.value)
+
+
+def mesh_id(model: mujoco.MjModel, geom: int) -> int:
+    """The mesh that a geom shows, or -1. A primitive that was fitted to a mesh does not show it."""
+    shows_mesh = is_triangulated(model, geom) and model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_HFIELD
+    return int(model.geom_dataid[geom]) if shows_mesh else -1
+
+
+def mesh_in_body(stage: Stage, geom: int) -> Mesh:
+    model = stage.model
+    number = mesh_id(model, geom)
+    mesh = _mesh(stage, number) if number >= 0 else _height_field(model, model.geom_dataid[geom])
+    pose = poses.geom_frame(model, geom)
+    normals = (mesh.normals[0] @ pose[:3]).astype(np.float32), mesh.normals[1]
+    return Mesh(poses.apply(pose, mesh.vertices).astype(np.float32), mesh.faces, normals, mesh.uv, mesh.colors)
+
+
+def _mesh(stage: Stage, number: int) -> Mesh:
+    model = stage.model
+
+    def rows(name: str) -> slice:
+        start = getattr(model, f"mesh_{name}adr")[number]
+        return slice(start, start + getattr(model, f"mesh_{name}num")[number])
+
+    faces = rows("face")
+    has_uv = model.mesh_texcoordadr[number] >= 0
+    return Mesh(
+        model.mesh_vert[rows("vert")],
+        model.mesh_face[faces],
+        (model.mesh_normal[rows("normal")], model.mesh_facenormal[faces]),
+        (model.mesh_texcoord[rows("texcoord")], model.mesh_facetexcoord[faces]) if has_uv else None,
+        stage.vertex_colors.get(number),
+    )
+
+
+def _quads(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+def _height_field(model: mujoco.MjModel, number: int) -> Mesh:
+    """The surface, with walls down to the underside of the base."""
+    rows, columns = model.hfield_nrow[number], model.hfield_ncol[number]
+    half_x, half_y, height, base = model.hfield_size[number]
+    z = height * model.hfield_data[model.hfield_adr[number] :][: rows * columns].reshape(rows, columns)
+    xs, ys = np.linspace(-half_x, half_x, columns), np.linspace(-half_y, half_y, rows)
+    top = np.stack([*np.meshgrid(xs, ys), z], axis=-1).reshape(-1, 3)
+    grid = np.arange(rows * columns).reshape(rows, columns)
+    surface = _quads(grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1])
+
+    rim = np.concatenate([grid[0, :-1], grid[:-1, -1], grid[-1, :0:-1], grid[:0:-1, 0]])  # anticlockwise from above
+    below = len(top) + np.arange(len(rim))
+    walls = _quads(below, np.roll(below, -1), np.roll(rim, -1), rim)
+    underside = np.column_stack([np.full(len(rim), below[-1] + 1), np.roll(below, -1), below])
+    vertices = np.vstack([top, top[rim] * (1, 1, 0) - (0, 0, base), (0, 0, -base)])
+
+    slope_y, slope_x = np.gradient(z, ys, xs)
+    normals = np.stack([-slope_x, -slope_y, np.ones_like(z)], axis=-1).reshape(-1, 3)
+    normals = np.vstack([_unit(normals), np.zeros(3)])  # a zero normal is replaced by the face's
+    flat = np.full((len(walls) + len(underside), 3), len(top))
+    return Mesh(vertices, np.vstack([surface, walls, underside]), (normals, np.vstack([surface, flat])))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-30)[..., None]
+
+
+def shading_records(mesh: Mesh, faces: slice) -> np.ndarray:
+    """One row, as `layout` describes it, for each of the faces."""
+    corners = mesh.vertices[mesh.faces[faces]]
+    records = np.zeros((len(corners), layout.TRIANGLE_WORDS), np.float32)
+    words = records.view(np.int32)
+    doubled_area = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).astype(np.float64)
+    facing = _unit(doubled_area).astype(np.float32)
+    records[:, layout.TRIANGLE_FACING :][:, :3] = facing
+
+    normals = mesh.normals[0][mesh.normals[1][faces]]
+    smooth = np.einsum("fci,fi->fc", normals, facing) >= _CREASE_COSINE
+    fields = np.rint(511 * np.where(smooth[..., None], normals, facing[:, None])).astype(np.int32) & 1023
+    words[:, layout.TRIANGLE_NORMALS :][:, :3] = fields[..., 0] | fields[..., 1] << 10 | fields[..., 2] << 20
+
+    if mesh.colors is not None:
+        colors = mesh.colors[mesh.faces[faces]].astype(np.int32)
+        words[:, layout.TRIANGLE_COLORS :][:, :3] = colors[..., 0] | colors[..., 1] << 8 | colors[..., 2] << 16
+    if mesh.uv is not None:
+        uv = mesh.uv[0][mesh.uv[1][faces]]
+        uv[:, 1:] -= uv[:, :1]
+        records[:, layout.TRIANGLE_UV :][:, :6] = uv.reshape(-1, 6)
+        uv_area = np.abs(uv[:, 1, 0] * uv[:, 2, 1] - uv[:, 1, 1] * uv[:, 2, 0])
+        area = np.maximum(np.einsum("fi,fi->f", doubled_area, facing), 1e-30)
+        records[:, layout.TRIANGLE_DENSITY] = np.sqrt(uv_area / area)
+    return records
