@@ -3,12 +3,14 @@
 import ctypes
 import math
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from typing import Any, ClassVar
 
 import numpy as np
 
 _API_VERSION = (0, 1)  # the oldest that XLA accepts; nothing newer is used
 _METADATA_EXTENSION = 1
 _INTERNAL_ERROR = 13
+_Memory: Any = ctypes.c_char * (1 << 46)  # ctypes keeps a type for each length, so one serves every buffer
 _DTYPES = {
     code: np.dtype(name)
     for code, name in enumerate(("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"), start=1)
@@ -16,7 +18,7 @@ _DTYPES = {
 
 
 class _Header(ctypes.Structure):
-    _fields_ = (("struct_size", c_size_t), ("extension", c_void_p))
+    _fields_: ClassVar[Any] = (("struct_size", c_size_t), ("extension", c_void_p))
 
 
 class _Version(_Header):
@@ -51,11 +53,7 @@ class _Buffer(_Header):
         size = math.prod(shape) * dtype.itemsize
         if not size:
             return np.empty(shape, dtype)
-        # ctypes keeps an array type for each length, so one vast type serves every buffer.
         return np.ndarray(shape, dtype, buffer=_Memory.from_address(self.data))
-
-
-_Memory = ctypes.c_char * (1 << 46)
 
 
 class _Buffers(_Header):

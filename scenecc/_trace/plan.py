@@ -103,7 +103,8 @@ def _fit_layers(stage: Stage, groups: list[Group], most_layers: int) -> tuple[se
     """The groups that the layers hold, and the options at each `userdata` address that tell the layers apart."""
     if most_layers < 1:
         return set(), {}
-    found, weights = defaultdict(set), defaultdict(float)
+    found: defaultdict[int, set[int]] = defaultdict(set)
+    weights: defaultdict[int, float] = defaultdict(float)
     for group in groups:
         if choice := stage.geom_choice.get(group[0]):
             found[choice[0]].add(choice[1])

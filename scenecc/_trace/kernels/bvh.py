@@ -104,7 +104,7 @@ def _split(corners: np.ndarray, rows: np.ndarray, boxes: np.ndarray, links: np.n
     while top:
         top -= 1
         node = stack[top]
-        start, end, depth = np.int64(links[node, START]), np.int64(links[node, END]), links[node, DEPTH]
+        start, end, depth = links[node, START], links[node, END], links[node, DEPTH]
         bounds = spread(_EMPTY)
         for row in range(start, end):
             bounds = minimum(bounds, load(table, row * TILE))

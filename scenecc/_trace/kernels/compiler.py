@@ -8,32 +8,78 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler, registry, types
+from numba.core.typing import templates
+from numba.extending import lower_builtin
 
 from scenecc._cache import cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# No fast-math: every copy of an inlined expression must round alike. No reference counts: kernels never allocate.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
-
-
-def inline(function: Function) -> Function:
-    """Compiles a function into each of its callers."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-
-
-def routine(function: Function) -> Function:
-    """Compiles a function that is too large to repeat in each of its callers."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
-
 
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls. It releases the GIL, and is cached on disk where that is possible."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    # No fast-math: every copy of an inlined expression must round alike. No reference counts: kernels never allocate.
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # raised when the folder cannot be written
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def inline(function: Function) -> Function:
+    """Lets kernels call a function, which is compiled into each of its callers."""
+    return _subroutine(function, always_inline=True)
+
+
+def routine(function: Function) -> Function:
+    """Lets kernels call a function that is too large to repeat in each of its callers."""
+    return _subroutine(function, always_inline=False)
+
+
+class _DeferredLibrary(codegen.JITCodeLibrary):
+    """Code that is only ever linked into a kernel.
+
+    With `njit`, each function is optimised and turned into machine code together with all that it calls, which for a
+    deep call tree takes several times as long as doing so once, in the kernel.
+    """
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        return
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _subroutine(function: Function, always_inline: bool) -> Function:
+    @functools.cache
+    def compiled(arguments: tuple[Any, ...]) -> Any:
+        flags: Any = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+        flags.error_model, flags.nrt, flags.forceinline = "numpy", False, always_inline
+        target = registry.cpu_target
+        library = _DeferredLibrary(target.target_context.codegen(), function.__name__)
+        contexts = target.typing_context, target.target_context
+        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library)
+
+    class Template(templates.AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, args: Any, kws: Any) -> Any:
+            return compiled(tuple(types.unliteral(argument) for argument in args)).signature
+
+    templates.infer_global(function, types.Function(Template))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = compiled(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal_no_propagate(builder, result.fndesc, signature, values)[1]  # none can raise
+
+    return function
 
 
 @functools.cache

@@ -6,7 +6,7 @@ A scalar that meets a vector is repeated in every lane, and an operation on a `V
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -20,21 +20,10 @@ BIT, I8, I32, I64, F32 = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntTyp
 FLOATS, INTS, MASK = (ir.VectorType(element, LANES) for element in (F32, I32, BIT))
 VEC = ir.ArrayType(FLOATS, 3)
 
-
-class Floats(Any):
-    """A float32 for each ray."""
-
-
-class Ints(Any):
-    """An int32 for each ray."""
-
-
-class Mask(Any):
-    """A truth value for each ray."""
-
-
-class Vec(Any):
-    """A 3-vector for each ray, with components `x`, `y` and `z`."""
+Floats: TypeAlias = Annotated[Any, "a float32 for each ray"]
+Ints: TypeAlias = Annotated[Any, "an int32 for each ray"]
+Mask: TypeAlias = Annotated[Any, "a truth value for each ray"]
+Vec: TypeAlias = Annotated[Any, "a 3-vector for each ray, with components x, y and z"]
 
 
 class _Wide(types.Type):
@@ -187,7 +176,7 @@ for _name, _sign in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq"
 class _Components(templates.AttributeTemplate):
     key = NUMBA_TYPES[VEC]
 
-    def generic_resolve(self, kind: Any, name: str) -> Any:
+    def generic_resolve(self, kind: Any, name: str) -> Any:  # type: ignore[override]
         return NUMBA_TYPES[FLOATS] if name in ("x", "y", "z") else None
 
 

@@ -4,7 +4,7 @@ import collections
 import functools
 import operator
 from dataclasses import dataclass
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, Generic, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from llvmlite import ir
@@ -15,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, lower_getattr_generic, mod
 from .lanes import F32, I8, I32, I64, NUMBA_TYPES, VEC, Vec, assemble, components
 
 Class = TypeVar("Class", bound=type)
+Element = TypeVar("Element")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class _TableOf:
     element: type
 
 
-class Table(Any):
+class Table(Any, Generic[Element]):
     """`Table[T]` annotates a flat array of `int`, `float`, `bytes` or a struct."""
 
     def __class_getitem__(cls, element: type) -> _TableOf:
@@ -32,7 +33,7 @@ class Table(Any):
 @dataclass_transform()
 def struct(cls: Class) -> Class:
     """Makes a value type. Where its fields are `int`, `float`, `Vec` or structs, a `Table` can hold it."""
-    record: Any = collections.namedtuple(cls.__name__, cls.__annotations__, module=cls.__module__)  # type: ignore[misc]
+    record = cast(Any, collections.namedtuple)(cls.__name__, cls.__annotations__, module=cls.__module__)
     record.__annotations__, record.__doc__ = cls.__annotations__, cls.__doc__
     return record
 
@@ -134,7 +135,7 @@ def _set_row(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -
 class _Fields(templates.AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+    def generic_resolve(self, reference: _Reference, name: str) -> Any:  # type: ignore[override]
         kind = reference.record.__annotations__.get(name)
         return None if kind is None else _numba_type(kind)
 
@@ -145,11 +146,13 @@ def _get_field(context: Any, builder: ir.IRBuilder, reference: _Reference, addre
     return _read(context, builder, _field(builder, address, record, name), record.__annotations__[name], constant=True)
 
 
-@intrinsic
-def reference(typing_context: Any, record: Any, address: Any) -> Any:
+def _reference(typing_context: Any, record: Any, address: Any) -> Any:
     """The struct of class `record` at an address. Its fields are read when they are used."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return builder.inttoptr(values[1], I8.as_pointer())
 
     return _Reference(record.instance_class)(record, types.int64), lower
+
+
+reference: Any = intrinsic(_reference)

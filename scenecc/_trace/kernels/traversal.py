@@ -104,7 +104,8 @@ def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose
 
 
 @routine
-def _trace(job: Job, world: int, ray: Ray, hit: Hit, start: int, purpose: int, one_origin: bool) -> Hit:
+def trace(job: Job, world: int, ray: Ray, hit: Hit, start: int, purpose: int, one_origin: bool) -> Hit:
+    """The nearest of `hit` and the instances from `start` on."""
     if start >= job.instance_count or not any_lane(ray.live):
         return hit
     cone = _cone(ray, one_origin)
@@ -116,9 +117,3 @@ def _trace(job: Job, world: int, ray: Ray, hit: Hit, start: int, purpose: int, o
             hit = _hit_instance(job, world, base + lowest_bit(candidates), ray, hit, purpose, one_origin)
             candidates &= candidates - 1
     return hit
-
-
-@inline
-def trace(job: Job, world: int, ray: Ray, hit: Hit, start: int, purpose: int, one_origin: bool) -> Hit:
-    """The nearest of `hit` and the instances from `start` on."""
-    return _trace(job, world, ray, hit, start + 0, purpose + 0, one_origin)  # a literal would compile another copy
