@@ -57,41 +57,50 @@ def surface_row(stage: Stage, geom: int) -> dict[str, Any]:
 
 
 def _mapping(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
-    texture, mesh = texture_of(model, geom), mesh_id(model, geom)
+    texture = texture_of(model, geom)
     if texture < 0:
         return {"mapping": layout.UNTEXTURED}
-    flat = model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
-    if flat and mesh >= 0 and model.mesh_texcoordadr[mesh] >= 0:
-        return {"mapping": layout.FROM_UV, "texture": texture}
-
-    material, size = model.geom_matid[geom], _drawn_size(model, geom)
-    uniform = model.mat_texuniform[material]
-    if flat:
-        scale = np.append(model.mat_texrepeat[material] * (0.5, -0.5), 0) / (1 if uniform else size)
-        offset, density = np.array([-0.5, -0.5, 0]), np.abs(scale).max()
-    else:
-        scale = size if uniform else np.ones(3)
-        if not is_triangulated(model, geom) and model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_PLANE:
-            scale = scale / size  # a primitive is drawn as a unit shape, stretched
-        offset, density = np.zeros(3), np.median(scale)
-    # A mesh is hit in its body's frame, and a primitive in its own.
-    to_geom = poses.inverse(poses.geom_frame(model, geom)) if is_triangulated(model, geom) else poses.IDENTITY
-    projector = to_geom * scale
+    is_flat = model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
+    mapping, scale, offset, density = (_flat_mapping if is_flat else _cube_mapping)(model, geom)
+    projector = poses.IDENTITY
+    if mapping in (layout.PLANAR, layout.CUBE) and is_triangulated(model, geom):
+        projector = poses.inverse(poses.geom_frame(model, geom))  # a mesh is hit in its body's frame
+    projector = projector * scale
     projector[3] += offset
-    return {
-        "mapping": layout.PLANAR if flat else layout.CUBE,
-        "texture": texture,
-        "projector": projector,
-        "density": density,
-    }
+    return {"mapping": mapping, "texture": texture, "projector": projector, "density": density}
+
+
+def _flat_mapping(model: mujoco.MjModel, geom: int) -> tuple[int, np.ndarray, np.ndarray, float]:
+    material, mesh, size = model.geom_matid[geom], mesh_id(model, geom), _drawn_size(model, geom)
+    repeat = np.append(model.mat_texrepeat[material], 0) * (size if model.mat_texuniform[material] else 1)
+    if mesh >= 0 and model.mesh_texcoordadr[mesh] >= 0:
+        return layout.FROM_UV, repeat, np.zeros(3), np.sqrt(abs(repeat[0] * repeat[1]))
+    if model.geom_type[geom] == layout.PLANE:
+        bounded = np.append(model.geom_size[geom, :2] > 0, True)
+        offset = 0.5 * repeat * bounded - (0 if bounded.all() else 0.5)
+    elif is_triangulated(model, geom):
+        offset = np.full(3, -0.5)
+    else:
+        width = 2 if model.geom_type[geom] == layout.BOX else np.pi
+        return layout.WRAPPED, repeat, np.zeros(3), np.abs(repeat).max() / (width * np.median(size))
+    scale = repeat / size * (0.5, -0.5, 0)
+    return layout.PLANAR, scale, offset, np.abs(scale).max()
+
+
+def _cube_mapping(model: mujoco.MjModel, geom: int) -> tuple[int, np.ndarray, np.ndarray, float]:
+    size = _drawn_size(model, geom)
+    scale = size if model.mat_texuniform[model.geom_matid[geom]] else np.ones(3)
+    if not is_triangulated(model, geom) and model.geom_type[geom] != layout.PLANE:
+        scale = scale / size  # a solid is drawn as a unit shape, stretched
+    return layout.CUBE, scale, np.zeros(3), float(np.median(scale))
 
 
 def _drawn_size(model: mujoco.MjModel, geom: int) -> np.ndarray:
     """The half extents that texture coordinates are measured in. An unbounded direction counts as 1."""
     size = model.geom_size[geom]
     match model.geom_type[geom]:
-        case mujoco.mjtGeom.mjGEOM_SPHERE:
+        case layout.SPHERE:
             size = size[[0, 0, 0]]
-        case mujoco.mjtGeom.mjGEOM_CAPSULE | mujoco.mjtGeom.mjGEOM_CYLINDER:
+        case layout.CAPSULE | layout.CYLINDER:
             size = size[[0, 0, 1]]
     return np.where(size > 0, size, 1.0)

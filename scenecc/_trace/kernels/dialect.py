@@ -4,7 +4,7 @@ Plain `int` and `float` values are the same for all rays and may steer `if` and 
 `Vec` differ between rays, so they choose with `where`, and `any_lane` skips work that no ray needs.
 """
 
-from math import cos, sin
+from math import cos, pi, sin
 
 from .compiler import inline, routine
 from .lanes import Floats, Ints, Mask, Vec, lanewise, operation
@@ -44,6 +44,7 @@ __all__ = [
     "Vec",
     "absolute",
     "any_lane",
+    "atan2",
     "cos",
     "cross",
     "divided",
@@ -112,3 +113,17 @@ def power(base: Floats, exponent: Floats) -> Floats:
     series = multiply_add(multiply_add(rest, 0.0096181, 0.0555041), rest, 0.2402265)
     series = multiply_add(multiply_add(series, rest, 0.6931472), rest, 1.0)
     return bits_float(float_bits(series) + (to_ints(whole) << 23))
+
+
+@inline
+def atan2(y: Floats, x: Floats) -> Floats:
+    """From the series of atan, after reducing the angle to within 22.5 degrees of zero."""
+    small, large = minimum(absolute(x), absolute(y)), maximum(maximum(absolute(x), absolute(y)), 1e-30)
+    turned = small > 0.41421356 * large
+    tangent = where(turned, small - large, small) / where(turned, small + large, large)
+    square = tangent * tangent
+    series = multiply_add(multiply_add(multiply_add(square, 1 / 9, -1 / 7), square, 1 / 5), square, -1 / 3)
+    angle = multiply_add(series, square, 1.0) * tangent + where(turned, pi / 4, 0.0)
+    angle = where(absolute(y) > absolute(x), pi / 2 - angle, angle)
+    angle = where(x < 0.0, pi - angle, angle)
+    return where(y < 0.0, -angle, angle)

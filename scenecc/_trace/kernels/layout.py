@@ -21,7 +21,7 @@ LEAF_WORDS = 10 * TILE
 TRIANGLE_NORMALS = 0  # one for each corner, in three signed 10-bit fields
 TRIANGLE_COLORS = 3  # one for each corner, in bytes
 TRIANGLE_UV = 6  # at the first corner, then its change along each edge
-TRIANGLE_DENSITY = 12  # texture widths per metre
+TRIANGLE_DENSITY = 12  # units of texture coordinates per metre
 TRIANGLE_FACING = 13  # the unit geometric normal
 TRIANGLE_WORDS = 16
 
@@ -29,8 +29,8 @@ TRIANGLE_WORDS = 16
 PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = 0, 2, 3, 4, 5, 6, 7
 FREE, BALL, SLIDE, HINGE = 0, 1, 2, 3
 
-# Where a surface's texture coordinates come from.
-UNTEXTURED, FROM_UV, PLANAR, CUBE = 0, 1, 2, 3
+# Where a surface's texture coordinates come from: its triangles, its primitive, or its `projector`.
+UNTEXTURED, FROM_UV, WRAPPED, PLANAR, CUBE = 0, 1, 2, 3, 4
 
 ALIGN_PARENT, ALIGN_YAW, ALIGN_WORLD = 0, 1, 2
 
@@ -112,8 +112,9 @@ class Surface:
     mapping: int
     texture: int
     projector: Frame
-    """Takes a point of the instance to texture coordinates, for `PLANAR` and `CUBE`."""
+    """Gives the final texture coordinates, from the first ones or else from a point of the instance."""
     density: float
+    """Texture widths per metre or, with `FROM_UV`, per unit of the triangles' coordinates."""
     cutoff: float
 
 

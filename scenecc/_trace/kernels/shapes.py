@@ -1,6 +1,23 @@
 """Rays against primitives, in their own frames. Each solid is convex, so a ray is inside it for one span of `t`."""
 
-from .dialect import Floats, Vec, absolute, divided, dot, inline, maximum, minimum, scale_add, sqrt, times, vec, where
+from math import pi
+
+from .dialect import (
+    Floats,
+    Vec,
+    absolute,
+    atan2,
+    divided,
+    dot,
+    inline,
+    maximum,
+    minimum,
+    scale_add,
+    sqrt,
+    times,
+    vec,
+    where,
+)
 from .frames import normalized
 from .layout import BOX, CAPSULE, CYLINDER, PLANE
 
@@ -97,3 +114,26 @@ def shape_normal(shape: int, size: Vec, point: Vec) -> Vec:
     else:
         outward = divided(point, times(size, size))
     return normalized(outward)
+
+
+@inline
+def shape_uv(shape: int, size: Vec, point: Vec) -> Vec:
+    """The texture coordinates that MuJoCo gives a point on a solid."""
+    unit = divided(point, size)
+    centered = unit * 0.5 + vec(0.5, 0.5, 0.5)
+    if shape == BOX:
+        axis = shape_normal(shape, size, point)
+        s = where(axis.x > 0.0, centered.y, centered.x)
+        return vec(s, 1.0 - where(axis.z > 0.0, centered.y, centered.z), 0.0)
+    turns = atan2(unit.y, unit.x) * (0.5 / pi)
+    longitude = where(turns < 0.0, turns + 1.0, turns)
+    across = sqrt(unit.x * unit.x + unit.y * unit.y)
+    if shape == CYLINDER:
+        axis = shape_normal(shape, size, point)
+        return where(axis.z > 0.5, centered, vec(longitude, 1.0 - centered.z, 0.0))
+    if shape == CAPSULE:  # the two caps and the side each get the whole texture
+        end = size.z - size.x
+        from_pole = atan2(across * size.x, absolute(point.z) - end) * (2.0 / pi)
+        t = where(point.z > end, from_pole, where(point.z < -end, 1.0 - from_pole, 0.5 - 0.5 * point.z / end))
+        return vec(longitude, t, 0.0)
+    return vec(longitude, atan2(across, unit.z) * (1.0 / pi), 0.0)

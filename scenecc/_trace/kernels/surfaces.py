@@ -23,9 +23,9 @@ from .dialect import (
 )
 from .frames import instance_row, normalized, rotate, saturated, transform, unrotate, user_vec
 from .layout import (
+    CUBE,
     FROM_UV,
     MESH,
-    PLANAR,
     TRIANGLE_COLORS,
     TRIANGLE_DENSITY,
     TRIANGLE_FACING,
@@ -33,11 +33,12 @@ from .layout import (
     TRIANGLE_UV,
     TRIANGLE_WORDS,
     UNTEXTURED,
+    WRAPPED,
     Hit,
     Job,
     Ray,
 )
-from .shapes import shape_normal
+from .shapes import shape_normal, shape_uv
 from .textures import sample_cube, sample_flat, unpack_alpha, unpack_color
 
 
@@ -94,17 +95,23 @@ def _vertex_color(job: Job, hit: Hit, live: Mask) -> Vec:
 def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
     """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in metres."""
     surface = job.surfaces[number]
+    source = point
+    width = footprint * surface.density
     if surface.mapping == FROM_UV:
         record = _record(hit, live)
         at = record + TRIANGLE_UV
         table = job.triangles
         s = gather(table, at) + gather(table, at + 2) * hit.u + gather(table, at + 4) * hit.v
         t = gather(table, at + 1) + gather(table, at + 3) * hit.u + gather(table, at + 5) * hit.v
-        return sample_flat(job, surface.texture, s, t, footprint * gather(table, record + TRIANGLE_DENSITY), live)
-    projected = transform(surface.projector, point)
-    if surface.mapping == PLANAR:
-        return sample_flat(job, surface.texture, projected.x, projected.y, footprint * surface.density, live)
-    return sample_cube(job, surface.texture, projected, footprint * surface.density, live)
+        source = vec(s, t, 0.0)
+        width = width * gather(table, record + TRIANGLE_DENSITY)
+    elif surface.mapping == WRAPPED:
+        instance = job.instances[surface.instance]
+        source = shape_uv(instance.shape, instance.size, point)
+    projected = transform(surface.projector, source)
+    if surface.mapping == CUBE:
+        return sample_cube(job, surface.texture, projected, width, live)
+    return sample_flat(job, surface.texture, projected.x, projected.y, width, live)
 
 
 @routine
@@ -190,4 +197,5 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         emission = where(here, surface.emission, emission)
         specular = where(here, surface.specular, specular)
         shininess = where(here, surface.shininess, shininess)
+    alpha = alpha * (2.0 - alpha)  # MuJoCo draws each translucent geom twice
     return Material(normal, color, tint, alpha, emission, specular, shininess, lit, recolored)
