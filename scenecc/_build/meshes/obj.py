@@ -12,7 +12,7 @@ from scenecc._build.meshes.corners import Indexed, prefer_vertex_colors, split_b
 from scenecc._build.meshes.mtl import MaterialLibrary
 from scenecc._build.meshes.numbers import find_words, pad_rows, parse_numbers
 from scenecc._build.meshes.polygons import face_owners, polygon_faces
-from scenecc._build.meshes.source import Source, as_text, as_utf8
+from scenecc._build.meshes.source import Source, as_text, as_utf8, read_file
 from scenecc._build.meshes.surface import Model, check_indices
 
 _LISTS = {b"v": "vertex", b"vt": "texture coordinate", b"vn": "normal"}
@@ -33,17 +33,23 @@ class _Statements:
     others: set[bytes] = field(default_factory=set)
 
 
-def read_obj(source: Source, data: bytes) -> Model:
-    data = as_utf8(data)
+def read_obj(source: Source) -> Model:
+    data = as_utf8(read_file(source.path))
     source.check_triangles(data.count(b"\nf "))
-    _check_ending(source, data)
+    abrupt = _ends_abruptly(source, data)
     statements = _sort_lines(data)
+    del data
+    if not statements.text[b"f"] and not statements.others and (abrupt or statements.text[b"vt"]):
+        raise source.truncated("it ends before its first face")
     _check_kinds(source, statements)
     positions, colors = _vertices(source, statements)
     uvs, normals = _rows(source, statements.text[b"vt"], 2)[0], _rows(source, statements.text[b"vn"], 3)[0]
     indices, counts, materials = _corners(source, statements)
     check_indices(source, indices[:, 0], len(positions))
     faces = polygon_faces(counts, positions, indices[:, 0])
+    if abrupt and not np.bincount(indices[:, 0], minlength=len(positions)).all():
+        message = "may be truncated: its last line has no end, and some of its vertices have no face"
+        source.warn("truncated-file", message, "copy the file again; if it is whole, add a line end to it")
 
     # Exporters write indices for lists that they then leave out.
     has_uvs, has_normals = ((indices[faces, k] >= 0).all(axis=1) & (len(a) > 0) for k, a in ((1, uvs), (2, normals)))
@@ -94,16 +100,15 @@ def _sort_lines(data: bytes) -> _Statements:
     return found
 
 
-def _check_ending(source: Source, data: bytes) -> None:
-    """The format has no end mark, but a cut usually leaves a last line that is unfinished."""
+def _ends_abruptly(source: Source, data: bytes) -> bool:
+    """The format has no end mark, but a cut usually leaves a last line that is unfinished, or at least unended."""
     last = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :].partition(b"#")[0].split()
     if not last or last[0] not in (*_LISTS, b"f"):
-        return
+        return False
     shapes = {(word.count(b"/"), word.endswith(b"/")) for word in last[1:]}
-    if last[0] != b"f" or len(last) < 4 or len(shapes) > 1:
-        if last[0] == b"v" and len(last) >= 4 and b"\nf " not in data and b"mtllib" not in data:
-            return  # As likely a point cloud.
+    if len(last) < (3 if last[0] == b"vt" else 4) or len(shapes) > 1 or last[-1][-1] in b"-+eE":
         raise source.truncated("its last line is unfinished")
+    return True
 
 
 def _check_kinds(source: Source, statements: _Statements) -> None:

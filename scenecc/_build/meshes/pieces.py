@@ -14,6 +14,7 @@ from scenecc._build.meshes.textures import Painter
 from scenecc._faults import FaultError
 
 _SMALLEST_AREA = 1e-14  # MuJoCo refuses a mesh whose area is below a tenth of this.
+_THINNEST = 1e-7  # of a piece's length
 _COARSEST_ROUNDING = 1e-4  # of the mesh's size
 
 
@@ -75,9 +76,18 @@ def _clean(source: Source, surface: Surface) -> Surface:
         )
     surface = replace(surface, positions=surface.positions.astype(np.float32))
     areas = np.linalg.norm(_area_vectors(surface), axis=1)
-    surface = surface.with_faces(surface.faces[areas > _SMALLEST_AREA])
+    surface = surface.with_faces(surface.faces[(areas > _SMALLEST_AREA) & (not _is_needle(surface, areas))])
     uvs = None if surface.uvs is None else np.nan_to_num(surface.uvs.astype(np.float32), posinf=0, neginf=0)
     return replace(surface, normals=_unit_normals(surface), uvs=uvs)
+
+
+def _is_needle(surface: Surface, areas: np.ndarray) -> bool:
+    """Whether the whole surface is a line, to within rounding. MuJoCo finds no inertia for one."""
+    weights = np.bincount(surface.faces.ravel(), np.repeat(areas * (areas > _SMALLEST_AREA), 3), len(surface.positions))
+    if not weights.any():
+        return True
+    spreads = np.linalg.eigvalsh(np.cov(surface.positions.T, aweights=weights, bias=True))
+    return bool(spreads[1] < _THINNEST**2 * spreads[2])
 
 
 def _area_vectors(surface: Surface) -> np.ndarray:

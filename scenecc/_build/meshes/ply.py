@@ -7,22 +7,22 @@ from scenecc._build.meshes.corners import Indexed, split_by, surface_from_corner
 from scenecc._build.meshes.numbers import pad_rows
 from scenecc._build.meshes.ply_records import Element, read_header, read_records
 from scenecc._build.meshes.polygons import face_owners, polygon_faces, strip_faces
-from scenecc._build.meshes.source import Source, as_utf8
+from scenecc._build.meshes.source import Source, as_utf8, read_file
 from scenecc._build.meshes.surface import Model, Paint, check_indices
 from scenecc._build.meshes.textures import load_picture
 
+_LONGEST_HEADER = 2**20
 _COLORS = ("red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
 _UVS = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
 
 
-def read_ply(source: Source, data: bytes) -> Model:
-    data = as_utf8(data)
-    header = read_header(source, data)
+def read_ply(source: Source) -> Model:
+    header = read_header(source, as_utf8(read_file(source.path, _LONGEST_HEADER)))
     vertex, face, strips, edge = (header.elements.get(k, Element(0)) for k in ("vertex", "face", "tristrips", "edge"))
     if not face.count and not strips.count:
         raise source.point_cloud()
     source.check_triangles(face.count)
-    read_records(source, data, header)
+    read_records(source, as_utf8(read_file(source.path)), header)
     if edge.count:
         source.warn_of_lines()
     positions = _columns(vertex, "x y z")

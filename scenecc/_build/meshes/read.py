@@ -14,12 +14,12 @@ from scenecc._build.meshes.mesh import Mesh
 from scenecc._build.meshes.obj import read_obj
 from scenecc._build.meshes.pieces import assemble
 from scenecc._build.meshes.ply import read_ply
-from scenecc._build.meshes.source import Source, read_file
+from scenecc._build.meshes.source import Source
 from scenecc._build.meshes.stl import read_stl
 from scenecc._build.meshes.surface import Model, Paint
 from scenecc._faults import FaultError
 
-_READERS: dict[str, Callable[[Source, bytes], Model]] = {
+_READERS: dict[str, Callable[[Source], Model]] = {
     ".glb": read_gltf,
     ".gltf": read_gltf,
     ".obj": read_obj,
@@ -53,7 +53,7 @@ def read_mesh(
         )
     try:
         with np.errstate(all="ignore"):  # Values that are not finite are reported once, when they are removed.
-            model = reader(source, read_file(path))
+            model = reader(source)
             matrix = np.eye(4)
             matrix[:3, :3] = np.diag(scale) @ _Z_UP_FROM[up_axis or model.up_axis] * model.unit
             surfaces = [

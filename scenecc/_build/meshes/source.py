@@ -52,8 +52,8 @@ class Source:
             )
 
 
-def read_file(path: Path) -> bytes:
-    """Reads a whole file, refusing one that is too large, empty, or only stands in for the real one."""
+def read_file(path: Path, length: int = -1) -> bytes:
+    """Reads a file, or its start, refusing one that is too large, empty, or only stands in for the real one."""
     try:
         size = path.stat().st_size
         if not path.is_file():
@@ -64,7 +64,8 @@ def read_file(path: Path) -> bytes:
                 f"`{path.name}` has {size:,} bytes, and the limit is {_limits.MESH_FILE_BYTES:,}",
                 "simplify the mesh, or split it into several files",
             )
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(length)
     except FileNotFoundError:
         raise FaultError("missing-file", f"there is no file `{path}`", "check the path") from None
     except OSError as error:
@@ -75,7 +76,7 @@ def read_file(path: Path) -> bytes:
         raise FaultError("truncated-file", f"`{path.name}` is truncated: it is empty", "copy or download it again")
     if data.startswith(b"version https://git-lfs"):
         raise FaultError(
-            "git-lfs-pointer",
+            "lfs-pointer",
             f"`{path.name}` is a Git LFS pointer, not the file itself",
             "run `git lfs install && git lfs pull` in the repository that holds it",
         )

@@ -7,38 +7,39 @@ import numpy as np
 from scenecc._build.meshes.colors import as_bytes
 from scenecc._build.meshes.corners import Indexed, surface_from_corners
 from scenecc._build.meshes.numbers import parse_numbers
-from scenecc._build.meshes.source import Source, as_utf8
+from scenecc._build.meshes.source import Source, as_utf8, read_file
 from scenecc._build.meshes.surface import Model
 
 _HEADER_BYTES = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
 
 
-def read_stl(source: Source, data: bytes) -> Model:
+def read_stl(source: Source) -> Model:
     """Stored normals are left aside: they are often zero, and the winding says the same."""
-    count = int.from_bytes(data[80:_HEADER_BYTES], "little")
-    start = as_utf8(data[:1024]).lstrip()
+    head, size = read_file(source.path, 1024), source.path.stat().st_size
+    count, start = int.from_bytes(head[80:_HEADER_BYTES], "little"), as_utf8(head).lstrip()
     # Binary files may start with `solid` too.
-    is_text = len(data) != _HEADER_BYTES + count * _FACET.itemsize and b"\0" not in start
+    is_text = size != _HEADER_BYTES + count * _FACET.itemsize and b"\0" not in start
     if is_text and start.lower().startswith(b"solid"):
-        corners, colors = _read_text(source, as_utf8(data).lower()), None
+        corners, colors = _read_text(source, as_utf8(read_file(source.path)).lower()), None
     elif is_text and start.isascii():
         raise source.invalid("it starts like neither a binary nor an ASCII STL file")
     else:
-        facets = _read_binary(source, data, count)
-        corners, colors = facets["corners"].reshape(-1, 3), _colors(data[:80], facets["color"])
+        facets = _read_binary(source, size, count)
+        corners, colors = facets["corners"].reshape(-1, 3), _colors(head[:80], facets["color"])
     faces = np.arange(len(corners)).reshape(-1, 3)
     return Model([surface_from_corners(faces, None, Indexed.merging(corners), colors=colors)])
 
 
-def _read_binary(source: Source, data: bytes, count: int) -> np.ndarray:
-    if len(data) < _HEADER_BYTES:
+def _read_binary(source: Source, size: int, count: int) -> np.ndarray:
+    if size < _HEADER_BYTES:
         raise source.truncated("it ends inside its header")
-    stored, spare = divmod(len(data) - _HEADER_BYTES, _FACET.itemsize)
+    stored, spare = divmod(size - _HEADER_BYTES, _FACET.itemsize)
     count = count or stored  # Writers that stream leave the count at zero.
-    source.check_triangles(min(count, stored))
     if stored < count:
         raise source.truncated(f"it has {stored:,} of {count:,} triangles")
+    source.check_triangles(count)
+    data = read_file(source.path)
     if stored > count and not spare and data[_HEADER_BYTES + count * _FACET.itemsize :].strip(b"\0 \r\n"):
         raise source.invalid(f"it declares {count:,} triangles but holds {stored:,}")
     return np.frombuffer(data, _FACET, count, _HEADER_BYTES)

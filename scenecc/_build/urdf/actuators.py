@@ -43,7 +43,7 @@ def add_position_actuators(
         actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_TRUE
         actuator.ctrlrange = joint.limits or ((-1, 1) if joint.kind == "prismatic" else (-math.pi, math.pi))
         # A motor has a rotor. This much keeps a light link steady when its servo saturates or pushes on something.
-        spec.joint(joint.name).armature = _rounded(_TIMESTEP * damping + _TIMESTEP**2 * stiffness)
+        spec.joint(joint.name).armature = _rounded(max(_TIMESTEP * damping, (4 * _TIMESTEP) ** 2 * stiffness))
 
         holding = sum(ratio * data.joint(each.name).qfrc_bias[0] for each, ratio in geared)
         if joint.effort is not None and abs(holding) > joint.effort:

@@ -13,6 +13,8 @@ from scenecc._build.meshes.source import Source
 from scenecc._build.urdf.description import Pose, listing
 from scenecc._faults import FaultError
 
+_LARGEST = 1e12
+
 
 class Elements:
     def __init__(self, source: Source) -> None:
@@ -46,9 +48,10 @@ class Elements:
             values = [float(word) for word in text.split()]
         except ValueError:
             values = []
-        unbounded = element.tag == "limit"
-        if len(values) != count or any(math.isnan(v) or (math.isinf(v) and not unbounded) for v in values):
+        largest = math.inf if element.tag == "limit" else _LARGEST
+        if len(values) != count or not all(abs(value) <= largest for value in values):
             remedy = "write one finite number" if count == 1 else f"write {count} finite numbers, separated by spaces"
+            remedy += f", no larger than {_LARGEST:.0e}"
             raise self.fault(element, f"`{name}` of `<{element.tag}>` is `{text}`", remedy)
         return values
 

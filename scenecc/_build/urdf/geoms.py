@@ -14,7 +14,7 @@ from scenecc._build.meshes.surface import WHITE, Paint, Picture
 from scenecc._build.meshes.textures import Painter
 from scenecc._build.urdf.description import Link, Look, Shape, Vector, listing
 from scenecc._build.urdf.packages import Locator
-from scenecc._faults import FaultError
+from scenecc._faults import FaultError, Problem
 
 VISUAL_GROUP, COLLISION_GROUP = 2, 3
 _UNPAINTED = Material((0.7, 0.7, 0.7, 1.0))
@@ -33,6 +33,7 @@ class Geoms:
         self._meshes: dict[tuple[bytes, bytes], str] = {}
         self._paints: dict[Look, Paint | None] = {Look(): None}
         self._concave: list[str] = []
+        self._mesh_warnings: dict[str, dict[Problem, None]] = {}
 
     def add(self, body: mujoco.MjsBody, link: Link) -> np.ndarray:
         """Returns the corners of the shapes' bounding boxes, in the link's frame."""
@@ -44,7 +45,11 @@ class Geoms:
             _add_geom(body, f"{body.name}_collision_{index}", shape, mesh).group = COLLISION_GROUP
         return np.concatenate(corners)
 
-    def warn_of_concave(self) -> None:
+    def warn(self) -> None:
+        """Reports each kind of flaw once: a robot's meshes come from one exporter, and share its habits."""
+        for first, *others in self._mesh_warnings.values():
+            more = f" (and {len(others)} more like it in {self._source.name})" if others else ""
+            self._source.warnings.append(replace(first, message=first.message + more))
         if self._concave:
             self._source.warn(
                 "concave-mesh",
@@ -58,11 +63,12 @@ class Geoms:
         parts: list[tuple[str, Material | None]]
         if shape.kind == "mesh":
             path = self._locator.locate(shape.file)
-            mesh = self._mesh(path, shape.size, paint)
-            self._pass_on_warnings(mesh, unless=() if paint is None else ("missing-material",))
-            # A mesh's own colours win, as in RViz. STL's are an exporter's afterthought.
+            # A mesh's own colours win, as in RViz, except over a material that hides it. STL's are an afterthought.
+            overrides = paint is not None and (path.suffix.lower() == ".stl" or paint.rgba[3] == 0)
+            mesh = self._mesh(path, shape.size, None if overrides else paint)
+            self._note_warnings(mesh, unless=() if paint is None else ("missing-material",))
             pieces = mesh.pieces
-            if paint is not None and path.suffix.lower() == ".stl":
+            if paint is not None and overrides:
                 pieces = tuple(Piece(piece.msh, Material(paint.rgba)) for piece in pieces)
             parts = [(self._mesh_asset(path.stem, piece.msh, piece.vertex_colors), piece.material) for piece in pieces]
             bounds = mesh.bounds
@@ -85,7 +91,7 @@ class Geoms:
         path = self._locator.locate(shape.file)
         if (path, shape.size) not in self._hulls:
             mesh = self._mesh(path, shape.size, None)
-            self._pass_on_warnings(mesh, unless=_COLOR_WARNINGS)
+            self._note_warnings(mesh, unless=_COLOR_WARNINGS)
             (hull,), concave = convex_parts(mesh, decompose=False)
             if concave and path.name not in self._concave:
                 self._concave.append(path.name)
@@ -103,10 +109,10 @@ class Geoms:
             )
         return self._read[path, scale, paint]
 
-    def _pass_on_warnings(self, mesh: Mesh, *, unless: tuple[str, ...]) -> None:
+    def _note_warnings(self, mesh: Mesh, *, unless: tuple[str, ...]) -> None:
         for problem in mesh.warnings:
-            if problem not in self._source.warnings and problem.code not in unless:
-                self._source.warnings.append(problem)
+            if problem.code not in unless:
+                self._mesh_warnings.setdefault(problem.code, {})[problem] = None
 
     def _paint(self, look: Look) -> Paint | None:
         if look not in self._paints:

@@ -17,6 +17,7 @@ from scenecc._faults import FaultError
 _JOINTS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar", "spherical")
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "mesh")
 _TENSOR = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
+_SMALLEST = 1e-9  # size or effort; saved XML would round less to zero
 _XACRO_SYNTAX = re.compile(r"\$\{|\$\((?!find )")
 
 
@@ -110,7 +111,7 @@ def _shape(read: Elements, link: str, holder: Element, looks: dict[str | None, L
         kind, size = "sphere", size[:1]
     if min(size) < 0 and kind != "mesh":
         raise read.fault(element, f"the {kind} has a negative size", "make it positive")
-    if 0 in size:
+    if min(map(abs, size)) < _SMALLEST:
         message = f"gives the link `{link}` a {kind} of no size, which is left out"
         read.source.warn("urdf-ignored", message, "give it a size, or delete it")
         return None
@@ -153,7 +154,7 @@ def _joint(read: Elements, name: str, element: Element, links: dict[str, Link]) 
         read.pose(element),
         axis / np.linalg.norm(axis),
         _range(read, name, element) if kind in ("revolute", "prismatic") else None,
-        effort if 0 < effort < np.inf else None,
+        effort if _SMALLEST < effort < np.finfo(np.float32).max else None,
         damping,
         friction,
         mimic,

@@ -45,7 +45,7 @@ def read_urdf(
     try:
         bodies, clusters = add_bodies(spec, description, free_base=free_base)
         corners = {name: geoms.add(body, description.links[name]) for name, body in bodies.items()}
-        geoms.warn_of_concave()
+        geoms.warn()
         add_inertias(source, description.links, bodies, clusters, corners)
         spec.assets = geoms.assets
         data = _at_rest(spec)

@@ -11,15 +11,15 @@ from scenecc._build.meshes.collada.document import Document
 from scenecc._build.meshes.collada.geometry import Primitive, read_primitives
 from scenecc._build.meshes.collada.materials import Materials
 from scenecc._build.meshes.corners import prefer_vertex_colors
-from scenecc._build.meshes.source import Source
+from scenecc._build.meshes.source import Source, read_file
 from scenecc._build.meshes.surface import Model, place
 
 _UP_AXES: dict[str, Literal["x", "y", "z"]] = {"X_UP": "x", "Y_UP": "y", "Z_UP": "z"}
 _INSTANCES = ("instance_geometry", "instance_controller")
 
 
-def read_collada(source: Source, data: bytes) -> Model:
-    document = Document(source, data)
+def read_collada(source: Source) -> Model:
+    document = Document(source, read_file(source.path))
     scene = _scene(document)
     children = _children(document, scene)
     try:
@@ -53,7 +53,7 @@ def read_collada(source: Source, data: bytes) -> Model:
 def _conventions(document: Document) -> Model:
     unit = document.root.find("asset/unit")
     metres = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
-    up_axis = document.root.findtext("asset/up_axis", "").strip().upper() or "Y_UP"
+    up_axis = document.root.findtext("asset/up_axis", "").strip().upper() or "Z_UP"
     if not metres > 0 or up_axis not in _UP_AXES:
         raise document.source.invalid(f"it declares a unit of {metres} m and the up axis `{up_axis}`")
     return Model([], _UP_AXES[up_axis], metres)

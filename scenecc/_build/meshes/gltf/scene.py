@@ -6,12 +6,12 @@ from scenecc._build.meshes.gltf.document import Document
 from scenecc._build.meshes.gltf.materials import Materials
 from scenecc._build.meshes.gltf.nodes import instance_count, instance_matrices, shown_nodes, world_matrices
 from scenecc._build.meshes.gltf.primitives import read_primitive, triangle_count
-from scenecc._build.meshes.source import Source
+from scenecc._build.meshes.source import Source, read_file
 from scenecc._build.meshes.surface import Model, place
 
 
-def read_gltf(source: Source, data: bytes) -> Model:
-    document = Document(source, data)
+def read_gltf(source: Source) -> Model:
+    document = Document(source, read_file(source.path))
     if not document.root.get("nodes"):  # A library of meshes: show each where it was modelled.
         document.root["nodes"] = [{"mesh": index} for index in range(len(document.root.get("meshes", [])))]
         document.root["scenes"] = []
