@@ -18,6 +18,7 @@ _JOINTS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar",
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "mesh")
 _TENSOR = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
 _SMALLEST = 1e-9  # size or effort; saved XML would round less to zero
+_UNBOUNDED_EFFORT = 1e30  # near the most that single precision holds
 _XACRO_SYNTAX = re.compile(r"\$\{|\$\((?!find )")
 
 
@@ -154,7 +155,7 @@ def _joint(read: Elements, name: str, element: Element, links: dict[str, Link]) 
         read.pose(element),
         axis / np.linalg.norm(axis),
         _range(read, name, element) if kind in ("revolute", "prismatic") else None,
-        effort if _SMALLEST < effort < np.finfo(np.float32).max else None,
+        effort if _SMALLEST < effort < _UNBOUNDED_EFFORT else None,
         damping,
         friction,
         mimic,
