@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenecc._trace.kernels import layout
-from scenecc._trace.kernels.wide_bvh import Tree, build_tree
+from scenecc._trace.kernels.wide_bvh import build_tree
 from scenecc._trace.materials import cutoff_of, rgba_of
 from scenecc._trace.spec import Stage
 from scenecc._trace.tables import aligned_zeros
@@ -15,7 +15,7 @@ from scenecc._trace.triangulate import Mesh, is_triangulated, mesh_in_body, shad
 
 Group = tuple[int, ...]
 
-_RECORDS_AT_ONCE = 1 << 15  # bounds the temporary arrays
+_FACES_AT_ONCE = 1 << 15  # bounds the temporary arrays
 _LAST_VISIBLE_GROUP = 2
 
 
@@ -66,41 +66,37 @@ def build_geometry(stage: Stage, groups: Iterable[Group]) -> Geometry:
     meshes = [[mesh_in_body(stage, geom) for geom in same[0]] for same in copies.values()]
     trees = [build_tree(np.concatenate([mesh.vertices[mesh.faces] for mesh in merged])) for merged in meshes]
 
-    # Never empty: lanes that are switched off still read row 0.
-    triangle_count = max(sum(len(tree.order) for tree in trees), 1)
-    nodes = aligned_zeros((sum(len(tree.nodes) for tree in trees), layout.NODE_WORDS), np.float32)
-    leaves = aligned_zeros((sum(len(tree.leaves) for tree in trees), layout.LEAF_WORDS), np.float32)
-    triangles = aligned_zeros((triangle_count, layout.TRIANGLE_WORDS), np.float32)
-    slots = np.zeros(triangle_count, np.int32)
-
-    parts = {}
-    node = leaf = triangle = 0
-    for same, merged in zip(copies.values(), meshes, strict=True):
-        tree = trees.pop(0)
-        _relocate(tree, node, leaf, triangle)
-        nodes[node:][: len(tree.nodes)] = tree.nodes
-        leaves[leaf:][: len(tree.leaves)] = tree.leaves
-        _describe_triangles(merged, tree.order, triangles[triangle:], slots[triangle:])
+    leaf_count = max(sum(tree.leaf_count for tree in trees), 1)  # lanes that are switched off still read row 0
+    parts: dict[Group, Part] = {}
+    geometry = Geometry(
+        parts,
+        nodes=aligned_zeros((sum(len(tree.nodes) for tree in trees), layout.NODE_WORDS), np.float32),
+        leaves=aligned_zeros((leaf_count, layout.LEAF_WORDS), np.float32),
+        triangles=aligned_zeros((leaf_count * layout.TILE, layout.TRIANGLE_WORDS), np.float32),
+        triangle_slots=aligned_zeros((leaf_count * layout.TILE,), np.int32),
+    )
+    node = leaf = 0
+    for same, merged, tree in zip(copies.values(), meshes, trees, strict=True):
+        children = tree.nodes.view(np.int32)[:, layout.NODE_CHILDREN :]
+        children += np.select([children > 0, children < 0], [node, -leaf]).astype(np.int32)
+        geometry.nodes[node:][: len(tree.nodes)] = tree.nodes
+        _write_triangles(geometry, merged, tree.places + leaf * layout.TILE)
         parts.update(dict.fromkeys(same, _part(node, merged)))
-        node, leaf, triangle = node + len(tree.nodes), leaf + len(tree.leaves), triangle + len(tree.order)
-    return Geometry(parts, nodes, leaves, triangles, slots)
+        node, leaf = node + len(tree.nodes), leaf + tree.leaf_count
+    return geometry
 
 
-def _relocate(tree: Tree, node: int, leaf: int, triangle: int) -> None:
-    children = tree.nodes.view(np.int32)[:, layout.NODE_CHILDREN :]
-    children += np.select([children > 0, children < 0], [node, -leaf]).astype(np.int32)
-    tree.leaves.view(np.int32)[:, layout.LEAF_TRIANGLES :] += triangle
-
-
-def _describe_triangles(meshes: list[Mesh], order: np.ndarray, records: np.ndarray, slots: np.ndarray) -> None:
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
+def _write_triangles(geometry: Geometry, meshes: list[Mesh], places: np.ndarray) -> None:
+    leaves = geometry.leaves.reshape(-1, 3, 3, layout.TILE)
     for slot, mesh in enumerate(meshes):
         own, places = np.split(places, [len(mesh.faces)])
-        slots[own] = slot
-        for start in range(0, len(own), _RECORDS_AT_ONCE):
-            faces = slice(start, start + _RECORDS_AT_ONCE)
-            records[own[faces]] = shading_records(mesh, faces)
+        geometry.triangle_slots[own] = slot
+        for start in range(0, len(own), _FACES_AT_ONCE):
+            faces = slice(start, start + _FACES_AT_ONCE)
+            corner_and_edges = mesh.vertices[mesh.faces[faces]]
+            corner_and_edges[:, 1:] -= corner_and_edges[:, :1]
+            leaves[own[faces] // layout.TILE, :, :, own[faces] % layout.TILE] = corner_and_edges
+            geometry.triangles[own[faces]] = shading_records(mesh, faces)
 
 
 def _part(root: int, meshes: list[Mesh]) -> Part:

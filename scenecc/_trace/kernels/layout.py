@@ -11,11 +11,11 @@ NODE_CHILDREN = 6 * TILE
 NODE_WORDS = 7 * TILE
 TREE_DEPTH = 64
 
-# A leaf is rows too: a corner of each triangle (3 rows), two edges from it (3 each), and its number, as an integer.
+# A leaf is rows too: a corner of each triangle (3 rows), and two edges from it (3 each). Spare lanes are zero. A
+# triangle's number is TILE times its leaf's, plus its lane.
 LEAF_EDGE_U = 3 * TILE
 LEAF_EDGE_V = 6 * TILE
-LEAF_TRIANGLES = 9 * TILE
-LEAF_WORDS = 10 * TILE
+LEAF_WORDS = 9 * TILE
 
 # What shading needs of a triangle, in one cache line.
 TRIANGLE_NORMALS = 0  # one for each corner, in three signed 10-bit fields
@@ -43,7 +43,7 @@ VEILED = 1 << 25  # the nearest surface is translucent
 
 INPUTS = ("qpos", "mocap_pos", "mocap_quat", "userdata")
 # Fields of a job that are other fields, read as integers.
-INT_VIEWS = {"node_ints": "nodes", "leaf_ints": "leaves", "triangle_ints": "triangles"}
+INT_VIEWS = {"node_ints": "nodes", "triangle_ints": "triangles"}
 
 
 @struct
@@ -225,7 +225,6 @@ class Job:
     nodes: Table[float]
     node_ints: Table[int]
     leaves: Table[float]
-    leaf_ints: Table[int]
     triangles: Table[float]
     triangle_ints: Table[int]
     triangle_slots: Table[int]

@@ -11,7 +11,6 @@ from .lanes import Floats, Mask, Vec
 from .layout import (
     LEAF_EDGE_U,
     LEAF_EDGE_V,
-    LEAF_TRIANGLES,
     LEAF_WORDS,
     NODE_CHILDREN,
     NODE_UPPER,
@@ -19,6 +18,7 @@ from .layout import (
     SHADOW,
     TILE,
     TREE_DEPTH,
+    TRIANGLE_WORDS,
     Hit,
     Instance,
     Job,
@@ -41,6 +41,7 @@ from .simd import (
     maximum,
     minimum,
     multiply_add,
+    prefetch,
     scratch_floats,
     scratch_ints,
     spread,
@@ -54,7 +55,7 @@ from .structs import Table, struct
 from .surfaces import solid
 from .triangles import Wedge, crossing, wedge
 
-_FEW_AT_NODE = 4
+_FEW_AT_NODE = 5
 _FEW_AT_LEAF = 6
 _KEYS = TREE_DEPTH * (TILE - 1) + TILE  # a spare row after the stack
 _HUGE = 1e30
@@ -72,6 +73,14 @@ class _Bounds:
     half: Vec
     inverse_low: Vec
     inverse_high: Vec
+    low_is_negative: Vec
+    high_is_positive: Vec
+    """These two are huge where they hold, and zero elsewhere."""
+
+
+@inline
+def _huge_where_positive(v: Vec) -> Vec:
+    return vec(where(v.x > 0.0, _HUGE, 0.0), where(v.y > 0.0, _HUGE, 0.0), where(v.z > 0.0, _HUGE, 0.0))
 
 
 @inline
@@ -79,25 +88,21 @@ def _bounds(ray: Ray) -> _Bounds:
     above, below = where(ray.live, ray.direction, _HUGE), where(ray.live, ray.direction, -_HUGE)
     low = vec(least(above.x), least(above.y), least(above.z)) - 1e-6
     high = vec(greatest(below.x), greatest(below.y), greatest(below.z)) + 1e-6
-    return _Bounds((low + high) * 0.5, (high - low) * 0.5, reciprocal(low), reciprocal(high))
-
-
-@inline
-def _narrow(enter: Floats, leave: Floats, t: Floats, from_below: Mask) -> tuple[Floats, Floats]:
-    return where(from_below, maximum(enter, t), enter), where(from_below, leave, minimum(leave, t))
+    below, above = reciprocal(low), reciprocal(high)
+    middle, half = (low + high) * 0.5, (high - low) * 0.5
+    return _Bounds(middle, half, below, above, _huge_where_positive(-below), _huge_where_positive(above))
 
 
 @inline
 def _boxes_in_bounds(lower: Vec, upper: Vec, bounds: _Bounds) -> tuple[Floats, Mask]:
     # Some direction reaches a box at t only if t * high >= lower and t * low <= upper, on every axis.
-    a, b = lower * bounds.inverse_high, upper * bounds.inverse_low
-    enter, leave = _narrow(spread(0.0), spread(_HUGE), a.x, bounds.inverse_high.x > 0.0)
-    enter, leave = _narrow(enter, leave, a.y, bounds.inverse_high.y > 0.0)
-    enter, leave = _narrow(enter, leave, a.z, bounds.inverse_high.z > 0.0)
-    enter, leave = _narrow(enter, leave, b.x, bounds.inverse_low.x < 0.0)
-    enter, leave = _narrow(enter, leave, b.y, bounds.inverse_low.y < 0.0)
-    enter, leave = _narrow(enter, leave, b.z, bounds.inverse_low.z < 0.0)
-    return enter, enter <= leave * _LENIENT
+    enter = maximum(lower * maximum(bounds.inverse_high, 0.0), upper * minimum(bounds.inverse_low, 0.0))
+    leave = minimum(
+        multiply_add(lower, minimum(bounds.inverse_high, 0.0), bounds.high_is_positive),
+        multiply_add(upper, maximum(bounds.inverse_low, 0.0), bounds.low_is_negative),
+    )
+    first = maximum(maximum(enter.x, enter.y), maximum(enter.z, 0.0))
+    return first, first <= minimum(minimum(leave.x, leave.y), leave.z) * _LENIENT
 
 
 @inline
@@ -113,6 +118,13 @@ def _boxes_on_rays(lower: Vec, upper: Vec, rays: int, scratch: Table[float]) -> 
 
 
 @inline
+def _prefetch_child(job: Job, child: int) -> None:
+    table, at = (job.nodes, child * NODE_WORDS) if child > 0 else (job.leaves, ~child * LEAF_WORDS)
+    for row in range(0, LEAF_WORDS, TILE):
+        prefetch(table, at + row)
+
+
+@inline
 def _push_children(job: Job, node: int, enter: Floats, found: Mask, stack: Table[int], top: int) -> int:
     """Pushes the children's places in `job.nodes`, the nearest last."""
     found = found & (load(job.node_ints, node + NODE_CHILDREN) != 0)
@@ -124,6 +136,7 @@ def _push_children(job: Job, node: int, enter: Floats, found: Mask, stack: Table
         child = lowest_bit(children)
         children &= children - 1
         stack[top + bit_count(to_bits(keys > stack[_KEYS + child]))] = node + child
+        _prefetch_child(job, job.node_ints[node + NODE_CHILDREN + child])
     return end
 
 
@@ -149,8 +162,9 @@ def _triangles_on_rays(seen: Wedge, rays: int, scratch: Table[float]) -> Mask:
 def _hit_leaf(
     job: Job, instance: Instance, leaf: int, ray: Ray, bounds: _Bounds, hit: Hit, purpose: int, scratch: Table[float]
 ) -> Hit:
-    edge_u, edge_v = load_vec(job.leaves, leaf + LEAF_EDGE_U), load_vec(job.leaves, leaf + LEAF_EDGE_V)
-    seen = wedge(load_vec(job.leaves, leaf) - ray.origin, edge_u, edge_v)
+    at = leaf * LEAF_WORDS
+    edge_u, edge_v = load_vec(job.leaves, at + LEAF_EDGE_U), load_vec(job.leaves, at + LEAF_EDGE_V)
+    seen = wedge(load_vec(job.leaves, at) - ray.origin, edge_u, edge_v)
     rays = to_bits(ray.live)
     few = bit_count(rays) <= _FEW_AT_LEAF
     candidates = to_bits(_triangles_on_rays(seen, rays, scratch) if few else _triangles_in_bounds(seen, bounds))
@@ -169,7 +183,10 @@ def _hit_leaf(
         one = Wedge(normal, to_u, to_v, spread(scratch[_HEIGHT + k]), spread(scratch[_SLACK + k]), seen.from_behind)
         inside, scale, u, v = crossing(one, ray.direction)
         inverse = 1.0 / scale
-        triangle = job.leaf_ints[leaf + LEAF_TRIANGLES + k]
+        triangle = leaf * TILE + k
+        if job.names_surfaces:
+            prefetch(job.triangle_slots, triangle)
+            prefetch(job.triangles, triangle * TRIANGLE_WORDS)
         new = Hit(one.height * inverse, hit.surface, spread(2 * triangle + (behind >> k & 1)), u * inverse, v * inverse)
         nearer = ray.live & inside & (new.t > ray.near) & (new.t < hit.t)
         if instance.has_holes and any_lane(nearer):
@@ -203,7 +220,7 @@ def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hi
             top = _push_children(job, node, enter, found, stack, top)
         else:
             inside = Ray(ray.origin, ray.direction, ray.near, live)
-            hit = _hit_leaf(job, instance, ~child * LEAF_WORDS, inside, bounds, hit, purpose, scratch)
+            hit = _hit_leaf(job, instance, ~child, inside, bounds, hit, purpose, scratch)
         live = spread(False)
         while top > 0 and not any_lane(live):
             top -= 1

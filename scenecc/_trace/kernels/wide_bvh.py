@@ -6,18 +6,18 @@ import numpy as np
 
 from .bvh import END, LEFT, START, build_binary
 from .compiler import kernel
-from .layout import LEAF_TRIANGLES, LEAF_WORDS, NODE_CHILDREN, NODE_WORDS, TILE
+from .layout import NODE_CHILDREN, NODE_WORDS, TILE
 from .simd import scratch_ints
 
 
 @dataclass(frozen=True)
 class Tree:
-    """Nodes and leaves as `layout` describes them, numbered from zero. Node 0 is the root."""
+    """Nodes as `layout` describes them. Nodes and leaves are numbered from zero, and node 0 is the root."""
 
     nodes: np.ndarray
-    leaves: np.ndarray
-    order: np.ndarray
-    """The triangle that each number in the leaves stands for."""
+    leaf_count: int
+    places: np.ndarray
+    """The number that each triangle has in the leaves."""
 
 
 @kernel
@@ -90,21 +90,7 @@ def build_tree(corners: np.ndarray) -> Tree:
     nodes[:, :NODE_CHILDREN] = padded[children].transpose(0, 2, 1).reshape(count, -1)
     nodes.view(np.int32)[:, NODE_CHILDREN:] = np.where(children >= 0, numbers[children], 0)
 
-    leaves = np.zeros((len(leaf_nodes), LEAF_WORDS), np.float32)
-    _fill_leaves(corners, order, links[leaf_nodes], leaves, leaves.view(np.int32))
-    return Tree(nodes, leaves, order)
-
-
-@kernel
-def _fill_leaves(
-    corners: np.ndarray, order: np.ndarray, links: np.ndarray, floats: np.ndarray, ints: np.ndarray
-) -> None:
-    for leaf in range(len(links)):
-        for slot in range(links[leaf, END] - links[leaf, START]):
-            number = links[leaf, START] + slot
-            ints[leaf, LEAF_TRIANGLES + slot] = number
-            for axis in range(3):
-                origin = corners[order[number], 0, axis]
-                floats[leaf, axis * TILE + slot] = origin
-                for edge in range(1, 3):
-                    floats[leaf, (3 * edge + axis) * TILE + slot] = corners[order[number], edge, axis] - origin
+    starts, sizes = links[leaf_nodes, START], links[leaf_nodes, END] - links[leaf_nodes, START]
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) + np.repeat(TILE * np.arange(len(starts)) - starts, sizes)
+    return Tree(nodes, len(leaf_nodes), places)
