@@ -1,0 +1,44 @@
+"""The files of a bundle, and what the program must say about them."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from scenecc._ir.program import Looks
+from scenecc._link.compiled import digest
+
+FOLDER = "assets"
+
+
+class Assets:
+    """Files are named by their contents, so equal ones are held once and no user's name reaches a path."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self.vertex_colors: dict[str, str] = {}
+        self.alpha_cutoffs: dict[str, float] = {}
+        self.unlit: set[str] = set()
+        self.sources: list[str] = []
+
+    def add(self, content: bytes, suffix: str) -> str:
+        name = f"{FOLDER}/{digest(content)[:20]}.{re.sub('[^a-z0-9]', '', suffix.lower())[:8] or 'bin'}"
+        self.files[name] = content
+        return name
+
+    def color_vertices(self, mesh: str, colors: np.ndarray) -> None:
+        self.vertex_colors[mesh] = self.add(np.ascontiguousarray(colors, np.uint8).tobytes(), "rgb")
+
+    def note_source(self, path: Path) -> None:
+        with path.open("rb") as file:
+            self.sources.append(hashlib.file_digest(file, "sha256").hexdigest())
+
+    def used_by(self, xml: str) -> Mapping[str, bytes]:
+        named = {*re.findall(rf"{FOLDER}/[0-9a-f]{{20}}\.\w+", xml), *self.vertex_colors.values()}
+        return {name: content for name, content in sorted(self.files.items()) if name in named}
+
+    def looks(self) -> Looks:
+        colors, cutoffs = sorted(self.vertex_colors.items()), sorted(self.alpha_cutoffs.items())
+        return Looks(tuple(colors), tuple(cutoffs), tuple(sorted(self.unlit)))

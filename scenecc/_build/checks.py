@@ -1,0 +1,95 @@
+"""Checks every name in the program against the model."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
+from scenecc._ir.program import Caster, Proximity, Sensor, Task
+from scenecc._ir.values import Ref
+from scenecc._link.drives import drive
+from scenecc._link.names import entity_of
+from scenecc._link.pairs import collision_pairs
+from scenecc._link.rig import Rig
+
+
+def check_program(rig: Rig, report: Report) -> None:
+    program = rig.program
+    for sensor in program.sensors:
+        check_sensor(rig, sensor, report)
+    for _, motion in program.motions:
+        _each(report, rig.frame, [motion.target] if motion.target else [])
+    for entity, cost in program.costs:
+        with report.catching(cost.at):
+            if cost.kind == "contact":
+                _warn_if_apart(rig, Ref(entity), [cost.target], cost.at, report)
+            else:
+                rig.frame(cost.target)
+    _check_actions(rig, report)
+    if program.task:
+        _check_task(rig, program.task, report)
+
+
+def _each(report: Report, lookup: object, refs: Iterable[Ref]) -> None:
+    assert callable(lookup)
+    for ref in refs:
+        with report.catching(ref.at):
+            lookup(ref)
+
+
+def check_sensor(rig: Rig, sensor: Sensor, report: Report) -> None:
+    probe = sensor.probe
+    if isinstance(probe, Caster):
+        _each(report, rig.frames, [*(probe.sees or ()), *(probe.ignores or ())])
+    elif isinstance(probe, Proximity):
+        _each(report, rig.frames, probe.targets)
+    elif probe.kind == "joints":
+        _each(report, lambda ref: rig.joints([ref]), probe.targets)
+    elif probe.kind == "contact":
+        _each(report, rig.frames, probe.targets)
+        with report.catching(sensor.at):
+            _warn_if_apart(rig, sensor.mount.parent, probe.targets, sensor.at, report)
+    else:
+        _each(report, rig.frame, probe.targets)
+
+
+def _warn_if_apart(rig: Rig, first: Ref, others: Iterable[Ref], at: KeyPath, report: Report) -> None:
+    others, own, pairs = list(others), rig.geoms([first]), collision_pairs(rig.model)
+    theirs = rig.geoms(others) if others else ~own
+    if not np.any(own[pairs] & theirs[pairs[:, ::-1]]):
+        message = f"`{first.name}` can never touch {quoted(ref.name for ref in others) or 'anything'}"
+        remedy = "name bodies that collide, of which one can move; hazards, goals and backgrounds never collide"
+        report.warn(at, "no-contact", message, remedy, on_key=True)
+
+
+def _check_actions(rig: Rig, report: Report) -> None:
+    driven: set[int] = set()
+    for group in rig.program.actions:
+        with report.catching(group.at):
+            found = drive(rig, group)
+            actuators = {*found.actuators, *found.gripper}
+            if twice := sorted(actuators & driven):
+                message = f"an earlier group already drives {quoted(rig.model.actuator(a).name for a in twice)}"
+                raise PlacedFaultError(group.at, "driven-twice", message, "give each actuator to one group")
+            driven |= actuators
+
+
+def _check_task(rig: Rig, task: Task, report: Report) -> None:
+    _each(report, rig.frame, [task.frame, *([task.object] if task.object else [])])
+    for finger in task.fingers:
+        with report.catching(finger.at):
+            _warn_if_apart(rig, finger, [task.object] if task.object else [], finger.at, report)
+    with report.catching(task.target.at):
+        (rig.frames if task.kind == "wipe" else rig.frame)(task.target)
+        target, name = rig.entity(task.target), entity_of(task.target.name)
+        placement = rig.placements.get(name)
+        if task.within is None and not (target and target.radius):
+            message = f"`{task.target.name}` has no radius, so nothing says when it is reached"
+            raise PlacedFaultError(task.target.at, "missing-key", message, "add `within`, or make it a `goal`")
+        carried = placement and placement.region and placement.handles[0][0].kind == "mocap"
+        if task.kind == "wipe" and (not carried or "/" in task.target.name):
+            remedy = "name a whole entity with `place` and, if it is an object, `fixed: true`"
+            raise PlacedFaultError(task.target.at, "not-placed", f"`{task.target.name}` cannot be wiped away", remedy)
+        if task.on_success == "respawn" and not (placement and placement.region and len(placement.handles) == 1):
+            message = f"`{name}` is not one placed thing, so it cannot respawn"
+            raise PlacedFaultError((*task.at, "on_success"), "not-placed", message, "give it `place` and no `count`")

@@ -1,0 +1,1 @@
+"""Robots: reading their files, and making them fit to attach."""

@@ -1,0 +1,287 @@
+"""What happens in a scene beyond its MJCF: placements, motions, costs, sensors, actions and the task."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scenecc._diagnostics import KeyPath
+from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    roots: tuple[str, ...]
+    """The root body of each instance."""
+    parent: str = "world"
+    counted: bool = False
+    robot: bool = False
+    disc: bool = False
+    """Distances to it are measured in its plane."""
+    radius: float | None = None
+
+
+@dataclass(frozen=True)
+class Region:
+    """A rectangle or a box in the parent's frame, from which centres are drawn."""
+
+    center: Vec3
+    extent: tuple[float, ...]
+    keepout: float | None
+    yaw_deg: Value
+    at: KeyPath
+
+
+@dataclass(frozen=True)
+class Handle:
+    """State that holds one body's pose, and that body's pose in its entity's frame."""
+
+    kind: Literal["free", "mocap", "planar"]
+    body: str
+    pos: Vec3 = (0.0, 0.0, 0.0)
+    quat: Quat = (1.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How a reset poses an entity. A program lists them in the order in which they are drawn."""
+
+    entity: str
+    mount: Mount
+    handles: tuple[tuple[Handle, ...], ...]
+    """For each instance."""
+    region: Region | None = None
+    lift: float = 0.0
+    """How far above a surface the origin is when the entity rests on it."""
+    clearance: float = 0.0
+    """Its share of the distance to keep from others."""
+    avoids: tuple[str, ...] = ()
+    """The other entities with regions, but for those that carry it or that it carries."""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """A value drawn for each episode, and kept at `address` in `userdata` as an offset from its nominal."""
+
+    kind: Literal["color", "mass", "friction", "speed", "choice"]
+    targets: tuple[str, ...]
+    """Geoms; for `mass` and `speed`, a body."""
+    value: Value
+    address: int
+    instance: int = 0
+    options: tuple[int, ...] = ()
+    """For a `choice`, the option to which each geom belongs."""
+
+
+@dataclass(frozen=True)
+class VariedLight:
+    name: str
+    mount: Mount
+    color: Value
+    address: int
+
+
+@dataclass(frozen=True)
+class VariedJoint:
+    """Starts at `offset + scale * value`; a coupled joint shares its leader's value."""
+
+    joint: str
+    value: Value
+    offset: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Points are in the parent's frame."""
+
+    kind: Literal["chase", "flee", "orbit", "patrol"]
+    speed: Value
+    at: KeyPath
+    target: Ref | None = None
+    threshold: float | None = None
+    """A chaser stops inside this distance, and a fugitive outside it."""
+    separation: float = 0.0
+    leash: float | None = None
+    center: Vec3 | None = None
+    radius: float | None = None
+    waypoints: tuple[tuple[float, ...], ...] = ()
+    relative: bool = False
+
+
+@dataclass(frozen=True)
+class Cost:
+    kind: Literal["depth", "inside", "contact"]
+    target: Ref
+    weight: float
+    at: KeyPath
+    shape: Literal["ball", "box", "cylinder", "capsule"] = "ball"
+    size: Vec3 = (0.0, 0.0, 0.0)
+    """Radii and half-lengths of the zone. A ball around a disc is measured in its plane."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    fov_y_deg: Value | None = None
+    shadows: bool = False
+    supersample: int = 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.height, self.width
+
+
+@dataclass(frozen=True)
+class Fan:
+    """A ray from the origin for each elevation and azimuth."""
+
+    elevations_deg: tuple[float, ...]
+    azimuths_deg: tuple[float, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.elevations_deg), len(self.azimuths_deg)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A ray along -z for each y and x."""
+
+    ys: tuple[float, ...]
+    xs: tuple[float, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.ys), len(self.xs)
+
+
+@dataclass(frozen=True)
+class RayList:
+    origins: tuple[Vec3, ...]
+    directions: tuple[Vec3, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.directions),)
+
+
+@dataclass(frozen=True)
+class Caster:
+    pattern: Camera | Fan | Grid | RayList
+    near: float
+    far: float
+    sees: tuple[Ref, ...] | None
+    ignores: tuple[Ref, ...] | None
+    """None stands for the robot that carries the sensor."""
+    align: Literal["parent", "yaw", "world"] = "parent"
+    dropout: float = 0.0
+    address: int | None = None
+    """Where `userdata` keeps the offsets of a random pose or field of view."""
+
+
+@dataclass(frozen=True)
+class Proximity:
+    targets: tuple[Ref, ...]
+    bins: int
+    elevation_bins: int | None
+    falloff: Literal["exp", "linear"]
+    far: float | None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A sensor that its targets describe in full."""
+
+    kind: Literal["compass", "pose", "imu", "joints", "contact"]
+    targets: tuple[Ref, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    at: KeyPath
+    mount: Mount
+    probe: Caster | Proximity | Probe
+    channels: tuple[str, ...]
+    noise: tuple[tuple[str, float], ...] = ()
+    """Channels and their standard deviations."""
+    delay: int = 0
+    stack: int | None = None
+
+    @property
+    def history(self) -> int:
+        """How many earlier steps a reading depends on."""
+        return self.delay + (self.stack or 1) - 1
+
+
+Channel = tuple[str, str]
+"""A sensor's name, and one of its channels."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    name: str
+    channels: tuple[Channel, ...]
+    joined: bool
+
+
+@dataclass(frozen=True)
+class ActionGroup:
+    kind: Literal["range", "offset", "delta", "end_effector"]
+    targets: tuple[Ref, ...]
+    at: KeyPath
+    scale: float | None = None
+    rotation_scale: float | None = None
+    point: Vec3 = (0.0, 0.0, 0.0)
+    gripper: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Literal["reach", "push", "pick", "wipe"]
+    frame: Ref
+    target: Ref
+    at: KeyPath
+    point: Vec3 = (0.0, 0.0, 0.0)
+    object: Ref | None = None
+    fingers: tuple[Ref, ...] = ()
+    within: float | None = None
+    on_success: Literal["respawn", "terminate", "continue"] = "terminate"
+    bonus: float = 1.0
+
+
+@dataclass(frozen=True)
+class Looks:
+    """What MJCF cannot say about meshes and materials, by their names."""
+
+    vertex_colors: tuple[tuple[str, str], ...] = ()
+    """A mesh, and the file beside it that holds three bytes for each vertex."""
+    alpha_cutoffs: tuple[tuple[str, float], ...] = ()
+    unlit: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    substeps: int
+    episode_steps: int
+    entities: tuple[Entity, ...]
+    sensors: tuple[Sensor, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    actions: tuple[ActionGroup, ...] = ()
+    task: Task | None = None
+    placements: tuple[Placement, ...] = ()
+    variations: tuple[Variation, ...] = ()
+    lights: tuple[VariedLight, ...] = ()
+    joints: tuple[VariedJoint, ...] = ()
+    motions: tuple[tuple[str, Motion], ...] = ()
+    costs: tuple[tuple[str, Cost], ...] = ()
+    looks: Looks = Looks()
+    beyond_mjx: tuple[str, ...] = ()
+    """What the model holds that MJX cannot run."""
+    source: str = ""
+    """A hash of what the author wrote, which unlike the fingerprint does not depend on the compiler."""

@@ -1,0 +1,118 @@
+"""What the language hands to the build stage: bodies, geoms, imports and lights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from scenecc._diagnostics import KeyPath
+from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, Region, Sensor, Task
+from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
+
+Primitive = Literal["plane", "box", "sphere", "cylinder", "capsule", "ellipsoid"]
+
+
+@dataclass(frozen=True)
+class MeshFile:
+    """`file` is a path as written, or a glob for a background."""
+
+    file: str
+    up_axis: Literal["y", "z"] | None
+    scale: Vec3
+    at: KeyPath
+    decompose: bool = False
+    usual_size: tuple[float, float] = (0.0, float("inf"))
+    """A longest side outside this range, in metres, suggests other units."""
+
+
+@dataclass(frozen=True)
+class Geom:
+    name: str
+    shape: Primitive | MeshFile
+    size: Vec3 = (0.0, 0.0, 0.0)
+    """In MuJoCo's terms: radii and half-lengths."""
+    pos: Vec3 = (0.0, 0.0, 0.0)
+    quat: Quat = (1.0, 0.0, 0.0, 0.0)
+    color: Value | None = None
+    """RGBA. Without it a mesh shows its own materials, and a plane is chequered."""
+    visible: bool = True
+    collides: bool = True
+    friction: Value | None = None
+    condim: int = 3
+
+
+@dataclass(frozen=True)
+class Body:
+    """One rigid thing, or `count` of them."""
+
+    geoms: tuple[Geom, ...]
+    sites: Mapping[str, Vec3] = field(default_factory=dict)
+    free: bool = False
+    mass: Value | None = None
+    density: float = 1000.0
+    one_of: KeyPath | None = None
+    """When set, each episode shows one of `geoms`, drawn from the stream of this name."""
+
+
+@dataclass(frozen=True)
+class Import:
+    """A robot's file, and how it starts."""
+
+    file: str
+    keyframe: str | None
+    joints: Mapping[str, Value]
+    packages: Mapping[str, str]
+    free_base: bool
+    servo_gains: tuple[float | None, float | None] | None
+    self_collision: bool
+
+
+@dataclass(frozen=True)
+class Light:
+    """Shines along its own -z."""
+
+    color: Value
+    directional: bool
+    cone_deg: float
+
+
+@dataclass(frozen=True)
+class Thing:
+    """An entity, lowered."""
+
+    name: str
+    at: KeyPath
+    content: Body | Import | Light
+    mount: Mount
+    count: int | None = None
+    region: Region | None = None
+    motion: Motion | None = None
+    cost: Cost | None = None
+    goal: bool = False
+    disc: bool = False
+    radius: float | None = None
+
+
+@dataclass(frozen=True)
+class World:
+    """A whole scene, less the parts that had mistakes."""
+
+    folder: Path
+    timestep: float
+    substeps: int
+    episode_steps: int
+    options: Mapping[str, object]
+    """The solver options that the scene sets, under MuJoCo's names."""
+    default_options: Mapping[str, object]
+    """The others, for where no robot sets them."""
+    substitute: bool
+    things: tuple[Thing, ...]
+    sensors: tuple[Sensor, ...]
+    observations: tuple[Observation, ...]
+    actions: tuple[ActionGroup, ...] | None
+    task: Task | None
+    broken: frozenset[str] = frozenset()
+    """Entities left out for their mistakes. A reference to one is no further mistake."""
+    stray_frames: tuple[Ref, ...] = ()
+    stray_files: tuple[Ref, ...] = ()
+    """Frames and files named by the parts left out, so that the same run can still check them."""

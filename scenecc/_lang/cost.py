@@ -1,0 +1,39 @@
+"""`cost`: what it costs to be in or against an entity."""
+
+from typing import Annotated, Any, Literal
+
+from scenecc._diagnostics import KeyPath, PlacedFaultError
+from scenecc._ir import program
+from scenecc._ir.values import Vec3
+from scenecc._lang.fields import Name, Number, Positive, words
+from scenecc._lang.model import Model, key
+
+_Kind = Literal["depth", "inside", "contact"]
+
+
+class Cost(Model):
+    """Adds to the step's cost."""
+
+    kind: Annotated[_Kind, words(_Kind)] = key(
+        "`depth`: how far the target's origin is inside, summed over instances. `inside`: 1 if it is inside any. "
+        "`contact`: 1 if any part of the target touches any."
+    )
+    target: Name = key("What pays the cost, usually the robot.")
+    weight: Number = key("Multiplies the cost.", 1)
+    radius: Positive | None = key("Measures `depth` and `inside` in a zone of this radius, not in the shape.", None)
+
+    def lower(self, at: KeyPath, shape: Any, size: Vec3, collides: bool) -> program.Cost:
+        target = self.ref(at, "target")
+        if self.kind == "contact":
+            if not collides:
+                message = f"`{at[-2]}` collides with nothing, so it has no contacts"
+                raise PlacedFaultError((*at, "kind"), "no-contact", message, "use `inside`, or a colliding `object`")
+            if self.radius is not None:
+                raise PlacedFaultError((*at, "radius"), "unused-key", "a contact has no `radius`", "remove it")
+            return program.Cost("contact", target, self.weight, at)
+        if self.radius is not None or shape == "sphere":
+            return program.Cost(self.kind, target, self.weight, at, "ball", (self.radius or size[0], 0.0, 0.0))
+        if shape not in ("box", "cylinder", "capsule"):
+            message = f"`{self.kind}` is not defined for an ellipsoid or a mesh"
+            raise PlacedFaultError(at, "missing-key", message, "give the cost a `radius`, or use `contact`")
+        return program.Cost(self.kind, target, self.weight, at, shape, size)

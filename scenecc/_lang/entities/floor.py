@@ -1,0 +1,20 @@
+from typing import Literal
+
+from scenecc._diagnostics import KeyPath
+from scenecc._ir.values import Mount, Ref, Value
+from scenecc._ir.world import Body, Geom, Thing
+from scenecc._lang.fields import Flag
+from scenecc._lang.model import Model, key
+from scenecc._lang.randomness import Color
+
+
+class Floor(Model):
+    """The endless plane z = 0."""
+
+    kind: Literal["floor"]
+    visible: Flag = key("Whether sensors see it. Hide it when a background has a floor of its own.", True)
+    color: Color | None = key("RGB or RGBA, from 0 to 1. Unset, the floor is chequered.", None)
+
+    def lower(self, name: str, at: KeyPath) -> Thing:
+        plane = Geom("plane", "plane", (0.0, 0.0, 0.25), color=self.maybe_value(at, "color"), visible=self.visible)
+        return Thing(name, at, Body((plane,)), Mount(Ref("world"), Value.fixed([0, 0, 0])))

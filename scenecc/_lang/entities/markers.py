@@ -1,0 +1,72 @@
+"""Hazards and goals: discs and balls that sensors see and that nothing collides with."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+from scenecc._diagnostics import KeyPath, PlacedFaultError
+from scenecc._ir.world import Body, Geom, Thing
+from scenecc._lang.cost import Cost
+from scenecc._lang.fields import Count, Flag, Length, words
+from scenecc._lang.model import key
+from scenecc._lang.motion import Motion
+from scenecc._lang.place import Placeable
+from scenecc._lang.randomness import Color
+
+_Shape = Literal["disc", "sphere"]
+
+
+class _Marker(Placeable):
+    radius: Length = key("In metres.")
+    shape: Annotated[_Shape, words(_Shape)] = key("A disc on its parent's plane, or a ball about its origin.", "disc")
+    height: Length = key("How tall a disc looks. Distances to it are measured in its plane all the same.", 0.02)
+    visible: Flag = key("Whether cameras and rays see it.", True)
+    count: Count | None = key("Makes this many instances, named `NAME/0`, `NAME/1` and so on.", None)
+    motion: Motion | None = key("How it moves by itself.", None)
+
+    def marker(self, name: str, at: KeyPath) -> Thing:
+        disc = self.shape == "disc"
+        if not disc and self.written("height"):
+            raise PlacedFaultError((*at, "height"), "unused-key", "a sphere has no `height`", "remove it")
+        half = self.height / 2 if disc else 0.0
+        geom = Geom(
+            "shape",
+            "cylinder" if disc else "sphere",
+            (self.radius, half, 0.0),
+            (0.0, 0.0, half),
+            color=self.value(at, "color"),
+            visible=self.visible,
+            collides=False,
+        )
+        return Thing(
+            name,
+            at,
+            Body((geom,), density=0.0),
+            self.mount(at),
+            count=self.count,
+            region=self.region(at, self.count),
+            motion=self.motion.lower((*at, "motion")) if self.motion else None,
+            disc=disc,
+            radius=self.radius,
+        )
+
+
+class Hazard(_Marker):
+    """A zone to keep out of. With a `motion` it is a ghost."""
+
+    kind: Literal["hazard"]
+    color: Color = key("RGB or RGBA, from 0 to 1.", [0.2, 0.3, 0.9])
+    cost: Cost | None = key("What it costs to enter it.", None)
+
+    def lower(self, name: str, at: KeyPath) -> Thing:
+        cost = self.cost.lower((*at, "cost"), "sphere", (self.radius, 0.0, 0.0), False) if self.cost else None
+        return dataclasses.replace(self.marker(name, at), cost=cost)
+
+
+class Goal(_Marker):
+    """A zone to get to."""
+
+    kind: Literal["goal"]
+    color: Color = key("RGB or RGBA, from 0 to 1.", [0.2, 0.8, 0.3])
+
+    def lower(self, name: str, at: KeyPath) -> Thing:
+        return dataclasses.replace(self.marker(name, at), goal=True)

@@ -1,0 +1,62 @@
+from typing import Annotated, Literal
+
+from scenecc._diagnostics import KeyPath, PlacedFaultError
+from scenecc._ir.values import Value
+from scenecc._ir.world import Body, Geom, Thing
+from scenecc._lang.cost import Cost
+from scenecc._lang.fields import Count, Flag, Positive, number
+from scenecc._lang.model import key
+from scenecc._lang.motion import Motion
+from scenecc._lang.place import Placeable
+from scenecc._lang.randomness import Color, random_number
+from scenecc._lang.shapes import Shape
+
+
+class Object(Placeable):
+    """A rigid body: free, fixed to its parent, or carried along by a `motion`."""
+
+    kind: Literal["object"]
+    shape: Shape = key("Its geometry.")
+    mass: Annotated[Value, random_number(number(1e-7))] | None = key("In kilograms. Unset, from `density`.", None)
+    density: Positive = key("In kilograms for each cubic metre.", 1000)
+    friction: Annotated[Value, random_number(number(1e-4))] | None = key(
+        "Sliding friction. When set, it holds in all of the object's contacts, whatever it touches. Unset, "
+        "a contact has the larger of 1 and the other side's friction.",
+        None,
+    )
+    rolling_friction: Flag = key("Whether its contacts also resist spinning and rolling.", False)
+    fixed: Flag = key("Whether it is rigidly attached to its parent.", False)
+    collides: Flag = key("Whether it has contacts.", True)
+    visible: Flag = key("Whether sensors see it.", True)
+    color: Color | None = key("RGB or RGBA, from 0 to 1. It replaces a mesh's own materials. Unset, grey.", None)
+    count: Count | None = key("Makes this many instances, named `NAME/0`, `NAME/1` and so on.", None)
+    motion: Motion | None = key("Moves it without physics: it pushes, and cannot be pushed.", None)
+    cost: Cost | None = key("What it costs to enter or touch it.", None)
+
+    def lower(self, name: str, at: KeyPath) -> Thing:
+        self.at_most_one(at, "mass", "density")
+        if self.motion and self.written("fixed") and not self.fixed:
+            message = "an object with `motion` follows its path, so it cannot be free"
+            raise PlacedFaultError((*at, "fixed"), "conflicting-keys", message, "remove `fixed` or `motion`")
+        shape, size = self.shape.lower((*at, "shape"))
+        geom = Geom(
+            "shape",
+            shape,
+            size,
+            color=self.maybe_value(at, "color"),
+            visible=self.visible,
+            collides=self.collides,
+            friction=self.maybe_value(at, "friction"),
+            condim=6 if self.rolling_friction else 3,
+        )
+        free = not (self.fixed or self.motion)
+        return Thing(
+            name,
+            at,
+            Body((geom,), free=free, mass=self.maybe_value(at, "mass"), density=self.density),
+            self.mount(at),
+            count=self.count,
+            region=self.region(at, self.count),
+            motion=self.motion.lower((*at, "motion")) if self.motion else None,
+            cost=self.cost.lower((*at, "cost"), shape, size, self.collides) if self.cost else None,
+        )

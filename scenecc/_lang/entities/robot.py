@@ -1,0 +1,44 @@
+import dataclasses
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from scenecc._diagnostics import KeyPath
+from scenecc._ir.world import Import, Thing
+from scenecc._lang.fields import FilePath, Flag, Name, NonNegative, Positive
+from scenecc._lang.model import Model, key
+from scenecc._lang.place import Placeable
+from scenecc._lang.randomness import RandomNumber
+
+
+class Servos(Model):
+    """Position actuators for a URDF's joints. Unset gains come from each joint's inertia and effort limit."""
+
+    kp: Positive | None = key("Stiffness.", None)
+    kv: NonNegative | None = key("Damping.", None)
+
+
+def _switch(value: Any) -> Any:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+class Robot(Placeable):
+    """A model from a file. Its names become `NAME/name`, and its pose positions the file's world frame."""
+
+    kind: Literal["robot"]
+    file: FilePath = key("An MJCF or URDF file, `builtin:point`, `builtin:arm`, or `menagerie:MODEL/ENTRY`.")
+    keyframe: Name | None = key("The file's keyframe to start from. Unset, its reference pose.", None)
+    joints: dict[str, RandomNumber] = key("Starting positions of joints, in radians or metres.", {})
+    self_collision: Flag = key("Whether its parts collide with one another, where the file says so.", True)
+    free_base: Flag = key("URDF only: lets the root link move freely.", False)
+    position_actuators: Annotated[Servos | None, BeforeValidator(_switch, json_schema_input_type=Servos | bool)] = key(
+        "URDF only: `true`, or gains, to add a position actuator to each joint.", False
+    )
+    packages: dict[str, FilePath] = key("URDF only: folders for `package://` names that are not found unaided.", {})
+
+    def lower(self, name: str, at: KeyPath) -> Thing:
+        joints = {joint: dataclasses.replace(v, at=(*at, "joints", joint)) for joint, v in sorted(self.joints.items())}
+        servos = self.position_actuators
+        gains = (servos.kp, servos.kv) if servos else None
+        content = Import(self.file, self.keyframe, joints, self.packages, self.free_base, gains, self.self_collision)
+        return Thing(name, at, content, self.mount(at), region=self.region(at))

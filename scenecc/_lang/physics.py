@@ -1,0 +1,46 @@
+"""`physics` and `episode`."""
+
+from typing import Annotated, Literal
+
+from scenecc._lang.fields import Flag, NonNegative, Point, Positive, number, words
+from scenecc._lang.model import Model, key
+
+_Integrator = Literal["euler", "implicitfast", "rk4"]
+_Solver = Literal["newton", "cg"]
+_Cone = Literal["pyramidal", "elliptic"]
+_Iterations = Annotated[int, number(1, 1000, whole=True)]
+_OWN_KEYS = ("timestep", "substeps", "substitute")
+
+
+class Physics(Model):
+    """The simulation. A solver option left unset is taken from a robot's file that sets it, before its default."""
+
+    timestep: Annotated[float, number(1e-6, 1)] = key("Seconds in one substep. Never taken from a robot.", 0.002)
+    substeps: _Iterations = key("Substeps in one step of an environment.", 10)
+    integrator: Annotated[_Integrator, words(_Integrator)] = key("MuJoCo's integrator.", "implicitfast")
+    solver: Annotated[_Solver, words(_Solver)] = key("The constraint solver.", "newton")
+    iterations: _Iterations = key("The most iterations of the solver.", 10)
+    ls_iterations: _Iterations = key("The most iterations of its line search.", 12)
+    tolerance: NonNegative = key("The solver stops when it improves by less than this.", 1e-8)
+    ls_tolerance: NonNegative = key("The same for the line search.", 0.01)
+    cone: Annotated[_Cone, words(_Cone)] = key("The shape of friction cones.", "pyramidal")
+    impratio: Positive = key("How much stiffer friction is than the normal force.", 1)
+    gravity: Point = key("In metres a second squared.", [0, 0, -9.81])
+    magnetic: Point = key("The field that an `imu` measures.", [0, -0.5, 0])
+    substitute: Flag = key(
+        "Whether to replace what MJX cannot run by something close. If false the model stays as it is, and "
+        'environments that need it to can run with `physics="mujoco"`.',
+        True,
+    )
+
+    def solver_options(self) -> tuple[dict[str, object], dict[str, object]]:
+        """Those that the scene sets, and the defaults of the rest."""
+        options = {name: getattr(self, name) for name in type(self).model_fields if name not in _OWN_KEYS}
+        chosen = {name: options.pop(name) for name in self.written(*options)}
+        return chosen, options
+
+
+class Episode(Model):
+    """How long an episode lasts."""
+
+    steps: Annotated[int, number(1, 1_000_000_000, whole=True)] = key("It is truncated after this many steps.", 1000)

@@ -1,0 +1,227 @@
+"""Reads YAML 1.2 into plain values, remembering where each was written.
+
+PyYAML only parses here. Its own composer follows YAML 1.1 (`on` is true, `010` is 8), keeps the last of two equal
+keys, and puts no bound on what aliases expand to.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from scenecc import _limits
+from scenecc._diagnostics import KeyPath, Report, SceneError, Source, Span, file_error
+from scenecc._lang.text import read_text
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_NOT_FINITE = re.compile(r"[-+]?\.(inf|nan)", re.IGNORECASE)
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
+
+
+class Numeral(float):
+    """A number that remembers its spelling, in case it turns out to be a name."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "Numeral":
+        number = super().__new__(cls, text.replace(".", "", 1) if _NOT_FINITE.fullmatch(text) else text)
+        number.text = text
+        return number
+
+
+def tidy(name: str) -> str:
+    """One spelling for a name, however its accents were typed."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+@dataclass
+class _Node:
+    value: Any
+    """A scalar, a list of nodes, or a mapping from names to (key, value) nodes."""
+    span: Span
+    text: str = ""
+    size: int = 1
+    depth: int = 1
+
+
+def read_file(path: Path) -> tuple[Any, Report]:
+    """Raises SceneError if the file is not YAML at all."""
+    text, guessed = read_text(path)
+    keys: dict[KeyPath, Span] = {}
+    values: dict[KeyPath, Span] = {}
+    report = Report(Source(str(path), tuple(text.split("\n")), keys, values))
+    if guessed:
+        line = next((n for n, row in enumerate(report.source.lines, 1) if not row.isascii()), 1)
+        report.warn(Span(line, 1), "encoding", "the file is not UTF-8; it was read as Windows-1252", "save it as UTF-8")
+
+    def unwrap(node: _Node, at: KeyPath) -> Any:
+        values[at] = node.span
+        if isinstance(node.value, list):
+            return [unwrap(item, (*at, index)) for index, item in enumerate(node.value)]
+        if isinstance(node.value, dict):
+            keys.update({(*at, name): key.span for name, (key, _) in node.value.items()})
+            return {name: unwrap(item, (*at, name)) for name, (_, item) in node.value.items()}
+        return node.value
+
+    return unwrap(_Composer(text, report).document(), ()), report
+
+
+def read_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Report]:
+    """Copies a scene given from Python into the plain values that a file would give."""
+    budget = iter(range(_limits.NODES))
+
+    def plain(value: Any, depth: int) -> Any:
+        if depth > _limits.NESTING or next(budget, None) is None:
+            message = f"the scene is beyond the limit of {_limits.NESTING} levels or {_limits.NODES:,} values"
+            raise file_error(None, "limit", message, "check that it does not contain itself")
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, Mapping):
+            copy = {tidy(str(name)): plain(item, depth + 1) for name, item in value.items()}
+            if len(copy) < len(value):
+                raise file_error(None, "duplicate-key", f"two of the keys {list(value)} read the same", "rename one")
+            return copy
+        if isinstance(value, list | tuple):
+            return [plain(item, depth + 1) for item in value]
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    return plain(mapping, 1), Report(Source())
+
+
+class _Composer:
+    def __init__(self, text: str, report: Report) -> None:
+        self.text, self.report = text, report
+        self.events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self.anchors: dict[str, _Node] = {}
+
+    def fatal(self, span: Span, code: str, message: str, help: str) -> SceneError:
+        self.report.error(span, code, message, help)
+        return SceneError(self.report.diagnostics)
+
+    def document(self) -> _Node:
+        self.check_characters()
+        root = _Node(None, Span(1, 1))
+        try:
+            for event in self.events:
+                if isinstance(event, yaml.NodeEvent):
+                    node = self.node(event, 1)
+                    if root.value is not None and node.value is not None:
+                        raise self.fatal(node.span, "syntax", "a second document starts here", "remove the `---`")
+                    root = root if node.value is None else node
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            line = min(mark.line + 1, len(self.report.source.lines)) if mark else 1
+            context = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+            remedy = "check the indentation, the space after each `:`, and that brackets and quotes are closed"
+            span = Span(line, mark.column + 1 if mark else 1)
+            raise self.fatal(span, "syntax", f"{error.problem}{context}", remedy) from None
+        return root
+
+    def check_characters(self) -> None:
+        for number, line in enumerate(self.report.source.lines, 1):
+            if found := re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", line):
+                message = f"the control character U+{ord(found[0]):04X} is not allowed"
+                raise self.fatal(Span(number, found.start() + 1), "syntax", message, "remove it, and save as UTF-8")
+        tabbed = [(number, line) for number, line in enumerate(self.report.source.lines, 1) if "\t" in line]
+        if tabbed:
+            more = f", as are {len(tabbed) - 1} more" if tabbed[1:] else ""
+            span = Span(tabbed[0][0], tabbed[0][1].index("\t") + 1)
+            raise self.fatal(span, "tab", f"this line is indented with a tab{more}", "indent with spaces")
+
+    def node(self, event: Any, depth: int) -> _Node:
+        span = _span(event.start_mark, event.end_mark)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                message = f"`*{event.anchor}` names no finished anchor above it"
+                raise self.fatal(span, "syntax", message, "define the anchor first, or quote a text that starts with *")
+            return self.anchors[event.anchor]
+        if event.tag not in (None, "!") and event.tag not in _STANDARD_TAGS:
+            raise self.fatal(span, "syntax", f"the tag `{event.tag}` is not allowed", "write plain values")
+        if isinstance(event, yaml.ScalarEvent):
+            is_text = event.tag.endswith("str") if event.tag else bool(event.style)
+            node = _Node(event.value if is_text else _scalar(event.value), span, event.value)
+        else:
+            node = self.collection(event, depth)
+        if event.anchor:
+            self.anchors[event.anchor] = node
+        return node
+
+    def collection(self, start: Any, depth: int) -> _Node:
+        node = _Node([], _span(start.start_mark, start.end_mark))
+        for event in self.events:
+            if depth + node.depth - 1 > _limits.NESTING:
+                message = f"values are nested deeper than the limit of {_limits.NESTING}"
+                raise self.fatal(node.span, "limit", message, "flatten the file")
+            if node.size > _limits.NODES:
+                message = f"with its aliases expanded, the file is beyond the limit of {_limits.NODES:,} values"
+                raise self.fatal(node.span, "limit", message, "use `count` for many equal entities")
+            if isinstance(event, yaml.CollectionEndEvent):
+                node.span = _span(start.start_mark, event.end_mark)
+                break
+            child = self.node(event, depth + 1)
+            node.value.append(child)
+            node.size, node.depth = node.size + child.size, max(node.depth, child.depth + 1)
+        if isinstance(start, yaml.MappingStartEvent):
+            node.value = self.pairs(node.value[::2], node.value[1::2])
+        elif start.flow_style:
+            self.check_commas(node.value)
+        return node
+
+    def pairs(self, keys: list[_Node], values: list[_Node]) -> dict[str, tuple[_Node, _Node]]:
+        own: dict[str, tuple[_Node, _Node]] = {}
+        merged: dict[str, tuple[_Node, _Node]] = {}
+        for index, (key, value) in enumerate(zip(keys, values, strict=True)):
+            name = tidy(key.text)
+            if isinstance(key.value, list | dict):
+                self.report.error(key.span, "syntax", "a key must be a name", "remove the extra brackets")
+            elif key.text == "<<":
+                for base in value.value if isinstance(value.value, list) else [value]:
+                    if not isinstance(base.value, dict):
+                        raise self.fatal(key.span, "syntax", "`<<` merges mappings only", "give it `*anchor`")
+                    merged = base.value | merged
+            elif index and value.value is None and _split_by_comma(values[index - 1], key):
+                # `{radius: 0,3}` parses as two keys. Rejoined, it is one mistake.
+                whole = values[index - 1]
+                whole.value = f"{whole.text},{key.text}"
+            elif name in own:
+                message = f"`{name}` is defined twice; its first definition is on line {own[name][0].span.line}"
+                self.report.error(key.span, "duplicate-key", message, "rename or remove one of them")
+            else:
+                own[name] = key, value
+        return merged | own
+
+    def check_commas(self, items: list[_Node]) -> None:
+        """`[0,5, 1]` has three numbers for YAML, and very likely two for its author."""
+        tight = [(a, b) for a, b in zip(items, items[1:], strict=False) if _split_by_comma(a, b)]
+        if len(items) == 3 and len(tight) == 1 and float(tight[0][1].text) and "." not in "".join(n.text for n in items):
+            first, second = (node.text for node in tight[0])
+            remedy = f"write `{first}.{second}` with a decimal point, or put a space after the comma"
+            self.report.warn(tight[0][0].span, "decimal-comma", f"`{first},{second}` was read as two numbers", remedy)
+
+
+def _split_by_comma(first: _Node, second: _Node) -> bool:
+    adjacent = second.span[:2] == (first.span.line, first.span.column + first.span.length + 1)
+    return adjacent and bool(_INTEGER.fullmatch(first.text)) and bool(re.fullmatch("[0-9]+", second.text))
+
+
+def _span(start: Any, end: Any) -> Span:
+    return Span(start.line + 1, start.column + 1, end.column - start.column if end.line == start.line else 1)
+
+
+def _scalar(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    return Numeral(text) if _FLOAT.fullmatch(text) or _NOT_FINITE.fullmatch(text) else text
+
+
+def parse_number(text: str) -> Numeral | None:
+    """Reads a number that was quoted, or typed with a typographic minus."""
+    text = text.strip().replace("\u2212", "-")
+    return Numeral(text) if _FLOAT.fullmatch(text) else None

@@ -1,0 +1,12 @@
+"""The kinds of sensor. To add one, write its file, add its model to the union, and teach the runtime to read it."""
+
+from typing import Annotated
+
+from scenecc._lang.model import by_kind
+from scenecc._lang.sensors.camera import Camera
+from scenecc._lang.sensors.probes import Compass, Contact, Imu, Joints, Pose
+from scenecc._lang.sensors.proximity import Proximity
+from scenecc._lang.sensors.rays import Rays
+
+SensorKinds = Camera | Rays | Joints | Proximity | Compass | Pose | Imu | Contact
+Sensor = Annotated[SensorKinds, *by_kind(SensorKinds)]

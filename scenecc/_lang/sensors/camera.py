@@ -1,0 +1,53 @@
+import math
+from typing import Annotated, ClassVar, Literal
+
+from scenecc import _limits
+from scenecc._diagnostics import KeyPath, PlacedFaultError
+from scenecc._ir import program
+from scenecc._ir.values import Value
+from scenecc._lang.fields import Flag, NonNegative, Number, number
+from scenecc._lang.model import Model, key
+from scenecc._lang.randomness import random_number
+from scenecc._lang.sensors.base import CastingSensor
+
+_Pixels = Annotated[int, number(1, math.inf, whole=True)]  # limited together, as one mistake
+_Focal = Annotated[float, number(0.01)]
+
+
+class Intrinsics(Model):
+    """A pinhole calibration, as OpenCV gives it. Pixel centres are at whole numbers."""
+
+    fx: _Focal = key("Horizontal focal length, in pixels.")
+    fy: _Focal = key("Vertical focal length, in pixels.")
+    cx: Number = key("Column of the principal point; (width - 1) / 2 is the middle.")
+    cy: Number = key("Row of the principal point, from the top.")
+
+
+class Camera(CastingSensor):
+    """A pinhole camera."""
+
+    channels: ClassVar = ("rgb", "depth", "distance", "segmentation", "normal", "points")
+
+    kind: Literal["camera"]
+    width: _Pixels = key("In pixels.", 64)
+    height: _Pixels = key("In pixels.", 64)
+    fov_y_deg: Annotated[Value, random_number(number(0.01, 179))] = key("The full vertical field of view.", 60)
+    intrinsics: Intrinsics | None = key("A calibration, instead of `fov_y_deg`.", None)
+    near: NonNegative = key("What is nearer than this along the optical axis is clipped away.", 0.01)
+    shadows: Flag = key("Whether lights cast hard shadows in `rgb`.", False)
+    supersample: Annotated[int, number(1, 8, whole=True)] = key("`rgb` averages this many rays a side.", 1)
+
+    def probe(self, at: KeyPath) -> program.Caster:
+        self.at_most_one(at, "fov_y_deg", "intrinsics")
+        if max(self.width, self.height) > _limits.IMAGE_SIDE:
+            here = (*at, "width" if self.width > _limits.IMAGE_SIDE else "height")
+            message = f"{self.width:,} x {self.height:,} pixels is beyond the limit of {_limits.IMAGE_SIDE:,} a side"
+            raise PlacedFaultError(here, "limit", message, "use a smaller picture")
+        if lens := self.intrinsics:
+            fx, fy, cx, cy, fov = lens.fx, lens.fy, lens.cx, lens.cy, None
+        else:
+            fov = self.value(at, "fov_y_deg")
+            fx = fy = self.height / 2 / math.tan(math.radians(fov.nominal[0]) / 2)
+            cx, cy = (self.width - 1) / 2, (self.height - 1) / 2
+        camera = program.Camera(self.width, self.height, fx, fy, cx, cy, fov, self.shadows, self.supersample)
+        return self.caster(at, camera, self.near)

@@ -1,0 +1,69 @@
+"""Sensors with no keys of their own but a target."""
+
+from typing import ClassVar, Literal
+
+from scenecc._diagnostics import KeyPath
+from scenecc._ir.program import Probe
+from scenecc._lang.fields import Name, Names
+from scenecc._lang.model import key
+from scenecc._lang.sensors.base import BaseSensor, PosedSensor
+
+
+class Joints(BaseSensor):
+    """Joint positions and velocities in the model's order, without free joints."""
+
+    channels: ClassVar = ("position", "velocity")
+
+    kind: Literal["joints"]
+    target: Names = key("Robots, or single joints such as `panda/joint1`.")
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("joints", self.refs(at, "target"))
+
+
+class Compass(PosedSensor):
+    """The direction to a target, in the sensor's axes: 2 numbers to a disc, and otherwise 3."""
+
+    channels: ClassVar = ("direction",)
+
+    kind: Literal["compass"]
+    target: Name = key("The frame to point at.")
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("compass", (self.ref(at, "target"),))
+
+
+class Pose(PosedSensor):
+    """A target's pose and velocity relative to the sensor, in the sensor's axes."""
+
+    channels: ClassVar = ("position", "quat", "velocity", "angular_velocity")
+
+    kind: Literal["pose"]
+    target: Name = key("The frame to measure.")
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("pose", (self.ref(at, "target"),))
+
+
+class Imu(PosedSensor):
+    """An accelerometer, a gyroscope, a velocimeter and a magnetometer, in the sensor's axes."""
+
+    channels: ClassVar = ("acceleration", "angular_velocity", "velocity", "magnetic_field")
+
+    kind: Literal["imu"]
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("imu")
+
+
+class Contact(PosedSensor):
+    """Whether the parent touches a target, and the net force on it from there, in the sensor's axes."""
+
+    channels: ClassVar = ("touching", "force")
+
+    kind: Literal["contact"]
+    parent: Name = key("The body that feels, or an entity for all of its parts.")
+    target: Names | None = key("What it feels. Unset, everything else.", None)
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("contact", self.refs(at, "target"))

@@ -1,0 +1,28 @@
+from typing import Annotated, ClassVar, Literal
+
+from scenecc._diagnostics import KeyPath
+from scenecc._ir import program
+from scenecc._lang.fields import Names, Positive, number, words
+from scenecc._lang.model import key
+from scenecc._lang.sensors.base import PosedSensor
+
+_Falloff = Literal["exp", "linear"]
+_Bins = Annotated[int, number(1, 360, whole=True)]
+_LINEAR_RANGE = 3.0
+
+
+class Proximity(PosedSensor):
+    """The pseudo-lidar of safe-RL suites: how close the nearest target is in each direction. Nothing hides a target."""
+
+    channels: ClassVar = ("closeness",)
+
+    kind: Literal["proximity"]
+    target: Names = key("The entities or bodies to sense.")
+    bins: _Bins = key("Directions about +z, anticlockwise from +x.", 16)
+    elevation_bins: _Bins | None = key("Bands from straight down to straight up, on a new first axis.", None)
+    falloff: Annotated[_Falloff, words(_Falloff)] = key("At distance d: exp(-d), or 1 - d / far.", "exp")
+    far: Positive | None = key("Beyond this a target reads 0. Unset, 3 for `linear` and endless for `exp`.", None)
+
+    def probe(self, at: KeyPath) -> program.Proximity:
+        far = self.far or (_LINEAR_RANGE if self.falloff == "linear" else None)
+        return program.Proximity(self.refs(at, "target"), self.bins, self.elevation_bins, self.falloff, far)

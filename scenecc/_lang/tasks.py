@@ -1,0 +1,75 @@
+"""`task`: the built-in rewards."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+from scenecc._diagnostics import KeyPath, PlacedFaultError
+from scenecc._ir import program
+from scenecc._lang.fields import Name, Names, Number, Point, Positive, words
+from scenecc._lang.model import Model, by_kind, key
+
+_Outcome = Literal["terminate", "respawn", "continue"]
+
+
+class _Task(Model):
+    kind: Literal["reach", "push", "pick", "wipe"]
+    frame: Name = key("The frame that does the work: a robot, a hand or a tool.")
+    point: Point = key("The point of that frame from which distances are measured.", [0, 0, 0])
+    target: Name = key("The goal.")
+    within: Positive | None = key("The distance that counts as arrived. Unset, the target's radius.", None)
+    on_success: Annotated[_Outcome, words(_Outcome)] = key(
+        "Whether success ends the episode, draws the target anew from its `place`, or changes nothing.", "terminate"
+    )
+    bonus: Number = key("The reward for a step that succeeds.", 1)
+
+    def lower(self, at: KeyPath) -> program.Task:
+        frame, target = self.ref(at, "frame"), self.ref(at, "target")
+        return program.Task(
+            self.kind, frame, target, at, self.point, within=self.within, on_success=self.on_success, bonus=self.bonus
+        )
+
+
+class Reach(_Task):
+    """Rewards each metre by which the frame nears the target, plus the bonus."""
+
+    kind: Literal["reach"]
+
+
+class Push(_Task):
+    """Rewards each metre by which the frame nears the object and the object nears the target, plus the bonus."""
+
+    kind: Literal["push"]
+    object: Name = key("The object to bring to the target.")
+
+    def lower(self, at: KeyPath) -> program.Task:
+        return dataclasses.replace(super().lower(at), object=self.ref(at, "object"))
+
+
+class Pick(_Task):
+    """Rewards reaching, grasping, carrying and holding still. Success, with the arm still, pays the bonus instead."""
+
+    kind: Literal["pick"]
+    object: Name = key("The object to carry to the target.")
+    fingers: Names = key("The bodies that must all press on the object for it to be grasped.")
+    bonus: Number = key("The reward for a step that succeeds.", 5)
+
+    def lower(self, at: KeyPath) -> program.Task:
+        return dataclasses.replace(super().lower(at), object=self.ref(at, "object"), fingers=self.refs(at, "fingers"))
+
+
+class Wipe(_Task):
+    """Instances of the target vanish when the frame comes within reach. Rewards the share wiped, and getting closer."""
+
+    kind: Literal["wipe"]
+    target: Name = key("The placed, counted entity to wipe away.")
+    within: Positive = key("How far the tool reaches, in the target's plane.")
+
+    def lower(self, at: KeyPath) -> program.Task:
+        if self.on_success == "respawn":
+            message = "what is wiped stays away until the next episode"
+            raise PlacedFaultError((*at, "on_success"), "unknown-value", message, "use `terminate` or `continue`")
+        return super().lower(at)
+
+
+TaskKinds = Reach | Push | Pick | Wipe
+Task = Annotated[TaskKinds, *by_kind(TaskKinds)]

@@ -1,0 +1,56 @@
+"""A scene after the build stage: MJCF text, the files it names, and the program."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+import warnings
+
+import mujoco
+
+from scenecc._ir.program import Program
+from scenecc._link.rig import Rig
+
+
+@contextmanager
+def captured_warnings() -> Iterator[list[str]]:
+    """Collects what MuJoCo would print, and log to a file in the current folder."""
+    messages: list[str] = []
+    previous = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(messages.append)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield messages
+    finally:
+        mujoco.set_mju_user_warning(previous)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    xml: str
+    assets: Mapping[str, bytes]
+    """By the paths that the XML gives them, which hold hashes of their contents."""
+    program: Program
+    fingerprint: str
+
+    def spec(self) -> mujoco.MjSpec:
+        return mujoco.MjSpec.from_string(self.xml, assets=dict(self.assets))
+
+    @cached_property
+    def model(self) -> mujoco.MjModel:
+        """Compiled from the text, so that it is the model that any reader of the bundle gets. Never change it."""
+        with captured_warnings():
+            return self.spec().compile()
+
+    @cached_property
+    def rig(self) -> Rig:
+        return Rig(self.model, self.program)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.xml, self.assets, self.program, self.fingerprint)

@@ -1,0 +1,57 @@
+"""The rules of `place`, for NumPy at build time and for JAX at each reset."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scenecc import _rotations as rot
+from scenecc._ir.program import Placement, Region
+from scenecc._rotations import Array, Pose
+
+DRAWS = 100
+"""Tries for one instance before the whole layout starts over."""
+RESTARTS = 1000
+RESPAWN_DRAWS = 10_000
+
+
+class Obstacles(NamedTuple):
+    """Centres in the world, with what each asks of a newcomer."""
+
+    centres: Array
+    clearances: Array
+    flat: Array
+    """1 for what rests on a surface, and 0 for what floats in a volume."""
+    present: Array
+
+
+def is_flat(placement: Placement) -> bool:
+    return placement.region is None or len(placement.region.extent) == 2
+
+
+def resting_height(placement: Placement) -> float:
+    """The height of the origin in the parent's frame, when only x and y are given."""
+    if placement.region is None:
+        return float(placement.mount.pos.nominal[2])
+    return placement.region.center[2] + (placement.lift if is_flat(placement) else 0.0)
+
+
+def centres(placement: Placement, region: Region, unit: Array) -> Array:
+    """Maps points of the unit cube, shaped (n, 3), to centres in the parent's frame."""
+    span = np.zeros(3)
+    span[: len(region.extent)] = np.array(region.extent) - 2 * (region.keepout or 0)
+    middle = np.array([*region.center[:2], resting_height(placement)])
+    return (unit - 0.5) * span[None] + middle[None]
+
+
+def has_room(placement: Placement, world_from_parent: Pose, points: Array, others: Obstacles) -> Array:
+    """Whether each point of the parent's frame keeps its distance: in the plane, unless either is in a volume."""
+    theirs = world_from_parent.inverse().apply(others.centres)
+    x, y, z = (points[:, None, axis] - theirs[None, :, axis] for axis in range(3))
+    squared = x * x + y * y + z * z * (1 - others.flat * is_flat(placement))[None]
+    needed = (others.clearances + placement.clearance) * others.present
+    return (squared >= (needed * needed)[None]).all(axis=-1)
+
+
+def turned(centre: Array, yaw: Array, quat: Array) -> Pose:
+    """The entity's own rotation, then its yaw about the parent's +z."""
+    return Pose(centre, rot.multiply(rot.about(rot.Z, yaw), quat))

@@ -1,0 +1,54 @@
+"""What a name means: `world`, an entity, or `entity/part`."""
+
+from collections.abc import Collection, Iterable
+
+from scenecc._diagnostics import AlreadyReportedError, PlacedFaultError, nearest, suggest
+from scenecc._ir.program import Entity
+from scenecc._ir.values import Ref
+
+
+def entity_of(name: str) -> str:
+    return name.partition("/")[0].strip()
+
+
+class Names:
+    def __init__(self, entities: Iterable[Entity], frames: Collection[str], broken: Collection[str] = ()) -> None:
+        self.entities = {entity.name: entity for entity in entities}
+        self.frames, self.broken = frames, broken
+
+    def entity(self, ref: Ref) -> Entity:
+        """The entity that a name enters."""
+        name = entity_of(ref.name)
+        if name in self.broken or ref.name in self.broken:
+            raise AlreadyReportedError
+        if name not in self.entities:
+            inside = [frame for frame in self.frames if frame.partition("/")[2] == ref.name]
+            slashed = ref.name.replace(".", "/").replace("\\", "/")
+            meant = slashed if slashed in self.frames else min(inside, default=None)
+            rest = ref.name[len(name) :]
+            if not meant and (close := nearest(name, [*self.entities, *self.broken, "world"])):
+                meant = close + rest
+            remedy = f"did you mean `{meant}`?" if meant else suggest("", [*self.entities, "world"])
+            raise PlacedFaultError(ref.at, "unknown-entity", f"there is no entity `{name}`", remedy)
+        return self.entities[name]
+
+    def part(self, ref: Ref, known: Collection[str], noun: str, code: str) -> str:
+        """Checks `entity/part` against the full names of one kind of part."""
+        entity, part = self.entity(ref).name, ref.name.partition("/")[2].strip()
+        if f"{entity}/{part}" not in known:
+            options = [name.partition("/")[2] for name in known if name.startswith(f"{entity}/")]
+            remedy = suggest(part, options, f"{entity}/") if options else f"write `{entity}` alone"
+            raise PlacedFaultError(ref.at, code, f"`{entity}` has no {noun} named `{part}`", remedy)
+        return f"{entity}/{part}"
+
+    def frame(self, ref: Ref) -> str:
+        """The one body or site that a name means."""
+        if ref.name == "world":
+            return "world"
+        if "/" in ref.name:
+            return self.part(ref, self.frames, "body or site", "unknown-frame")
+        entity = self.entity(ref)
+        if entity.counted:
+            message = f"`{entity.name}` is counted, and one frame is wanted here"
+            raise PlacedFaultError(ref.at, "ambiguous-frame", message, f"name an instance, such as `{entity.roots[0]}`")
+        return entity.roots[0]

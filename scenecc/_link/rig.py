@@ -1,0 +1,135 @@
+"""A compiled model, addressed by the scene's names."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from scenecc._diagnostics import PlacedFaultError
+from scenecc._ir.program import Entity, Program
+from scenecc._ir.values import Ref
+from scenecc._link.names import Names, entity_of
+from scenecc._rotations import ORIGIN, Pose
+
+FREE, BALL, SLIDE, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{n}")) for n in ("FREE", "BALL", "SLIDE", "HINGE"))
+POSITIONS = {FREE: 7, BALL: 4, SLIDE: 1, HINGE: 1}
+VELOCITIES = {FREE: 6, BALL: 3, SLIDE: 1, HINGE: 1}
+
+
+class Frame(NamedTuple):
+    body: int
+    offset: Pose = ORIGIN
+
+
+def joints_of(model: mujoco.MjModel, body: int) -> range:
+    return range(model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body])
+
+
+def lineage(model: mujoco.MjModel, body: int) -> list[int]:
+    """The bodies from just below the world down to `body`."""
+    chain = []
+    while body:
+        chain.append(body)
+        body = int(model.body_parentid[body])
+    return chain[::-1]
+
+
+def addresses(model: mujoco.MjModel, joints: Iterable[int], *, velocity: bool = False) -> np.ndarray:
+    """Where the joints' numbers are in `qpos`, or in `qvel`."""
+    starts, widths = (model.jnt_dofadr, VELOCITIES) if velocity else (model.jnt_qposadr, POSITIONS)
+    return np.array([starts[j] + k for j in joints for k in range(widths[model.jnt_type[j]])], dtype=int)
+
+
+class Rig:
+    def __init__(self, model: mujoco.MjModel, program: Program, broken: Collection[str] = ()) -> None:
+        self.model, self.program = model, program
+        self.body_ids = {model.body(i).name: i for i in range(model.nbody)}
+        self.site_ids = {model.site(i).name: i for i in range(model.nsite)}
+        self.joint_ids = {model.joint(i).name: i for i in range(model.njnt)}
+        self.geom_ids = {model.geom(i).name: i for i in range(model.ngeom)}
+        self.actuator_ids = {model.actuator(i).name: i for i in range(model.nu)}
+        self.names = Names(program.entities, {*self.body_ids, *self.site_ids}, broken)
+        self.sensors = {sensor.name: sensor for sensor in program.sensors}
+        self.placements = {placement.entity: placement for placement in program.placements}
+
+    def frame(self, ref: Ref) -> Frame:
+        """A body, before a site of the same name."""
+        name, model = self.names.frame(ref), self.model
+        if name in self.body_ids:
+            return Frame(self.body_ids[name])
+        site = self.site_ids[name]
+        return Frame(int(model.site_bodyid[site]), Pose(model.site_pos[site].copy(), model.site_quat[site].copy()))
+
+    def entity(self, ref: Ref) -> Entity | None:
+        return None if ref.name == "world" else self.names.entity(ref)
+
+    def is_disc(self, ref: Ref) -> bool:
+        return (entity := self.entity(ref)) is not None and entity.disc
+
+    def roots(self, entity: str) -> list[Frame]:
+        return [Frame(self.body_ids[root]) for root in self.names.entities[entity].roots]
+
+    def frames(self, ref: Ref) -> list[Frame]:
+        """Where a set makes sense, a bare entity is all its bodies."""
+        if "/" in ref.name or ref.name == "world":
+            return [self.frame(ref)]
+        return [Frame(body) for body in self._owned(self.body_ids, ref)]
+
+    def geoms(self, refs: Iterable[Ref]) -> np.ndarray:
+        """A mask over the model's geoms."""
+        mask = np.zeros(self.model.ngeom, bool)
+        for ref in refs:
+            if "/" in ref.name or ref.name == "world":
+                mask |= self.model.geom_bodyid == self.frame(ref).body
+            else:
+                mask[self._owned(self.geom_ids, ref)] = True
+        return mask
+
+    def joints(self, refs: Iterable[Ref]) -> list[int]:
+        """In the model's order, without free joints."""
+        hinged = {name: i for name, i in self.joint_ids.items() if self.model.jnt_type[i] != FREE}
+        return sorted(self._pick(refs, hinged, "joint"))
+
+    def actuators(self, refs: Iterable[Ref]) -> list[int]:
+        """In the order given, and in the model's within an entity."""
+        return self._pick(refs, self.actuator_ids, "actuator")
+
+    def _owned(self, ids: dict[str, int], ref: Ref) -> list[int]:
+        entity = self.names.entity(ref).name
+        return [i for name, i in ids.items() if entity_of(name) == entity]
+
+    def _pick(self, refs: Iterable[Ref], ids: dict[str, int], noun: str) -> list[int]:
+        picked: list[int] = []
+        for ref in refs:
+            if not (owned := self._owned(ids, ref)):
+                remedy = f"name a robot that has {noun}s; a URDF gets actuators from `position_actuators: true`"
+                raise PlacedFaultError(ref.at, f"unknown-{noun}", f"`{entity_of(ref.name)}` has no {noun}s", remedy)
+            picked += [ids[self.names.part(ref, ids, noun, f"unknown-{noun}")]] if "/" in ref.name else owned
+        return list(dict.fromkeys(picked))
+
+    @cached_property
+    def geom_segments(self) -> list[str]:
+        """Each geom's body; or its entity, for a geom that a robot's file fixes to its world."""
+        bodies = list(self.body_ids)
+        owners = [(bodies[self.model.geom_bodyid[i]], entity_of(name)) for name, i in self.geom_ids.items()]
+        return [body if entity_of(body) == entity else entity for body, entity in owners]
+
+    @cached_property
+    def visible(self) -> np.ndarray:
+        """The geoms that a sensor can see in some episode."""
+        model = self.model
+        alpha = model.geom_rgba[:, 3].copy()
+        # As in `mj_ray`, a material's alpha counts before the geom's own.
+        dressed = model.geom_matid >= 0
+        alpha[dressed] = np.minimum(alpha[dressed], model.mat_rgba[model.geom_matid[dressed], 3])
+        mask = (model.geom_group <= 2) & (alpha > 0)
+        for variation in self.program.variations:
+            if variation.kind == "choice":
+                mask[[self.geom_ids[name] for name in variation.targets]] = True
+        return mask
+
+    @cached_property
+    def segments(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for name, seen in zip(self.geom_segments, self.visible, strict=True) if seen))

@@ -1,0 +1,113 @@
+"""The compiled scene, and the functions that make one."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import mujoco
+
+from scenecc._build.bundle import read_bundle, write_bundle
+from scenecc._build.compiler import compile_world
+from scenecc._diagnostics import Diagnostic, SceneError
+from scenecc._lang.document import SceneSource, read_scene
+from scenecc._link.compiled import Compiled
+from scenecc._link.drives import drive
+from scenecc._link.specs import FLOAT, ArraySpec, observation_spec
+
+if TYPE_CHECKING:
+    import gymnasium
+    import jax
+
+    from scenecc._runtime.env import Env, VectorEnv
+    from scenecc._runtime.observer import Observer
+    from scenecc._runtime.tasks.custom import Task
+
+Physics = Literal["mjx", "mujoco"]
+Tracer = Literal["auto", "numba", "warp"]
+
+
+class Scene:
+    """A compiled scene, from `scenecc.build` or `scenecc.load`. It is immutable, and can be pickled."""
+
+    __slots__ = ("_compiled", "_warnings")
+
+    def __init__(self, _compiled: Compiled, _warnings: tuple[Diagnostic, ...] = (), /) -> None:
+        self._compiled, self._warnings = _compiled, _warnings
+
+    def __repr__(self) -> str:
+        return f"<Scene {self.fingerprint[:12]}: {', '.join(entity.name for entity in self._compiled.program.entities)}>"
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the model, its assets and the program. Comments, key order and file locations do not enter it."""
+        return self._compiled.fingerprint
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        """The doubts raised while building. A loaded bundle has none."""
+        return self._warnings
+
+    @property
+    def segments(self) -> tuple[str, ...]:
+        """The bodies that `segmentation` values index, such as `table`, `hazards/3` and `panda/hand`."""
+        return self._compiled.rig.segments
+
+    @property
+    def observation_spec(self) -> Mapping[str, ArraySpec]:
+        """The shape and dtype of each observation, for one world."""
+        rig = self._compiled.rig
+        return {observation.name: observation_spec(rig, observation) for observation in rig.program.observations}
+
+    @property
+    def action_spec(self) -> ArraySpec:
+        """The shape and dtype of one world's action, with the name of each number. Actions run from -1 to 1."""
+        rig = self._compiled.rig
+        names = tuple(name for group in rig.program.actions for name in drive(rig, group).names)
+        return ArraySpec((len(names),), FLOAT, names)
+
+    def mj_model(self) -> mujoco.MjModel:
+        """A fresh model, equal to the one that the bundle's `scene.xml` gives. Its first keyframe is `initial`."""
+        return copy.copy(self._compiled.model)
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the bundle. An earlier one there is replaced as a whole; any other file is left alone."""
+        write_bundle(self._compiled, Path(folder).expanduser())
+
+    def observer(self, *, physics: Physics = "mjx", tracer: Tracer = "auto") -> Observer:
+        """A jitted, pure function from a simulator's data, and a key if there is to be noise, to observations.
+
+        `physics` matters only to accelerations and contacts.
+        """
+        from scenecc._runtime.observer import Observer
+
+        return Observer(self._compiled, physics, tracer)
+
+
+def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> Scene:
+    world, report = read_scene(source)
+    return Scene(compile_world(world, report, progress), report.diagnostics)
+
+
+def build(source: SceneSource) -> Scene:
+    """Compiles a scene file, or a mapping whose paths are relative to the current folder.
+
+    Raises SceneError, whose `diagnostics` hold all of the scene's mistakes.
+    """
+    return build_reporting(source, lambda step: None)
+
+
+def validate(source: SceneSource, *, schema_only: bool = False) -> tuple[Diagnostic, ...]:
+    """Every error and warning that `build` would give. With `schema_only`, no mesh or robot file is opened."""
+    try:
+        return read_scene(source)[1].diagnostics if schema_only else build(source).warnings
+    except SceneError as error:
+        return error.diagnostics
+
+
+def load(folder: str | os.PathLike[str]) -> Scene:
+    """Opens a bundle. It needs neither the scene file nor the original assets."""
+    return Scene(read_bundle(Path(folder).expanduser()))
