@@ -7,6 +7,8 @@ from meshes.mesh_files import codes
 from numpy.testing import assert_allclose
 from urdf.urdf_files import LIMIT, inertial, joint, link, read, shape, simulate
 
+import scenecc
+
 SKEWED = inertial(
     2, (0.03, 0.04, 0.05), '<origin xyz="0.1 0.2 0" rpy="0.3 0.2 0.1"/>', 'ixy="4e-3" ixz="-2e-3" iyz="1e-3"'
 )
@@ -19,6 +21,7 @@ CHAIN = (
     + joint("spin", "continuous", "c", "d", '<dynamics damping="0.5" friction="0.25"/>', axis="0 0 -1")
     + joint("mount", "fixed", "d", "tool", "", xyz="0 0.1 0.2")
 )
+MIMIC = LIMIT + '<mimic joint="turn" multiplier="0.5"/>'
 SO_100 = "assets/urdf/example-robot-data/robots/so_arm_description/urdf/so100.urdf"
 
 
@@ -166,3 +169,27 @@ def test_links_that_overlap_do_not_jam_but_others_collide(path):
     data.joint("first").qpos = np.pi / 2
     mujoco.mj_forward(model, data)
     assert {model.body(model.geom_bodyid[geom]).name for each in data.contact for geom in each.geom} == {"a", "far"}
+
+
+def test_in_a_scene_the_robot_moves_as_it_does_alone(path):
+    _, alone = simulate(read(path, CHAIN + link("e", inertial()) + joint("copy", "revolute", "d", "e", MIMIC)))
+    robot = {"kind": "robot", "file": str(path), "pos": [0, 0, 1], "position_actuators": True, "joints": {"turn": -2}}
+    model = scenecc.build({"scenecc": 1, "entities": {"arm": robot}}).mj_model()
+    data = mujoco.MjData(model)
+    mujoco.mj_resetDataKeyframe(model, data, model.key("initial").id)
+    mujoco.mj_forward(model, data)
+    alone.qpos = (-2, 0.1, 0, -1)
+    mujoco.mj_forward(alone.model, alone)
+    assert_allclose(data.body("arm/tool").xpos - (0, 0, 1), alone.body("tool").xpos, atol=1e-4)
+    mujoco.mj_step(model, data, 500)
+    assert_allclose(data.qpos, alone.qpos, atol=0.01)
+
+
+def test_so_100_in_a_scene(shared):
+    robot = {"kind": "robot", "file": str(shared / SO_100), "position_actuators": True}
+    scene = scenecc.build({"scenecc": 1, "entities": {"left": robot, "right": robot | {"pos": [1, 0, 0]}}})
+    model = scene.mj_model()
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 250)
+    assert model.nu == 12
+    assert_allclose(data.qpos, 0, atol=0.01)

@@ -26,12 +26,14 @@ _QHULL = "Qt Q12"
 _COACD_OPTIONS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 60, "mcts_max_depth": 2, "seed": 0}
 
 
-def convex_parts(mesh: Mesh, *, decompose: bool) -> tuple[tuple[bytes, ...], tuple[Problem, ...]]:
+def convex_parts(
+    mesh: Mesh, *, decompose: bool, most_corners: int = _HULL_CORNERS
+) -> tuple[tuple[bytes, ...], tuple[Problem, ...]]:
     """Returns hulls as `.msh` files: the mesh's own, or with `decompose` several that follow its hollows."""
     whole = join([Surface(*decode_msh(piece.msh)) for piece in mesh.pieces])
     kept, renumbered = distinct_rows(whole.positions)
     positions, faces = whole.positions[kept].astype(float), renumbered[whole.faces]
-    corners, facets = _hull(positions, _HULL_CORNERS)
+    corners, facets = _hull(positions, most_corners)
     if decompose:
         return tuple(encode_msh(*_hull(part, _PART_CORNERS)) for part in _cached_parts(positions, faces)), ()
     gap = _widest_gap(positions, faces, corners, facets)

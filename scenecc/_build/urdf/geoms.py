@@ -17,6 +17,7 @@ from scenecc._build.urdf.packages import Locator
 from scenecc._faults import FaultError, Problem
 
 VISUAL_GROUP, COLLISION_GROUP = 2, 3
+_HULL_CORNERS = 64  # Fewer than an object gets: links pair up with one another and with everything else.
 _UNPAINTED = Material((0.7, 0.7, 0.7, 1.0))
 _COLOR_WARNINGS = ("missing-material", "missing-texture", "unreadable-texture", "transparent-mesh")
 
@@ -92,7 +93,7 @@ class Geoms:
         if (path, shape.size) not in self._hulls:
             mesh = self._mesh(path, shape.size, None)
             self._note_warnings(mesh, unless=_COLOR_WARNINGS)
-            (hull,), concave = convex_parts(mesh, decompose=False)
+            (hull,), concave = convex_parts(mesh, decompose=False, most_corners=_HULL_CORNERS)
             if concave and path.name not in self._concave:
                 self._concave.append(path.name)
             name = self._mesh_asset(f"{path.stem}_hull", hull, None)
