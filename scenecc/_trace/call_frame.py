@@ -2,7 +2,9 @@
 
 import ctypes
 import math
+from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +17,34 @@ _DTYPES = {
     code: np.dtype(name)
     for code, name in enumerate(("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"), start=1)
 }
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A C-contiguous array, in the memory of whichever device the call runs on."""
+
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def view(self) -> np.ndarray:
+        """For a buffer on the host."""
+        if not math.prod(self.shape):
+            return np.empty(self.shape, self.dtype)
+        return np.ndarray(self.shape, self.dtype, buffer=_Memory.from_address(self.address))
+
+
+@dataclass(frozen=True)
+class CudaPlace:
+    ordinal: int
+    stream: int | None
+
+
+@dataclass(frozen=True)
+class Call:
+    inputs: Sequence[Buffer]
+    outputs: Sequence[Buffer]
+    cuda: CudaPlace | None = None
 
 
 class _Header(ctypes.Structure):
@@ -37,30 +67,36 @@ class _ErrorArguments(_Header):
     _fields_ = (("message", c_char_p), ("code", c_int))
 
 
+class _StreamQuery(_Header):
+    _fields_ = (("context", c_void_p), ("answer", c_void_p))
+
+
+class _OrdinalQuery(_Header):
+    _fields_ = (("context", c_void_p), ("answer", c_int))
+
+
 class _Api(_Header):
     _fields_ = (
         ("version", _Version),
         ("internal", c_void_p),
         ("create_error", ctypes.CFUNCTYPE(c_void_p, POINTER(_ErrorArguments))),
+        ("unused", c_void_p * 3),
+        ("get_stream", ctypes.CFUNCTYPE(c_void_p, POINTER(_StreamQuery))),
+        ("also_unused", c_void_p * 12),
+        ("get_ordinal", ctypes.CFUNCTYPE(c_void_p, POINTER(_OrdinalQuery))),
     )
 
 
 class _Buffer(_Header):
     _fields_ = (("dtype", c_int), ("data", c_void_p), ("rank", c_int64), ("dims", POINTER(c_int64)))
 
-    def view(self) -> np.ndarray:
-        shape, dtype = self.dims[: self.rank], _DTYPES[self.dtype]
-        size = math.prod(shape) * dtype.itemsize
-        if not size:
-            return np.empty(shape, dtype)
-        return np.ndarray(shape, dtype, buffer=_Memory.from_address(self.data))
-
 
 class _Buffers(_Header):
     _fields_ = (("count", c_int64), ("kinds", c_void_p), ("buffers", POINTER(POINTER(_Buffer))))
 
-    def views(self) -> list[np.ndarray]:
-        return [self.buffers[index].contents.view() for index in range(self.count)]
+    def read(self) -> list[Buffer]:
+        buffers = (self.buffers[index].contents for index in range(self.count))
+        return [Buffer(each.data or 0, tuple(each.dims[: each.rank]), _DTYPES[each.dtype]) for each in buffers]
 
 
 class _Scalar(ctypes.Structure):
@@ -98,6 +134,16 @@ class CallFrame(_Header):
     def integer_attribute(self) -> int:
         """The call's only attribute."""
         return self.attributes.values[0].contents.value[0]
+
+    def cuda_place(self) -> CudaPlace:
+        api = self.api.contents
+        return CudaPlace(self._ask(api.get_ordinal, _OrdinalQuery), self._ask(api.get_stream, _StreamQuery))
+
+    def _ask(self, function: Any, kind: type[_Header]) -> Any:
+        query = kind(ctypes.sizeof(kind), None, self.context)
+        if function(query):
+            raise RuntimeError("XLA did not say which CUDA device and stream this call runs on")
+        return query.answer
 
     def error(self, message: str) -> int:
         """An error for the handler to return, which JAX raises in the caller."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scenecc._faults import FaultError
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.wide_bvh import build_tree
 from scenecc._trace.materials import cutoff_of, rgba_of
@@ -16,6 +17,7 @@ from scenecc._trace.triangulate import Mesh, is_triangulated, mesh_in_body, shad
 Group = tuple[int, ...]
 
 _FACES_AT_ONCE = 1 << 15  # bounds the temporary arrays
+_MOST_TRIANGLES = 2**31 // layout.TRIANGLE_WORDS  # kernels index their words with 32 bits
 _LAST_VISIBLE_GROUP = 2
 
 
@@ -67,6 +69,9 @@ def build_geometry(stage: Stage, groups: Iterable[Group]) -> Geometry:
     trees = [build_tree(np.concatenate([mesh.vertices[mesh.faces] for mesh in merged])) for merged in meshes]
 
     leaf_count = max(sum(tree.leaf_count for tree in trees), 1)  # lanes that are switched off still read row 0
+    if leaf_count * layout.TILE > _MOST_TRIANGLES:
+        message = f"the sensors can see more than about {_MOST_TRIANGLES // 10**6} million triangles"
+        raise FaultError("too-many-triangles", message, "use simpler meshes, or fewer backgrounds")
     parts: dict[Group, Part] = {}
     geometry = Geometry(
         parts,

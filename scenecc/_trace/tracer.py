@@ -12,18 +12,18 @@ import numpy as np
 from scenecc._trace.assets import assets_for
 from scenecc._trace.cpu import CpuTracer
 from scenecc._trace.kernels.layout import INPUTS
-from scenecc._trace.plan import plan_view
+from scenecc._trace.plan import Plan, plan_view
+from scenecc._trace.selection import wants_warp
 from scenecc._trace.sensors import CHANNEL_TYPES, picture_shape
 from scenecc._trace.spec import Channel, Stage, View
-from scenecc._trace.xla import native_function
+from scenecc._trace.xla import device_function, native_function
 
 Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
 
 
 def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", "numba", "warp"] = "auto") -> Tracer:
     """A JAX function from one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to each view's channels."""
-    if tracer not in ("auto", "numba"):
-        raise ValueError(f"tracer must be 'auto' or 'numba', not {tracer!r}")
+    uses_warp = wants_warp(tracer)
     model = stage.model
     _check_addresses(stage, views)
     channels = [tuple(dict.fromkeys(view.channels)) for view in views]
@@ -42,7 +42,7 @@ def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", 
         for view in traced
         for name in view.channels
     ]
-    call = native_function(_content_key(stage, traced), CpuTracer(plans), outputs)
+    call = (_warp_function if uses_warp else _numba_function)(_content_key(stage, traced), plans, outputs)
     shapes = (model.nq,), (model.nmocap, 3), (model.nmocap, 4), (model.nuserdata,)
 
     def trace(qpos: Any, mocap_pos: Any, mocap_quat: Any, userdata: Any) -> tuple[dict[Channel, jax.Array], ...]:
@@ -54,6 +54,17 @@ def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", 
         return tuple({name: next(results) for name in names} for names in channels)
 
     return trace
+
+
+def _numba_function(key: str, plans: Sequence[Plan], outputs: Sequence[jax.ShapeDtypeStruct]) -> Callable[..., Any]:
+    return native_function(key, CpuTracer(plans), outputs)
+
+
+def _warp_function(key: str, plans: Sequence[Plan], outputs: Sequence[jax.ShapeDtypeStruct]) -> Callable[..., Any]:
+    from scenecc._trace.gpu.launch import WarpTracer
+
+    launcher = WarpTracer(plans)
+    return device_function(key, launcher, [*outputs, *launcher.scratch])
 
 
 def _check_addresses(stage: Stage, views: Sequence[View]) -> None:

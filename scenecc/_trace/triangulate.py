@@ -79,13 +79,16 @@ def _height_field(model: mujoco.MjModel, number: int) -> Mesh:
     below = len(top) + np.arange(len(rim))
     walls = _quads(below, np.roll(below, -1), np.roll(rim, -1), rim)
     underside = np.column_stack([np.full(len(rim), below[-1] + 1), np.roll(below, -1), below])
-    vertices = np.vstack([top, top[rim] * (1, 1, 0) - (0, 0, base), (0, 0, -base)])
+    # `mj_ray` sees the top of the base from inside. It is sunk a little, to stay hidden where the surface is at zero.
+    lid = _quads(*(below[-1] + 2 + np.arange(4)))
+    lid_corners = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) * (half_x, half_y, -min(1e-4, base / 2))
+    vertices = np.vstack([top, top[rim] * (1, 1, 0) - (0, 0, base), (0, 0, -base), lid_corners])
 
     slope_y, slope_x = np.gradient(z, ys, xs)
     normals = np.stack([-slope_x, -slope_y, np.ones_like(z)], axis=-1).reshape(-1, 3)
     normals = np.vstack([_unit(normals), np.zeros(3)])  # a zero normal is replaced by the face's
-    flat = np.full((len(walls) + len(underside), 3), len(top))
-    return Mesh(vertices, np.vstack([surface, walls, underside]), (normals, np.vstack([surface, flat])))
+    flat = np.vstack([walls, underside, lid])
+    return Mesh(vertices, np.vstack([surface, flat]), (normals, np.vstack([surface, np.full_like(flat, len(top))])))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -22,27 +22,30 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 
-from scenecc._trace import call_frame
+from scenecc._trace.call_frame import Buffer, Call, CallFrame
 
 Fill = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], None]
 
 _TARGET = "scenecc_native"
+_Handler = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(CallFrame))
 
 
 @dataclass(frozen=True, eq=False)
 class _Function:
     token: int
-    fill: Fill
+    run: Callable[[Call], None]
     outputs: tuple[jax.ShapeDtypeStruct, ...]
+    runs_on_cuda: bool
 
-    def __call__(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> None:
-        batch = outputs[0].shape[: outputs[0].ndim - len(self.outputs[0].shape)]
+    def __call__(self, call: Call) -> None:
+        shape = call.outputs[0].shape
+        batch = shape[: len(shape) - len(self.outputs[0].shape)]
 
-        def flat(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-            return [array.reshape(math.prod(batch), *array.shape[len(batch) :]) for array in arrays]
+        def flat(buffers: Sequence[Buffer]) -> list[Buffer]:
+            return [Buffer(each.address, (math.prod(batch), *each.shape[len(batch) :]), each.dtype) for each in buffers]
 
         if math.prod(batch):
-            self.fill(flat(inputs), flat(outputs))
+            self.run(Call(flat(call.inputs), flat(call.outputs), call.cuda))
 
     def __repr__(self) -> str:
         return f"{self.token:x}"
@@ -61,12 +64,29 @@ def native_function(key: str, fill: Fill, outputs: Sequence[jax.ShapeDtypeStruct
     must write all of each output, keep no view, and allow calls from several threads at once. Functions with equal keys
     and outputs must be interchangeable, since either may serve the other's calls. Inputs get no gradient.
     """
+
+    def run(call: Call) -> None:
+        fill([buffer.view() for buffer in call.inputs], [buffer.view() for buffer in call.outputs])
+
+    return _wrap(key, run, outputs, runs_on_cuda=False)
+
+
+def device_function(
+    key: str, run: Callable[[Call], None], outputs: Sequence[jax.ShapeDtypeStruct]
+) -> Callable[..., list[jax.Array]]:
+    """Like `native_function`, but on CUDA `run` gets the device's own buffers, and queues its work on XLA's stream."""
+    return _wrap(key, run, outputs, runs_on_cuda=True)
+
+
+def _wrap(
+    key: str, run: Callable[[Call], None], outputs: Sequence[jax.ShapeDtypeStruct], runs_on_cuda: bool
+) -> Callable[..., list[jax.Array]]:
     shapes = tuple(jax.ShapeDtypeStruct(output.shape, output.dtype) for output in outputs)
-    identity = repr((key, [(shape.shape, str(shape.dtype)) for shape in shapes]))
+    identity = repr((key, runs_on_cuda, [(shape.shape, str(shape.dtype)) for shape in shapes]))
     token = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8]) >> 1
     with _lock:
-        _register_handler()
-        function = _functions.setdefault(token, _Function(token, fill, shapes))
+        _register_handlers()
+        function = _functions.setdefault(token, _Function(token, run, shapes, runs_on_cuda))
 
     @jax.jit
     def call(*inputs: jax.Array) -> list[jax.Array]:
@@ -85,28 +105,32 @@ def _remember(function: _Function) -> None:
         _recent.append(function)
 
 
-def _execute(token: int, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> None:
-    function = _functions.get(token)
+def _execute(frame: CallFrame, on_cuda: bool) -> None:
+    function = _functions.get(frame.integer_attribute())
     if function is None:
         raise LookupError("this program calls a scenecc function that does not exist in this process")
     _remember(function)
-    function(inputs, outputs)
+    function(Call(frame.inputs.read(), frame.outputs.read(), frame.cuda_place() if on_cuda else None))
 
 
-@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(call_frame.CallFrame))
-def _handler(pointer: Any) -> int | None:
+def _handle(pointer: Any, *, on_cuda: bool) -> int | None:
     frame = pointer.contents
     try:
         if not frame.answer_metadata_query():
-            _execute(frame.integer_attribute(), frame.inputs.views(), frame.outputs.views())
+            _execute(frame, on_cuda)
     except BaseException:  # nothing may unwind into XLA
         return frame.error(traceback.format_exc())
     return None
 
 
 @functools.cache
-def _register_handler() -> None:
-    jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(_handler), platform="cpu")
+def _register_handlers() -> list[Any]:
+    """The cache keeps the handlers alive."""
+    handlers = []
+    for platform in ("cpu", "CUDA"):
+        handlers.append(_Handler(functools.partial(_handle, on_cuda=platform == "CUDA")))
+        jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handlers[-1]), platform=platform)
+    return handlers
 
 
 def _result_types(witness: Any, *inputs: Any, function: _Function) -> list[Any]:
@@ -134,10 +158,19 @@ def _call_through_host(witness: Any, *inputs: Any, function: _Function) -> Any:
 
     def run(*arrays: Any) -> list[np.ndarray]:
         results = [np.empty(shape.shape, shape.dtype) for shape in shapes]
-        function([np.asarray(array, order="C") for array in arrays], results)
+        sides = [np.asarray(array, order="C") for array in arrays], results
+        given, wanted = ([Buffer(array.ctypes.data, array.shape, array.dtype) for array in side] for side in sides)
+        function(Call(given, wanted))
         return results
 
     return jax.pure_callback(run, shapes, *inputs)
+
+
+_lower_to_callback = mlir.lower_fun(_call_through_host, multiple_results=True)
+
+
+def _lower_for_cuda(context: Any, *operands: Any, function: _Function) -> Any:
+    return (_lower_to_handler if function.runs_on_cuda else _lower_to_callback)(context, *operands, function=function)
 
 
 def _call_eagerly(*arrays: Any, function: _Function) -> Any:
@@ -151,4 +184,5 @@ _native.def_impl(_call_eagerly)
 _native.def_abstract_eval(_result_types)
 batching.primitive_batchers[_native] = _batch
 mlir.register_lowering(_native, _lower_to_handler, platform="cpu")
-mlir.register_lowering(_native, mlir.lower_fun(_call_through_host, multiple_results=True))
+mlir.register_lowering(_native, _lower_for_cuda, platform="cuda")
+mlir.register_lowering(_native, _lower_to_callback)

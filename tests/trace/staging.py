@@ -84,7 +84,7 @@ def mj_ray_channels(model, data, view):
     """What MuJoCo's C engine says that a view sees."""
     mujoco.mj_kinematics(model, data)
     origins, directions = world_rays(data, view)
-    depth, geoms = np.full(origins.shape[:-1], view.far), np.full(origins.shape[:-1], -1)
+    depth, geoms = np.full(origins.shape[:-1], float(view.far)), np.full(origins.shape[:-1], -1)
     normals, geom, normal = np.zeros_like(origins), np.zeros(1, np.int32), np.zeros(3)
     groups = np.array([1, 1, 1, 0, 0, 0], np.uint8)
     for index in np.ndindex(depth.shape):
@@ -125,6 +125,8 @@ def random_model(seed, offset=(0, 0, 0)):
     rng = np.random.default_rng(seed)
     kinds, joints = mujoco.mjtGeom, mujoco.mjtJoint
     spec = mujoco.MjSpec()
+    spec.nuserdata = 9
+    spec.worldbody.add_light(pos=np.add(offset, (1, 2, 3)))
     vertices, faces = sphere_mesh(8)
     add_mesh(spec, "lump", vertices * rng.uniform(0.2, 0.3, (len(vertices), 1)), faces)
     spec.add_hfield(name="hills", nrow=7, ncol=9, size=(0.6, 0.4, 0.3, 0.1), userdata=rng.random(63))
@@ -167,3 +169,10 @@ def random_data(model, seed):
     for array in (data.qpos, data.mocap_pos, data.mocap_quat):
         array[:] = np.float32(array + rng.normal(0, 0.4, array.shape))
     return data
+
+
+def add_texture(spec, name, image, kind=mujoco.mjtTexture.mjTEXTURE_2D, **options):
+    height, width, channels = image.shape
+    spec.add_texture(
+        name=name, type=kind, width=width, height=height, nchannel=channels, **options
+    ).data = image.tobytes()

@@ -61,6 +61,8 @@ __all__ = [
     "pick",
     "power",
     "put",
+    "put_color",
+    "put_vec",
     "routine",
     "scale_add",
     "sin",
@@ -73,10 +75,13 @@ __all__ = [
     "to_ints",
     "vec",
     "where",
+    "without",
 ]
 
 mutable = int  # Warp takes a variable that starts as a literal for a constant
 scale_add = multiply_add  # a Vec times a number, plus a Vec
+put_color = put_vec = put
+without = operation(lambda builder, mask, other: builder.and_(mask, builder.not_(other)))
 times = operation(lanewise(lambda builder, a, b: builder.fmul(a, b)))
 divided = operation(lanewise(lambda builder, a, b: builder.fdiv(a, b)))
 

@@ -17,6 +17,7 @@ from .dialect import (
     times,
     vec,
     where,
+    without,
 )
 from .frames import lamp_row, normalized, saturated
 from .hits import choose, miss
@@ -69,7 +70,7 @@ def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> 
         incidence = dot(material.normal, to_light)
         reached = material.lit & (incidence > 0.0) & (strength > 0.0)
         if job.sensor.shadows != 0 and light.casts_shadow != 0 and any_lane(reached):
-            reached = reached & ~_in_shadow(job, world, light, lamp, lifted, reached)
+            reached = without(reached, _in_shadow(job, world, light, lamp, lifted, reached))
         strength = where(reached, strength, 0.0)
         diffuse = scale_add(lamp.diffuse, strength * incidence, diffuse)
         if any_lane(reached & (material.specular * dot(light.specular, light.specular) > 0.0)):

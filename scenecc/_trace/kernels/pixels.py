@@ -16,6 +16,8 @@ from .dialect import (
     lanes_from,
     load,
     put,
+    put_color,
+    put_vec,
     scale_add,
     spread,
     sqrt,
@@ -115,10 +117,10 @@ def _put_geometry(job: Job, world: int, tile: Tile, ray: Ray, hit: Hit) -> None:
         put(job.segmentation, tile.pixel, tile.stride, tile.lanes, gather(job.segments, hit.surface + 1), tile.live)
     if wanted.normal != 0:
         normal = _without_denormals(geometric_normal(job, world, ray, hit))
-        put(job.normal, tile.pixel, tile.stride, tile.lanes, normal, tile.live)
+        put_vec(job.normal, tile.pixel, tile.stride, tile.lanes, normal, tile.live)
     if wanted.points != 0:
         point = _without_denormals(scale_add(ray.direction, hit.t, ray.origin))
-        put(job.points, tile.pixel, tile.stride, tile.lanes, point, tile.live)
+        put_vec(job.points, tile.pixel, tile.stride, tile.lanes, point, tile.live)
 
 
 @inline
@@ -172,4 +174,4 @@ def render(job: Job, world: int, layer: int, at: int) -> None:
     if job.wanted.rgb != 0 and job.baking == 0:
         if sensor.supersample > 1:
             color = pack_color(saturated(total / to_floats(sensor.supersample * sensor.supersample)))
-        put(job.rgb, tile.pixel, tile.stride, tile.lanes, color, tile.live)
+        put_color(job.rgb, tile.pixel, tile.stride, tile.lanes, color, tile.live)

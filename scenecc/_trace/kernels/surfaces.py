@@ -20,6 +20,7 @@ from .dialect import (
     to_floats,
     vec,
     where,
+    without,
 )
 from .frames import instance_row, normalized, rotate, saturated, transform, unrotate, user_vec
 from .layout import (
@@ -119,7 +120,7 @@ def solid(job: Job, number: int, hit: Hit, point: Vec, live: Mask) -> Mask:
     """Which of the rays a surface that may have holes stops."""
     surface = job.surfaces[number]
     if surface.hidden != 0:
-        return live & ~live
+        return spread(False)
     if surface.cutoff <= 0.0:
         return live
     return live & (unpack_alpha(_texel(job, number, hit, point, spread(0.0), live)) >= surface.cutoff)
@@ -138,7 +139,7 @@ def geometric_normal(job: Job, world: int, ray: Ray, hit: Hit) -> Vec:
     while any_lane(pending):
         number = pick(hit.surface, pending)
         here = pending & (hit.surface == number)
-        pending = pending & ~here
+        pending = without(pending, here)
         surface = job.surfaces[number]
         instance = job.instances[surface.instance]
         frame = job.frames[instance_row(job, world, surface.instance)]
@@ -168,7 +169,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
     while any_lane(pending):
         number = pick(hit.surface, pending)
         here = pending & (hit.surface == number)
-        pending = pending & ~here
+        pending = without(pending, here)
         surface = job.surfaces[number]
         instance = job.instances[surface.instance]
         frame = job.frames[instance_row(job, world, surface.instance)]

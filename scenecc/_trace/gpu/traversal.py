@@ -1,0 +1,122 @@
+"""The nearest hit among a view's instances, for one ray. It walks the same BVH as the CPU."""
+
+from typing import Any
+
+import warp as wp
+
+from .dialect import Table, Vec, mutable, routine
+from .frames import instance_row, unrotate
+from .hits import fronts_only, hit_primitive
+from .kinematics import exists
+from .layout import (
+    LEAF_EDGE_U,
+    LEAF_EDGE_V,
+    LEAF_WORDS,
+    MESH,
+    NODE_CHILDREN,
+    NODE_UPPER,
+    NODE_WORDS,
+    SHADOW,
+    TILE,
+    TREE_DEPTH,
+    Hit,
+    Instance,
+    Job,
+    Ray,
+)
+from .shapes import box_span, reciprocal
+from .surfaces import solid
+from .triangles import crossing, wedge
+
+_Stack: Any = wp.types.vector(TREE_DEPTH, int)
+_ALL_CHILDREN = (1 << TILE) - 1
+
+
+@routine
+def _column(table: Table[float], at: int) -> Vec:
+    return Vec(table[at], table[at + TILE], table[at + 2 * TILE])
+
+
+@routine
+def _nearest_child(job: Job, node: int, among: int, ray: Ray, inverse: Vec, reach: float) -> tuple[int, int]:
+    """The nearest child that the ray enters, or zero, and a bit for each other one that it enters."""
+    nearest = mutable(0)
+    nearest_bit = mutable(0)
+    entered = mutable(0)
+    least = reach
+    for slot in range(TILE):
+        at = node * NODE_WORDS + slot
+        if (among >> slot) & 1 != 0 and job.node_ints[at + NODE_CHILDREN] != 0:
+            lower = _column(job.nodes, at) - ray.origin
+            enter, leave = box_span(lower, _column(job.nodes, at + NODE_UPPER) - ray.origin, inverse)
+            if wp.max(enter, ray.near) <= wp.min(leave * 1.000001, reach):
+                entered |= 1 << slot
+                if nearest == 0 or enter < least:
+                    nearest = job.node_ints[at + NODE_CHILDREN]
+                    nearest_bit = 1 << slot
+                    least = enter
+    return nearest, entered & ~nearest_bit
+
+
+@routine
+def _hit_leaf(job: Job, instance: Instance, leaf: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
+    hit = previous
+    for lane in range(TILE):
+        at = leaf * LEAF_WORDS + lane
+        corner = _column(job.leaves, at) - ray.origin
+        seen = wedge(corner, _column(job.leaves, at + LEAF_EDGE_U), _column(job.leaves, at + LEAF_EDGE_V))
+        inside, scale, u, v = crossing(seen, ray.direction)
+        if inside and not (seen.from_behind and fronts_only(instance, purpose)):
+            t = seen.height / scale
+            if t > ray.near and t < hit.t:
+                triangle = leaf * TILE + lane
+                surface = instance.first_surface + job.triangle_slots[triangle]
+                new = Hit(t, surface, 2 * triangle + wp.where(seen.from_behind, 1, 0), u / scale, v / scale)
+                if instance.has_holes == 0 or solid(job, surface, new, ray.origin + ray.direction * t, True):
+                    hit = new
+    return hit
+
+
+@routine
+def _hit_mesh(job: Job, instance: Instance, ray: Ray, previous: Hit, purpose: int) -> Hit:
+    hit = previous
+    inverse = reciprocal(ray.direction)
+    nodes = _Stack()
+    unvisited = _Stack()
+    nodes[0] = instance.root
+    unvisited[0] = _ALL_CHILDREN
+    top = mutable(0)
+    while top >= 0:
+        child, others = _nearest_child(job, nodes[top], unvisited[top], ray, inverse, hit.t)
+        unvisited[top] = others
+        if others == 0:
+            top -= 1
+        if child > 0:
+            top += 1
+            nodes[top] = child
+            unvisited[top] = _ALL_CHILDREN
+        elif child < 0:
+            hit = _hit_leaf(job, instance, ~child, ray, hit, purpose)
+            if purpose == SHADOW and hit.surface >= 0:
+                break
+    return hit
+
+
+@routine
+def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: int, one_origin: bool) -> Hit:
+    """The nearest of `previous` and the instances from `start` on."""
+    hit = previous
+    for number in range(start, job.instance_count):
+        instance = job.instances[number]
+        if not ray.live or (purpose == SHADOW and hit.surface >= 0):
+            break
+        if exists(job, world, number) and (purpose != SHADOW or instance.casts_shadow != 0):
+            frame = job.frames[instance_row(job, world, number)]
+            local = Ray(unrotate(frame, ray.origin - frame.origin), unrotate(frame, ray.direction), ray.near, True)
+            aside = wp.cross(instance.center - local.origin, local.direction)
+            if wp.length(aside) <= instance.radius * wp.length(local.direction):
+                if instance.shape == MESH:
+                    hit = _hit_mesh(job, instance, local, hit, purpose)
+                else:
+                    hit = hit_primitive(job, instance, local, hit, purpose)
+    return hit
