@@ -1,28 +1,49 @@
 """A declarative scene and sensor compiler for MuJoCo."""
 
-import importlib
-import importlib.metadata
-from typing import TYPE_CHECKING
+import importlib as _importlib
+import importlib.metadata as _metadata
+import typing as _typing
 
-from scenecc import _xla_flags
+from scenecc import _shipped, _xla_flags
 from scenecc._diagnostics import Diagnostic, SceneError
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from scenecc._link.specs import ArraySpec
+    from scenecc._runtime.state import State
+    from scenecc._runtime.tasks.custom import Context, Task, TaskResult
     from scenecc._scene import Scene, build, load, validate
 
-__all__ = ["Diagnostic", "Scene", "SceneError", "build", "load", "validate"]
-__version__ = importlib.metadata.version("scenecc")
+__all__ = [
+    "ArraySpec",
+    "Context",
+    "Diagnostic",
+    "Scene",
+    "SceneError",
+    "State",
+    "Task",
+    "TaskResult",
+    "build",
+    "load",
+    "validate",
+]
+__version__ = _metadata.version("scenecc")
 
-_HOMES = dict.fromkeys(("Scene", "build", "load", "validate"), "_scene")
+_HOMES = {
+    "ArraySpec": "_link.specs",
+    "State": "_runtime.state",
+    **dict.fromkeys(("Context", "Task", "TaskResult"), "_runtime.tasks.custom"),
+    **dict.fromkeys(("Scene", "build", "load", "validate"), "_scene"),
+}
 
 _xla_flags.apply()
+_shipped.register_with_gymnasium()
 
 
 def __getattr__(name: str) -> object:
     """Loads MuJoCo and JAX only for those who use them."""
     if name not in _HOMES:
         raise AttributeError(f"module 'scenecc' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"scenecc.{_HOMES[name]}"), name)
+    return getattr(_importlib.import_module(f"scenecc.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -13,6 +13,7 @@ import mujoco
 from scenecc._build.bundle import read_bundle, write_bundle
 from scenecc._build.compiler import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
+from scenecc._extras import require
 from scenecc._lang.document import SceneSource, read_scene
 from scenecc._link.compiled import Compiled
 from scenecc._link.drives import drive
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from scenecc._runtime.observer import Observer
     from scenecc._runtime.tasks.custom import Task
 
-Physics = Literal["mjx", "mujoco"]
+Physics = Literal["mjx", "mujoco", "warp"]
 Tracer = Literal["auto", "numba", "warp"]
 
 
@@ -85,6 +86,57 @@ class Scene:
         from scenecc._runtime.observer import Observer
 
         return Observer(self._compiled, physics, tracer)
+
+    def env(self, *, task: Task | None = None, physics: Physics = "mjx", tracer: Tracer = "auto") -> Env:
+        """An environment of one world, in pure JAX. A Python `task` replaces the scene's own."""
+        from scenecc._runtime.engine import Engine
+        from scenecc._runtime.env import Env
+
+        return Env(Engine(self._compiled, task, physics, tracer))
+
+    def vector_env(
+        self,
+        n: int,
+        *,
+        task: Task | None = None,
+        physics: Physics = "mjx",
+        tracer: Tracer = "auto",
+        sharding: jax.sharding.NamedSharding | None = None,
+    ) -> VectorEnv:
+        """An environment of `n` worlds that reset by themselves, optionally spread over devices by `sharding`."""
+        from scenecc._runtime.engine import Engine
+        from scenecc._runtime.env import VectorEnv
+
+        return VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
+
+    def gym_env(
+        self,
+        *,
+        task: Task | None = None,
+        physics: Physics = "mjx",
+        tracer: Tracer = "auto",
+        render_mode: Literal["rgb_array"] | None = None,
+    ) -> gymnasium.Env[Any, Any]:
+        """A Gymnasium environment, with the cost in `info["cost"]`. It needs the `gym` extra."""
+        require("gymnasium", extra="gym")
+        from scenecc._runtime.gym import GymEnv
+
+        return GymEnv(self.env(task=task, physics=physics, tracer=tracer), render_mode)
+
+    def gym_vector_env(
+        self,
+        n: int,
+        *,
+        task: Task | None = None,
+        physics: Physics = "mjx",
+        tracer: Tracer = "auto",
+        render_mode: Literal["rgb_array"] | None = None,
+    ) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
+        """A Gymnasium vector environment of `n` worlds, which resets a world in the step after its episode ends."""
+        require("gymnasium", extra="gym")
+        from scenecc._runtime.gym import GymVectorEnv
+
+        return GymVectorEnv(self.vector_env(n, task=task, physics=physics, tracer=tracer), render_mode)
 
 
 def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> Scene:

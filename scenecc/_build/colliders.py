@@ -17,7 +17,7 @@ _G = mujoco.mjtGeom
 ROUND = (int(_G.mjGEOM_CYLINDER), int(_G.mjGEOM_ELLIPSOID))
 FACETED = (int(_G.mjGEOM_BOX), int(_G.mjGEOM_MESH), int(_G.mjGEOM_HFIELD))
 _WITHOUT_MARGIN = (int(_G.mjGEOM_MESH), int(_G.mjGEOM_HFIELD))
-_CONTACT_FIELDS = ("contype", "conaffinity", "condim", "priority", "friction", "solmix", "solref", "solimp", "margin", "gap")
+_CONTACT_FIELDS = ("contype", "conaffinity", "condim", "priority", "friction", "solref", "solimp", "margin", "gap")
 _SIDES = 16  # MJX's polygons have at most 20 corners
 _SLOW = 1500  # in the cost of a pair of capsules
 

@@ -28,7 +28,7 @@ def add_lighting(spec: mujoco.MjSpec, *, declared_lights: bool) -> None:
     headlight.ambient, headlight.diffuse = ([0.3] * 3, [0.0] * 3) if declared_lights else ([0.4] * 3, [0.27] * 3)
     if not declared_lights:
         sun = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
-        spec.worldbody.add_light(type=sun, pos=[1, 2, 5], dir=[-0.25, -0.4, -1], diffuse=[0.38] * 3, specular=[0.2] * 3)
+        spec.worldbody.add_light(type=sun, pos=[1, 2, 5], dir=[0.15, -0.3, -1], diffuse=[0.4] * 3, specular=[0.2] * 3)
 
 
 def add_camera(body: mujoco.MjsBody, name: str, pose: Pose, lens: Camera) -> None:

@@ -182,6 +182,8 @@ class Caster:
     dropout: float = 0.0
     address: int | None = None
     """Where `userdata` keeps the offsets of a random pose or field of view."""
+    zoom: float = 1.0
+    """How much a camera has been enlarged since the focal lengths in those offsets were drawn."""
 
 
 @dataclass(frozen=True)

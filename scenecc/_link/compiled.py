@@ -1,5 +1,6 @@
 """A scene after the build stage: MJCF text, the files it names, and the program."""
 
+import dataclasses
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import warnings
 
 import mujoco
 
-from scenecc._ir.program import Program
+from scenecc._ir.program import Observation, Program, Sensor
 from scenecc._link.rig import Rig
 
 
@@ -51,6 +52,13 @@ class Compiled:
     @cached_property
     def rig(self) -> Rig:
         return Rig(self.model, self.program)
+
+    def observing(self, sensors: tuple[Sensor, ...], observations: tuple[Observation, ...]) -> "Compiled":
+        """The same world and model, seen through other sensors."""
+        program = dataclasses.replace(self.program, sensors=sensors, observations=observations)
+        other = dataclasses.replace(self, program=program)
+        other.__dict__["model"] = self.model
+        return other
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiled, (self.xml, self.assets, self.program, self.fingerprint)

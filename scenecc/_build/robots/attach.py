@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from scenecc._build.arrange import Seat
+from scenecc._build.robots.files import file_elements
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report
 
@@ -33,8 +34,12 @@ def attach_robot(spec: mujoco.MjSpec, seat: Seat, robot: Robot, floor: str | Non
         frame = spec.body(seat.host).add_frame(pos=pose.pos, quat=pose.quat)
     if robot.model.nbody == 1 and not seat.mocap:  # loose geoms only: the entity still needs a root
         spec.body(seat.host).add_body(name=name, pos=pose.pos, quat=pose.quat)
-    robot.spec.assets = {}  # the scene holds them already, and attaching would rename their files
+    files = [(element, element.file, list(getattr(element, "cubefiles", ()))) for element, _ in file_elements(robot.spec)]
     spec.attach(robot.spec, prefix=f"{name}/", frame=frame)
+    for element, file, cube_files in files:  # attaching puts the prefix into file names too
+        element.file = file
+        if any(cube_files):
+            element.cubefiles = cube_files
     for geom, settings in pairs if floor else ():
         spec.add_pair(geomname1=floor, geomname2=f"{name}/{geom}", **settings)
     return floor

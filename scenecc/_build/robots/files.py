@@ -122,17 +122,18 @@ def _gather_files(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> None:
 
     for texture in [texture for texture in spec.textures if texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]:
         spec.delete(texture)
-    for element, directory in _file_elements(spec):
+    for element, directory in file_elements(spec):
         if element.file:
             element.file = gather(element.file, directory)
         if any(getattr(element, "cubefiles", ())):
             element.cubefiles = [file and gather(file, directory) for file in element.cubefiles]
-    for compiler in (spec.compiler, *(element.compiler for element, _ in _file_elements(spec))):
+    for compiler in (spec.compiler, *(element.compiler for element, _ in file_elements(spec))):
         compiler.meshdir = compiler.texturedir = ""
+    spec.assets.clear()  # assigning only adds
     spec.modelfiledir, spec.strippath, spec.assets = "", False, gathered
 
 
-def _file_elements(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:
+def file_elements(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:
     for element in (*spec.meshes, *spec.hfields, *spec.skins):
         yield element, element.compiler.meshdir
     for texture in spec.textures:

@@ -1,0 +1,3 @@
+from scenecc._cli import main
+
+main()

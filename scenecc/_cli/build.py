@@ -1,0 +1,35 @@
+"""`scenecc build`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scenecc._cli.output import SceneArgument, device_name, open_scene, progress
+from scenecc._diagnostics import printable
+
+
+def build(
+    scene: SceneArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Where to write. [default: build/NAME]")
+    ] = None,
+) -> None:
+    """Write a scene's bundle, and a preview of every sensor."""
+    built, folder = open_scene(scene), (output or Path("build", scene.stem)).expanduser()
+    with progress() as step:
+        step("Rendering previews (the first run compiles the tracer, which takes a minute)")
+        from scenecc._cli import previews
+
+        pictures = previews.render_previews(built._compiled, folder)
+        step("Writing the bundle")
+        built.write(folder)
+        previews.write_previews(pictures, folder)
+    rows = [(printable(name), spec) for name, spec in built.observation_spec.items()]
+    width = max((len(name) for name, _ in rows), default=0)
+    print(f"Wrote {folder / 'scene.xml'}" + (f", with previews in {folder / previews.FOLDER}" if pictures else ""))
+    print("Observations:" if rows else "Observations: none")
+    for name, spec in rows:
+        print(f"  {name:<{width}}  {spec.dtype.name:<7}  {spec.shape}")
+    print(f"Actions: {built.action_spec.shape}")
+    print(f"Device: {device_name()}")

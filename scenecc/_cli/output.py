@@ -1,0 +1,66 @@
+"""What the commands share: showing diagnostics and progress, and opening a scene."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenecc._diagnostics import Diagnostic, file_error, printable
+from scenecc._files import write_atomically
+
+if TYPE_CHECKING:
+    from scenecc._scene import Scene
+
+SceneArgument = Annotated[Path, typer.Argument(metavar="SCENE", help="A scene file, or the folder of a bundle.")]
+
+
+def show_diagnostics(diagnostics: Iterable[Diagnostic], *, to_stderr: bool = True) -> None:
+    for diagnostic in diagnostics:
+        heading, _, rest = str(diagnostic).partition(":")
+        color = "red" if diagnostic.severity == "error" else "yellow"
+        typer.echo(f"{typer.style(heading, fg=color, bold=True)}:{rest}\n", err=to_stderr)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[str], object]]:
+    """Yields a function that names the present step. Only a terminal is shown anything."""
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task("Starting")
+        yield lambda step: display.update(task, description=printable(step), refresh=True)
+
+
+def open_scene(path: Path) -> Scene:
+    """Builds a scene file or loads a bundle, and shows its warnings."""
+    with progress() as step:
+        from scenecc._scene import build_reporting, load
+
+        scene = load(path) if path.expanduser().is_dir() else build_reporting(path, step)
+    show_diagnostics(scene.warnings)
+    return scene
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path.expanduser(), content)
+    except OSError as error:
+        raise file_error(path, "cannot-write", f"cannot write `{path}`: {error.strerror}", "choose another path") from None
+
+
+def device_name() -> str:
+    import jax
+
+    devices = jax.local_devices()
+    kind = devices[0].device_kind if devices[0].device_kind == devices[0].platform else f"{devices[0].platform}, {devices[0].device_kind}"
+    return kind if len(devices) == 1 else f"{kind} x {len(devices)}"

@@ -1,0 +1,59 @@
+"""`scenecc validate`."""
+
+import enum
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import scenecc
+from scenecc._cli.output import progress, show_diagnostics
+from scenecc._diagnostics import Diagnostic, file_error, printable
+
+_FIELDS = ("severity", "code", "message", "path", "line", "column", "key", "help")
+
+
+class Format(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+
+
+def validate(
+    files: Annotated[list[Path], typer.Argument(metavar="FILES...", help="Scene files, or folders of them.")],
+    schema_only: Annotated[bool, typer.Option("--schema-only", help="Open no mesh or robot file.")] = False,
+    format: Annotated[Format, typer.Option(help="`json` is a list of diagnostics; `github` annotates a CI run.")] = Format.TEXT,
+) -> None:
+    """Report every mistake in scene files. Warnings alone do not fail."""
+    found: list[Diagnostic] = []
+    checked = 0
+    with progress() as step:
+        for given in files:
+            paths = sorted(p for p in given.rglob("*") if p.suffix.lower() in (".yaml", ".yml")) if given.is_dir() else [given]
+            if not paths:
+                found += file_error(given, "missing-file", f"`{given}` holds no YAML file", "check the path").diagnostics
+            for path in paths:
+                step(f"Checking {path}")
+                found += scenecc.validate(path, schema_only=schema_only)
+            checked += len(paths)
+    errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    if format == Format.JSON:
+        print(json.dumps([{name: getattr(each, name) for name in _FIELDS} for each in found], indent=1))
+    elif format == Format.GITHUB:
+        print("".join(map(_annotation, found)), end="")
+    else:
+        show_diagnostics(found, to_stderr=False)
+        counts = (checked, "file"), (errors, "error"), (len(found) - errors, "warning")
+        print("Checked {}: {}, {}".format(*(f"{n} {noun}{'' if n == 1 else 's'}" for n, noun in counts)))
+    raise typer.Exit(1 if errors else 0)
+
+
+def _annotation(diagnostic: Diagnostic) -> str:
+    def escaped(text: object, also: str = "") -> str:
+        return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in str(text))
+
+    place = {"file": diagnostic.path, "line": diagnostic.line, "col": diagnostic.column, "title": diagnostic.code}
+    properties = ",".join(f"{name}={escaped(value, ':,')}" for name, value in place.items() if value is not None)
+    text = f"{printable(diagnostic.message)}\nhelp: {printable(diagnostic.help)}"
+    return f"::{diagnostic.severity} {properties}::{escaped(text)}\n"

@@ -1,0 +1,9 @@
+"""Optional dependencies."""
+
+import importlib.util
+
+
+def require(module: str, *, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        remedy = f'install scenecc with its `{extra}` extra: `pip install ".[{extra}]"` in its folder'
+        raise ModuleNotFoundError(f"this needs `{module}`; {remedy}", name=module)

@@ -1,0 +1,74 @@
+"""Ways to write code for one world that stays cheap under `vmap`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.custom_batching import custom_vmap
+
+T = TypeVar("T")
+_ACCELERATOR_CHUNK = 256
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def broadcast_unbatched(size: int, batched: Any, values: Any) -> Any:
+    return jax.tree.map(lambda has, x: x if has else jnp.broadcast_to(x, (size, *jnp.shape(x))), batched, values)
+
+
+def over_batch(function: Callable[..., T], batch: Sequence[int]) -> Callable[..., T]:
+    """Maps a function of one world over however many leading axes there are."""
+    return functools.reduce(lambda inner, _: jax.vmap(inner), batch, function)
+
+
+def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
+    """On the CPU, a `vmap` of the result runs at most this many worlds at a time. Pass every traced value."""
+    if not on_cpu():
+        return function
+    wrapped = custom_vmap(function)
+
+    @wrapped.def_vmap
+    def rule(size: int, batched: Any, *arguments: Any) -> tuple[T, Any]:
+        arguments = broadcast_unbatched(size, tuple(batched), arguments)
+        if most == 1:
+            result = jax.lax.map(lambda one: wrapped(*one), arguments)
+        elif size <= most:
+            result = jax.vmap(function)(*arguments)
+        else:
+            # Equal chunks, padded with copies of the last world, so that the function is compiled once.
+            chunks = -(-size // most)
+            index = jnp.minimum(jnp.arange(chunks * -(-size // chunks)), size - 1).reshape(chunks, -1)
+            result = jax.lax.map(lambda some: jax.vmap(function)(*some), jax.tree.map(lambda x: x[index], arguments))
+            result = jax.tree.map(lambda x: x.reshape(index.size, *x.shape[2:])[:size], result)
+        return result, jax.tree.map(lambda _: True, result)
+
+    return wrapped
+
+
+def rarely(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:
+    """`function(*arguments) if needed else otherwise`. Unlike `lax.cond`, under `vmap` it runs only where needed."""
+
+    @custom_vmap
+    def run(needed: jax.Array, otherwise: T, arguments: Any) -> T:
+        return jax.lax.cond(needed, lambda: function(*arguments), lambda: otherwise)
+
+    @run.def_vmap
+    def rule(size: int, batched: Any, *inputs: Any) -> tuple[T, Any]:
+        needed, otherwise, arguments = broadcast_unbatched(size, tuple(batched), inputs)
+        chunk = 1 if on_cpu() else min(size, _ACCELERATOR_CHUNK)
+        (worlds,) = jnp.nonzero(needed, size=size + chunk, fill_value=size)
+
+        def serve(turn: jax.Array, result: T) -> T:
+            ids = worlds[turn] if chunk == 1 else jax.lax.dynamic_slice(worlds, (turn * chunk,), (chunk,))
+            picked = jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], arguments)
+            fresh = (function if chunk == 1 else jax.vmap(function))(*picked)
+            return jax.tree.map(lambda old, new: old.at[ids].set(new, mode="drop"), result, fresh)
+
+        result = jax.lax.fori_loop(0, -(-needed.sum() // chunk), serve, otherwise)
+        return result, jax.tree.map(lambda _: True, result)
+
+    return run(needed, otherwise, arguments)

@@ -1,0 +1,69 @@
+"""The simulator's state, and nothing derived from it."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Data:
+    """The fields of `mujoco.MjData` that a step depends on, for `scene.mj_model()`."""
+
+    time: jax.Array
+    qpos: jax.Array
+    qvel: jax.Array
+    act: jax.Array
+    ctrl: jax.Array
+    mocap_pos: jax.Array
+    mocap_quat: jax.Array
+    userdata: jax.Array
+    qacc_warmstart: jax.Array
+
+    def replace(self, **changes: Any) -> "Data":
+        return dataclasses.replace(self, **changes)
+
+
+FIELDS = tuple(field.name for field in dataclasses.fields(Data))
+
+
+def as_floats(data: Data) -> Data:
+    """JAX arrays of JAX's default precision, whatever a caller put there."""
+    return jax.tree.map(lambda array: jnp.asarray(array, jnp.result_type(float)), data)
+
+
+def copied_from(source: Any) -> Data:
+    """From anything with MuJoCo's field names. An MjData is copied, since it may change while JAX still reads it."""
+    if isinstance(source, mujoco.MjData):
+        return Data(*(np.array(getattr(source, name), jnp.result_type(float)) for name in FIELDS))  # type: ignore[arg-type]
+    return Data(*(getattr(source, name) for name in FIELDS))
+
+
+def initial_data(model: mujoco.MjModel) -> Data:
+    data = mujoco.MjData(model)
+    mujoco.mj_resetDataKeyframe(model, data, model.key("initial").id)
+    return copied_from(data)
+
+
+def batch_shape(model: mujoco.MjModel, data: Data) -> tuple[int, ...]:
+    """The leading axes. Refuses data made for another model, which MJX would take in silence."""
+    batch = np.shape(data.qpos)[:-1]
+    sizes = {"qpos": model.nq, "qvel": model.nv, "ctrl": model.nu, "userdata": model.nuserdata, "act": model.na}
+    shapes = {name: (size,) for name, size in sizes.items()}
+    for name, shape in (shapes | {"mocap_pos": (model.nmocap, 3), "mocap_quat": (model.nmocap, 4)}).items():
+        if (found := np.shape(getattr(data, name))) != batch + shape:
+            raise ValueError(
+                f"data.{name} has shape {found} where this scene needs {batch + shape}; "
+                "make the data from this scene's mj_model(), and batch all of its fields alike"
+            )
+    return batch
+
+
+def is_finite(data: Data) -> jax.Array:
+    """False also for values so large that MuJoCo itself calls them diverged."""
+    return (jnp.abs(jnp.concatenate([data.qpos, data.qvel, data.act, data.ctrl])) < mujoco.mjMAXVAL).all()

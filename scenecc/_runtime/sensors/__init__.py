@@ -1,0 +1,1 @@
+"""Sensors: from one world's data to the channels that a scene observes."""

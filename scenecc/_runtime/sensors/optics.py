@@ -1,0 +1,83 @@
+"""Cameras and rays, as the tracer wants them described."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from scenecc._ir.program import Camera, Caster, Channel, Sensor
+from scenecc._link.compiled import Compiled
+from scenecc._link.rig import Rig
+from scenecc._link.sight import rays, seen_geoms
+from scenecc._runtime.data import Data
+from scenecc._trace.spec import Pinhole, RayBundle, Stage, View
+
+
+class Optics:
+    """Traces exactly the channels that it is given, in one native call."""
+
+    def __init__(self, compiled: Compiled, channels: Iterable[Channel], tracer: Any) -> None:
+        from scenecc._trace.tracer import make_tracer  # Numba is slow to import, and many scenes cast no rays
+
+        wanted: dict[str, list[str]] = {}
+        for sensor, channel in sorted(set(channels)):
+            wanted.setdefault(sensor, []).append(channel)
+        self._sensors = list(wanted)
+        views = [_view(compiled.rig, compiled.rig.sensors[name], names) for name, names in wanted.items()]
+        self._userdata_scale = np.ones(compiled.model.nuserdata, np.float32)
+        for caster in (compiled.rig.sensors[name].probe for name in wanted):
+            if isinstance(caster, Caster) and caster.address is not None:
+                self._userdata_scale[caster.address + 7 : caster.address + 9] = caster.zoom
+        with jax.ensure_compile_time_eval():
+            self._trace = make_tracer(_stage(compiled), views, tracer=tracer)
+
+    def __call__(self, data: Data) -> Mapping[Channel, jax.Array]:
+        views = self._trace(data.qpos, data.mocap_pos, data.mocap_quat, data.userdata * self._userdata_scale)
+        return {(name, channel): array for name, view in zip(self._sensors, views, strict=True) for channel, array in view.items()}
+
+
+def _view(rig: Rig, sensor: Sensor, channels: Any) -> View:
+    caster = sensor.probe
+    assert isinstance(caster, Caster)
+    frame, pose, pattern = rig.frame(sensor.mount.parent), sensor.mount.pose(), caster.pattern
+    lens = pattern if isinstance(pattern, Camera) else None
+    return View(
+        body=frame.body,
+        pos=tuple(pose.pos.tolist()),
+        quat=tuple(pose.quat.tolist()),
+        projection=Pinhole(lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy) if lens else RayBundle(*rays(pattern)),
+        near=caster.near,
+        far=caster.far,
+        visible=seen_geoms(rig, sensor, caster),
+        channels=tuple(channels),
+        align=caster.align,
+        mount=(tuple(frame.offset.pos.tolist()), tuple(frame.offset.quat.tolist())),
+        shadows=bool(lens and lens.shadows),
+        supersample=lens.supersample if lens else 1,
+        varies_at=caster.address,
+    )
+
+
+def _stage(compiled: Compiled) -> Stage:
+    rig, model, program = compiled.rig, compiled.model, compiled.program
+    segment_ids = {name: index for index, name in enumerate(rig.segments)}
+    looks, geoms = program.looks, rig.geom_ids
+    return Stage(
+        model=model,
+        fingerprint=compiled.fingerprint,
+        geom_segment=np.array([segment_ids.get(name, -1) for name in rig.geom_segments], np.int32),
+        vertex_colors={
+            model.mesh(mesh).id: np.frombuffer(compiled.assets[file], np.uint8).reshape(-1, 3)
+            for mesh, file in looks.vertex_colors
+        },
+        alpha_cutoffs={model.material(name).id: cutoff for name, cutoff in looks.alpha_cutoffs},
+        unlit=frozenset(model.material(name).id for name in looks.unlit),
+        geom_choice={
+            geoms[name]: (variation.address, option)
+            for variation in program.variations
+            for name, option in zip(variation.targets, variation.options, strict=False)
+        },
+        geom_color_at={geoms[name]: v.address for v in program.variations if v.kind == "color" for name in v.targets},
+        light_varies_at={model.light(light.name).id: light.address for light in program.lights},
+    )

@@ -1,0 +1,80 @@
+"""Snapshots: a state without its observations, as a flat mapping of arrays.
+
+Recordings store them, so the names are a file format. Add to them; never rename one.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from scenecc._link.compiled import Compiled
+from scenecc._runtime.data import FIELDS, Data, as_floats, batch_shape
+from scenecc._runtime.engine import Engine
+from scenecc._runtime.sensors.history import History, Recent
+from scenecc._runtime.state import Episode, State
+
+Snapshot = Mapping[str, Any]
+_OUTCOME = ("reward", "cost", "terminated", "truncated")
+
+
+def _mark(compiled: Compiled) -> np.ndarray:
+    return np.frombuffer(bytes.fromhex(compiled.fingerprint[:16]), "<u4")
+
+
+def _under(prefix: str, snapshot: Snapshot) -> dict[str, Any]:
+    return {name.removeprefix(f"{prefix}/"): value for name, value in snapshot.items() if name.startswith(f"{prefix}/")}
+
+
+def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
+    """Works on one world and on a batch alike."""
+    episode = state._episode
+    groups = {
+        "data": {name: getattr(state.data, name) for name in FIELDS},
+        "past": {name: getattr(episode.recent.states, name) for name in FIELDS if episode.recent.states},
+        "starts": episode.starts,
+        "memory": {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(episode.memory))},
+        "metrics": state.metrics,
+    }
+    return {
+        "scene": jnp.broadcast_to(_mark(compiled), episode.key.shape),
+        "key": episode.key,
+        "steps": episode.steps,
+        "layout_failed": episode.layout_failed,
+        **{name: getattr(state, name) for name in _OUTCOME},
+        **{f"{prefix}/{name}": value for prefix, group in groups.items() for name, value in group.items()},
+    }
+
+
+def check(compiled: Compiled, snapshot: Snapshot) -> tuple[int, ...]:
+    """Returns the batch's shape."""
+    if not isinstance(snapshot, Mapping) or "scene" not in snapshot:
+        raise TypeError("expected a snapshot, as env.snapshot(state) gives it")
+    mark = snapshot["scene"]
+    if not isinstance(mark, jax.core.Tracer) and (np.asarray(mark) != _mark(compiled)).any():
+        raise ValueError("the snapshot was taken in a different scene; restore it in one with the same fingerprint")
+    return batch_shape(compiled.model, data_of(snapshot))
+
+
+def data_of(snapshot: Snapshot) -> Data:
+    return Data(**_under("data", snapshot))
+
+
+def observe(history: History, snapshot: Snapshot) -> tuple[dict[str, jax.Array], Recent]:
+    """The observations of one world's snapshot. They need neither its task nor its physics' future."""
+    past = _under("past", snapshot)
+    return history.recall(as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], Data(**past) if past else None)
+
+
+def restore(engine: Engine, snapshot: Snapshot) -> State:
+    like = jax.eval_shape(engine.reset, snapshot["key"], {})
+    structure, memory, metrics = jax.tree.structure(like._episode.memory), _under("memory", snapshot), _under("metrics", snapshot)
+    if structure.num_leaves != len(memory) or like.metrics.keys() != metrics.keys():
+        raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
+    obs, recent = observe(engine.history, snapshot)
+    remembered = jax.tree.unflatten(structure, [memory[str(index)] for index in range(len(memory))])
+    episode = Episode(snapshot["key"], snapshot["steps"], _under("starts", snapshot), remembered, recent, snapshot["layout_failed"])
+    outcome = {name: snapshot[name] for name in _OUTCOME}
+    return State(data=as_floats(data_of(snapshot)), obs=obs, metrics=metrics, _episode=episode, **outcome)

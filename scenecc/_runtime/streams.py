@@ -1,0 +1,53 @@
+"""Random streams. Each field of each instance has its own, named by its place in the scene."""
+
+import zlib
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from scenecc._ir.values import Draw, Sampler, Value
+
+
+def own_key(key: Any) -> jax.Array:
+    """Two plain words drawn from any kind of JAX key, so that states and snapshots hold only ordinary arrays."""
+    is_typed = hasattr(key, "dtype") and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
+    if np.shape(key) != (() if is_typed else (2,)):
+        raise ValueError(f"expected one JAX key, such as jax.random.key(0), and got {key!r:.80}")
+    return jax.random.bits(key, (2,), jnp.uint32)
+
+
+def typed(key: jax.Array) -> jax.Array:
+    return jax.random.wrap_key_data(key, impl="threefry2x32")
+
+
+def fold(key: jax.Array, number: Any) -> jax.Array:
+    return jax.random.key_data(jax.random.fold_in(typed(key), number))
+
+
+def stream(key: jax.Array, *path: str | int) -> jax.Array:
+    return fold(key, np.uint32(zlib.crc32("/".join(map(str, path)).encode())))
+
+
+def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return jax.random.uniform(typed(key), shape)
+
+
+def sampler(key: jax.Array, instance: Any = 0) -> Sampler:
+    def sample(value: Value) -> Any:
+        if not value.random:
+            return value.nominal
+        own = fold(stream(key, *value.at), instance)
+        return jnp.concatenate([_draw(part, fold(own, index)) for index, part in enumerate(value.parts)])
+
+    return sample
+
+
+def _draw(draw: Draw, key: jax.Array) -> jax.Array:
+    rows = jnp.array(draw.rows)
+    if draw.kind == "uniform":
+        return rows[0] + (rows[1] - rows[0]) * uniform(key, rows[0].shape)
+    if draw.kind == "normal":
+        return rows[0] + rows[1] * jax.random.normal(typed(key), rows[0].shape)
+    return rows[jax.random.randint(typed(key), (), 0, len(rows)) if draw.kind == "choice" else 0]

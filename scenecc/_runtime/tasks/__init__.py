@@ -1,0 +1,1 @@
+"""Tasks: the reward, success and termination of a step."""

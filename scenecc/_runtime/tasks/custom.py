@@ -1,0 +1,83 @@
+"""Tasks written in Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import jax
+
+from scenecc._diagnostics import suggest
+from scenecc._faults import FaultError
+from scenecc._ir.values import Ref
+from scenecc._link.rig import Rig
+from scenecc._runtime.data import Data
+from scenecc._runtime.kinematics import Kinematics
+from scenecc._runtime.sensors.moment import Moment
+from scenecc._runtime.sensors.senses import Senses
+
+
+def pose_of(rig: Rig, data: Data, name: str) -> tuple[jax.Array, jax.Array]:
+    """A frame's position and quaternion in the world; stacked, for a counted entity."""
+    kinematics, entity = Kinematics(rig.model, data), rig.names.entities.get(name)
+    try:
+        return kinematics.poses(rig.roots(name)) if entity and entity.counted else kinematics.pose(rig.frame(Ref(name)))
+    except FaultError as fault:
+        raise ValueError(f"{fault.problem.message}; {fault.problem.help}") from None
+
+
+class Context:
+    """What a task can know of one world."""
+
+    action: jax.Array
+    """The action that led here, clipped; zeros at a reset."""
+    previous: "Context"
+    """The world before that action; at a reset, this same context."""
+    key: jax.Array
+    """A random key, new for each step."""
+    steps: jax.Array
+    """How many steps this episode has had."""
+
+    def __init__(
+        self, senses: Senses, moment: Moment, action: jax.Array, key: jax.Array, steps: jax.Array, before: Moment | None
+    ) -> None:
+        self._senses, self._moment = senses, moment
+        self.action, self.key, self.steps = action, key, steps
+        self.previous = self if before is None else Context(senses, before, action, key, steps - 1, None)
+
+    @property
+    def data(self) -> Data:
+        """`qpos`, `qvel`, `ctrl`, `time` and the mocap poses."""
+        return self._moment.data
+
+    def pose(self, frame: str) -> tuple[jax.Array, jax.Array]:
+        """As `env.pose` gives it."""
+        return pose_of(self._senses.rig, self.data, frame)
+
+    def sensor(self, channel: str) -> jax.Array:
+        """The true, present value of any declared sensor's channel, such as `imu.velocity`, observed or not."""
+        known = {f"{s.name}.{each}": (s.name, each) for s in self._senses.rig.program.sensors for each in s.channels}
+        if channel not in known:
+            raise ValueError(f"there is no channel `{channel}`; {suggest(channel, known)}")
+        return self._senses.read(self._moment, [known[channel]])[known[channel]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskResult:
+    """What a task's `reset` and `step` return. Of `reset`'s, only `memory` is used."""
+
+    reward: Any = 0.0
+    terminated: Any = False
+    cost: Any = 0.0
+    """Added to the costs that the scene declares."""
+    memory: Any = None
+    """Any pytree of arrays, with the same structure at every step. It is handed to the next `step`."""
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    """Joins `state.metrics`."""
+
+
+class Task(Protocol):
+    """A reward in pure JAX, for one world."""
+
+    def reset(self, context: Context) -> TaskResult: ...
+
+    def step(self, context: Context, memory: Any) -> TaskResult: ...
