@@ -80,7 +80,7 @@ def _height_field(model: mujoco.MjModel, number: int) -> Mesh:
     walls = _quads(below, np.roll(below, -1), np.roll(rim, -1), rim)
     underside = np.column_stack([np.full(len(rim), below[-1] + 1), np.roll(below, -1), below])
     # `mj_ray` sees the top of the base from inside. It is sunk a little, to stay hidden where the surface is at zero.
-    lid = _quads(*(below[-1] + 2 + np.arange(4)))
+    lid = _quads(*(below[-1] + 2 + np.arange(4)[::-1]))
     lid_corners = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) * (half_x, half_y, -min(1e-4, base / 2))
     vertices = np.vstack([top, top[rim] * (1, 1, 0) - (0, 0, base), (0, 0, -base), lid_corners])
 
