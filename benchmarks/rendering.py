@@ -102,7 +102,7 @@ def _rows(folder: Path) -> Iterator[Row]:
 
 
 def measure() -> list[Row]:
-    """Each row has `case`, `value`, `unit`, `peer`, `peer_value` and `ratio`, and `agreement` if the peer is another."""
+    """Each row has `case`, `value`, `unit`, `peer`, `peer_value` and `ratio`. Some have `agreement`."""
     with tempfile.TemporaryDirectory() as folder:
         return list(_rows(Path(folder)))
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.batch import render_batch
+from scenecc._trace.kernels.culling import BOUNDS_WORDS
 from scenecc._trace.kernels.structs import dtype_of
-from scenecc._trace.kernels.traversal import SPHERE_WORDS
 from scenecc._trace.plan import Plan
 from scenecc._trace.tables import aligned_zeros, table
 from scenecc._trace.threads import share, thread_count
@@ -29,7 +29,7 @@ class _Jobs:
         self._tiles = int(records["sensor"]["tiles"].sum())
         # Views are rendered one after another, so they share scratch.
         sizes = {
-            "spheres": (records["instance_count"].max() // layout.TILE + 1) * SPHERE_WORDS * 4,
+            "bounds": (records["instance_count"].max() // layout.TILE + 1) * BOUNDS_WORDS * 4,
             "frames": ((records["body_count"] + records["instance_count"]).max() + 1) * dtype_of(layout.Frame).itemsize,
             "lamps": records["light_count"].max() * dtype_of(layout.Lamp).itemsize,
         }
@@ -60,9 +60,7 @@ class _Jobs:
 
 
 def _with_addresses(fields: Mapping[str, Any]) -> dict[str, Any]:
-    addresses = {name: value.ctypes.data for name, value in fields.items() if isinstance(value, np.ndarray)}
-    aliases = {alias: addresses[name] for alias, name in layout.INT_VIEWS.items()}
-    return {**fields, **addresses, **aliases}
+    return {name: value.ctypes.data if isinstance(value, np.ndarray) else value for name, value in fields.items()}
 
 
 class CpuTracer:

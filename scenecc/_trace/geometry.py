@@ -77,7 +77,7 @@ def build_geometry(stage: Stage, groups: Iterable[Group]) -> Geometry:
         parts,
         nodes=aligned_zeros((sum(len(tree.nodes) for tree in trees), layout.NODE_WORDS), np.float32),
         leaves=aligned_zeros((leaf_count, layout.LEAF_WORDS), np.float32),
-        triangles=aligned_zeros((leaf_count * layout.TILE, layout.TRIANGLE_WORDS), np.float32),
+        triangles=aligned_zeros((leaf_count * layout.TILE + 1, layout.TRIANGLE_WORDS), np.float32),  # reads overrun
         triangle_slots=aligned_zeros((leaf_count * layout.TILE,), np.int32),
     )
     node = leaf = 0

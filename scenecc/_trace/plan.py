@@ -76,6 +76,7 @@ def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
         "wanted": dict.fromkeys(view.channels, True),
         "names_surfaces": not {"rgb", "segmentation"}.isdisjoint(view.channels),
         "nodes": geometry.nodes,
+        "node_ints": geometry.nodes,
         "leaves": geometry.leaves,
         "triangles": geometry.triangles,
         "triangle_slots": geometry.triangle_slots,

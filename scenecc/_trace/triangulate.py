@@ -115,8 +115,7 @@ def shading_records(mesh: Mesh, faces: slice) -> np.ndarray:
     if mesh.uv is not None:
         uv = mesh.uv[0][mesh.uv[1][faces]]
         uv[:, 1:] -= uv[:, :1]
-        records[:, layout.TRIANGLE_UV :][:, :6] = uv.reshape(-1, 6)
         uv_area = np.abs(uv[:, 1, 0] * uv[:, 2, 1] - uv[:, 1, 1] * uv[:, 2, 0])
         area = np.maximum(np.einsum("fi,fi->f", doubled_area, facing), 1e-30)
-        records[:, layout.TRIANGLE_DENSITY] = np.sqrt(uv_area / area)
+        records[:, layout.TRIANGLE_UV :] = np.column_stack([uv[:, 0], np.sqrt(uv_area / area), uv[:, 1], uv[:, 2]])
     return records

@@ -77,6 +77,11 @@ def to_ints(x: float) -> int:
 
 
 @wp.func
+def float_bits(x: float) -> int:
+    return wp.cast(x, wp.int32)
+
+
+@wp.func
 def scale_add(v: Vec, scale: float, offset: Vec) -> Vec:
     return v * scale + offset
 
@@ -92,6 +97,11 @@ def load(table: Table[Any], at: int):  # type: ignore[no-untyped-def]
 
 
 gather = load
+
+
+@wp.func
+def gather_vec(table: Table[float], at: int) -> Vec:
+    return Vec(table[at], table[at + 1], table[at + 2])
 
 
 @wp.func

@@ -68,7 +68,7 @@ class _DeviceJob:
         arrays = {name: _upload(value, device) for name, value in fields.items() if isinstance(value, np.ndarray)}
         values = {name: value for name, value in fields.items() if name not in arrays} | {"scratch_per_world": 1}
         _set_values(self._job, table(host_layout.Job, [values])[0], list(values))
-        self._tables = {**arrays, **layers, **{alias: arrays[name] for alias, name in host_layout.INT_VIEWS.items()}}
+        self._tables = {**arrays, **layers}
         for name, words in self._tables.items():
             _set_table(self._job, name, words.ptr, 4 * words.size, device)
 

@@ -16,6 +16,7 @@ from .layout import (
     NODE_CHILDREN,
     NODE_UPPER,
     NODE_WORDS,
+    SEEING,
     SHADOW,
     TILE,
     TREE_DEPTH,
@@ -120,3 +121,9 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
                 else:
                     hit = hit_primitive(job, instance, local, hit, purpose)
     return hit
+
+
+@routine
+def trace_tile(job: Job, world: int, ray: Ray, hit: Hit, row: int, column: int) -> Hit:
+    """Like `trace`, for a sensor's own rays and the instances that no static layer holds."""
+    return trace(job, world, ray, hit, job.static_count, SEEING, True)

@@ -1,12 +1,12 @@
 """The kernel that each thread runs."""
 
 from .compiler import kernel
+from .culling import bound_instances
 from .kinematics import place, static_layer
 from .layout import TILE, Job
 from .pixels import render
 from .simd import ints_at, take_ticket
 from .structs import dtype_of, reference
-from .traversal import bound_instances
 
 _JOB_BYTES = dtype_of(Job).itemsize
 

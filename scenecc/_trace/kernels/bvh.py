@@ -13,7 +13,7 @@ from .simd import floats_at, lane, load, minimum, scratch_floats, scratch_ints, 
 from .structs import Table
 
 _UPPER, _CENTER, _CENTER_UPPER, _NUMBER = 3, 6, 9, 12
-_BINS = 16
+_BINS = 32
 _EMPTY = 1e30
 # From this depth on, ranges are simply halved, which bounds the traversal's stack whatever the geometry.
 _BALANCED_DEPTH = TREE_DEPTH - 23

@@ -1,6 +1,6 @@
 """Vectors and rigid frames."""
 
-from .dialect import Floats, Vec, dot, inline, maximum, minimum, scale_add, sqrt, vec, where
+from .dialect import Floats, Vec, dot, inline, maximum, minimum, scale_add, spread, sqrt, vec, where
 from .layout import Frame, Job
 
 
@@ -78,3 +78,14 @@ def user_value(job: Job, world: int, address: int) -> float:
 def user_vec(job: Job, world: int, address: int) -> Vec:
     at = world * job.userdata_size + address
     return vec(job.userdata[at], job.userdata[at + 1], job.userdata[at + 2])
+
+
+@inline
+def focal_lengths(job: Job, world: int) -> tuple[Floats, Floats]:
+    sensor = job.sensor
+    fx = spread(sensor.fx)
+    fy = spread(sensor.fy)
+    if sensor.varies_at >= 0:
+        fx = fx + user_value(job, world, sensor.varies_at + 7)
+        fy = fy + user_value(job, world, sensor.varies_at + 8)
+    return fx, fy

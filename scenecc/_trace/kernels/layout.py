@@ -20,9 +20,8 @@ LEAF_WORDS = 9 * TILE
 # What shading needs of a triangle, in one cache line.
 TRIANGLE_NORMALS = 0  # one for each corner, in three signed 10-bit fields
 TRIANGLE_COLORS = 3  # one for each corner, in bytes
-TRIANGLE_UV = 6  # at the first corner, then its change along each edge
-TRIANGLE_DENSITY = 12  # units of texture coordinates per metre
-TRIANGLE_FACING = 13  # the unit geometric normal
+TRIANGLE_FACING = 6  # the unit geometric normal
+TRIANGLE_UV = 9  # at the first corner; then units of UV per metre; then the change along each edge
 TRIANGLE_WORDS = 16
 
 # Shapes and joints, numbered as in MuJoCo. Height fields and signed distance fields are meshes here.
@@ -42,8 +41,6 @@ RECOLORED = 1 << 24  # it depends on a colour that varies between worlds
 VEILED = 1 << 25  # the nearest surface is translucent
 
 INPUTS = ("qpos", "mocap_pos", "mocap_quat", "userdata")
-# Fields of a job that are other fields, read as integers.
-INT_VIEWS = {"node_ints": "nodes", "triangle_ints": "triangles"}
 
 
 @struct
@@ -224,9 +221,9 @@ class Job:
 
     nodes: Table[float]
     node_ints: Table[int]
+    """The same memory as `nodes`."""
     leaves: Table[float]
     triangles: Table[float]
-    triangle_ints: Table[int]
     triangle_slots: Table[int]
     textures: Table[Texture]
     levels: Table[int]
@@ -267,7 +264,7 @@ class Job:
     frames: Table[Frame]
     """Scratch: the bodies, the instances, and then the sensor."""
     lamps: Table[Lamp]
-    spheres: Table[float]
+    bounds: Table[float]
     scratch_per_world: int
     """1 where each world has its own scratch, and 0 where a thread reuses one."""
 

@@ -28,6 +28,7 @@ from .traversal import trace
 
 _LAYERS = 8  # of translucent surfaces along one ray
 _FAINT = 1.0 / 512.0
+_GLINT = 16.0  # where shininess times the half angle's squared sine is above this, a highlight is under 1/2980
 _SUN_DISTANCE = 1e6
 
 
@@ -73,9 +74,13 @@ def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> 
             reached = without(reached, _in_shadow(job, world, light, lamp, lifted, reached))
         strength = where(reached, strength, 0.0)
         diffuse = scale_add(lamp.diffuse, strength * incidence, diffuse)
-        if any_lane(reached & (material.specular * dot(light.specular, light.specular) > 0.0)):
-            highlight = power(dot(material.normal, normalized(to_light + to_eye)), material.shininess)
-            specular = scale_add(light.specular, strength * highlight, specular)
+        halfway = to_light + to_eye
+        rise = dot(material.normal, halfway)
+        glints = reached & (material.specular * dot(light.specular, light.specular) > 0.0)
+        glints = glints & (material.shininess * (dot(halfway, halfway) - rise * rise) < _GLINT * dot(halfway, halfway))
+        if any_lane(glints):
+            highlight = power(rise / sqrt(dot(halfway, halfway)), material.shininess)
+            specular = scale_add(light.specular, where(glints, strength * highlight, 0.0), specular)
     return saturated(scale_add(specular, material.specular, times(diffuse, material.color)))
 
 

@@ -27,18 +27,20 @@ from .dialect import (
     vec,
     where,
 )
-from .frames import rotate, saturated, sensor_row, transform, user_value
+from .frames import focal_lengths, rotate, saturated, sensor_row, transform
 from .hits import choose, miss
-from .layout import RECOLORED, SEEING, TILE, VEILED, Hit, Job, Ray
+from .layout import RECOLORED, TILE, VEILED, Hit, Job, Ray
 from .lighting import color_along
 from .surfaces import geometric_normal
 from .textures import pack_color, unpack_color
-from .traversal import trace
+from .traversal import trace_tile
 
 
 @struct
 class Tile:
     at: int
+    top: int
+    left: int
     lanes: Ints
     row: Ints
     column: Ints
@@ -61,7 +63,7 @@ def _tile(job: Job, world: int, at: int) -> Tile:
     if sensor.tile_shift == 2:
         stride = sensor.width
     live = (row < sensor.height) & (column < sensor.width)
-    return Tile(at, lanes, row, column, live, (world * sensor.height + top) * sensor.width + left, stride)
+    return Tile(at, top, left, lanes, row, column, live, (world * sensor.height + top) * sensor.width + left, stride)
 
 
 @inline
@@ -81,11 +83,7 @@ def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
         at += 3 * TILE * sensor.tiles
         origin = transform(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
         return Ray(origin, direction, spread(sensor.near), tile.live), spread(0.0)
-    fx = spread(sensor.fx)
-    fy = spread(sensor.fy)
-    if sensor.varies_at >= 0:
-        fx = fx + user_value(job, world, sensor.varies_at + 7)
-        fy = fy + user_value(job, world, sensor.varies_at + 8)
+    fx, fy = focal_lengths(job, world)
     column = to_floats(tile.column)
     row = to_floats(tile.row)
     step = 1.0 / to_floats(sensor.supersample)
@@ -158,7 +156,7 @@ def render(job: Job, world: int, layer: int, at: int) -> None:
         if job.static_count > 0:
             backdrop, color = _load_layer(job, entry)
         reach = where((color & VEILED) != 0, sensor.far, backdrop.t)
-        nearest = trace(job, world, ray, miss(reach), job.static_count, SEEING, sensor.one_origin != 0)
+        nearest = trace_tile(job, world, ray, miss(reach), tile.top, tile.left)
         hit = choose(nearest.t < backdrop.t, nearest, backdrop)
         if job.wanted.rgb != 0 and (sample > 0 or sensor.supersample == 1):
             stale = ray.live & ((nearest.surface >= 0) | ((color & RECOLORED) != 0) | spread(job.relit != 0))

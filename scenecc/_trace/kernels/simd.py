@@ -70,6 +70,9 @@ least = operation(lambda builder, x: _reduce(builder, x, _smaller))
 greatest = operation(lambda builder, x: _reduce(builder, x, _larger))
 first = operation(lambda builder, x: builder.extract_element(x, I32(0)))
 lane = operation(lambda builder, x, index: builder.extract_element(x, index))
+one_lane = operation(
+    lambda builder, v, index: assemble(builder, [builder.extract_element(x, index) for x in components(builder, v)])
+)
 lane_numbers = operation(lambda builder: INTS(list(range(LANES))))
 
 # A mask as a whole number, with one bit for each lane.
@@ -157,6 +160,25 @@ def gather(builder: IRBuilder, table: Value, indices: Value) -> Value:
         index = builder.zext(builder.extract_element(indices, I32(number)), I64)
         result = builder.insert_element(result, builder.load(builder.gep(table, [index])), I32(number))
     return result
+
+
+@operation
+def gather_vec(builder: IRBuilder, table: Value, indices: Value) -> Value:
+    """Like `gather`, for three consecutive floats. It reads four."""
+    blocks = []
+    for start in range(4):  # every fourth lane side by side, so that `mix` stays within 128 bits
+        addresses = (builder.zext(builder.extract_element(indices, I32(start + 4 * k)), I64) for k in range(4))
+        a, b, c, d = (builder.load(_vector_pointer(builder, table, at, 4), align=4) for at in addresses)
+        halves = shuffle(builder, a, b, range(8)), shuffle(builder, c, d, range(8))
+        blocks.append(shuffle(builder, *halves, range(LANES)))
+
+    def mix(a: Value, b: Value, picks: tuple[int, ...]) -> Value:
+        return shuffle(builder, a, b, [quad + pick for quad in range(0, LANES, 4) for pick in picks])
+
+    xy = [mix(blocks[k], blocks[k + 1], (0, 16, 1, 17)) for k in (0, 2)]
+    zw = [mix(blocks[k], blocks[k + 1], (2, 18, 3, 19)) for k in (0, 2)]
+    fronts, backs = (0, 1, 16, 17), (2, 3, 18, 19)
+    return assemble(builder, [mix(xy[0], xy[1], fronts), mix(xy[0], xy[1], backs), mix(zw[0], zw[1], fronts)])
 
 
 @operation

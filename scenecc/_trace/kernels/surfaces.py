@@ -8,7 +8,8 @@ from .dialect import (
     absolute,
     any_lane,
     dot,
-    gather,
+    float_bits,
+    gather_vec,
     inline,
     maximum,
     pick,
@@ -28,7 +29,6 @@ from .layout import (
     FROM_UV,
     MESH,
     TRIANGLE_COLORS,
-    TRIANGLE_DENSITY,
     TRIANGLE_FACING,
     TRIANGLE_NORMALS,
     TRIANGLE_UV,
@@ -64,7 +64,8 @@ def _interpolate(a: Vec, b: Vec, c: Vec, hit: Hit) -> Vec:
 
 
 @inline
-def _unpack_normal(word: Ints) -> Vec:
+def _unpack_normal(packed: Floats) -> Vec:
+    word = float_bits(packed)
     return vec(to_floats((word << 22) >> 22), to_floats((word << 12) >> 22), to_floats((word << 2) >> 22))
 
 
@@ -76,20 +77,16 @@ def _record(hit: Hit, live: Mask) -> Ints:
 
 @inline
 def _smooth_normal(job: Job, hit: Hit, live: Mask) -> Vec:
-    at = _record(hit, live) + TRIANGLE_NORMALS
-    a = _unpack_normal(gather(job.triangle_ints, at))
-    b = _unpack_normal(gather(job.triangle_ints, at + 1))
-    c = _unpack_normal(gather(job.triangle_ints, at + 2))
-    return normalized(_interpolate(a, b, c, hit)) * where((hit.triangle & 1) == 0, 1.0, -1.0)
+    packed = gather_vec(job.triangles, _record(hit, live) + TRIANGLE_NORMALS)
+    normal = _interpolate(_unpack_normal(packed.x), _unpack_normal(packed.y), _unpack_normal(packed.z), hit)
+    return normalized(normal) * where((hit.triangle & 1) == 0, 1.0, -1.0)
 
 
 @inline
 def _vertex_color(job: Job, hit: Hit, live: Mask) -> Vec:
-    at = _record(hit, live) + TRIANGLE_COLORS
-    a = unpack_color(gather(job.triangle_ints, at))
-    b = unpack_color(gather(job.triangle_ints, at + 1))
-    c = unpack_color(gather(job.triangle_ints, at + 2))
-    return _interpolate(a, b, c, hit)
+    packed = gather_vec(job.triangles, _record(hit, live) + TRIANGLE_COLORS)
+    a = unpack_color(float_bits(packed.x))
+    return _interpolate(a, unpack_color(float_bits(packed.y)), unpack_color(float_bits(packed.z)), hit)
 
 
 @routine
@@ -99,13 +96,12 @@ def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live:
     source = point
     width = footprint * surface.density
     if surface.mapping == FROM_UV:
-        record = _record(hit, live)
-        at = record + TRIANGLE_UV
-        table = job.triangles
-        s = gather(table, at) + gather(table, at + 2) * hit.u + gather(table, at + 4) * hit.v
-        t = gather(table, at + 1) + gather(table, at + 3) * hit.u + gather(table, at + 5) * hit.v
-        source = vec(s, t, 0.0)
-        width = width * gather(table, record + TRIANGLE_DENSITY)
+        at = _record(hit, live) + TRIANGLE_UV
+        corner = gather_vec(job.triangles, at)
+        along_u = gather_vec(job.triangles, at + 3)
+        along_v = gather_vec(job.triangles, at + 4)
+        source = scale_add(vec(along_v.y, along_v.z, 0.0), hit.v, scale_add(along_u, hit.u, corner))
+        width = width * corner.z
     elif surface.mapping == WRAPPED:
         instance = job.instances[surface.instance]
         source = shape_uv(instance.shape, instance.size, point)
@@ -144,8 +140,7 @@ def geometric_normal(job: Job, world: int, ray: Ray, hit: Hit) -> Vec:
         instance = job.instances[surface.instance]
         frame = job.frames[instance_row(job, world, surface.instance)]
         if instance.shape == MESH:
-            at = _record(hit, here) + TRIANGLE_FACING
-            normal = vec(gather(job.triangles, at), gather(job.triangles, at + 1), gather(job.triangles, at + 2))
+            normal = gather_vec(job.triangles, _record(hit, here) + TRIANGLE_FACING)
         else:
             point = unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
             normal = shape_normal(instance.shape, instance.size, point)
