@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -22,10 +23,13 @@ from scenecc._link.specs import FLOAT, ArraySpec, observation_spec
 if TYPE_CHECKING:
     import gymnasium
     import jax
+    import numpy as np
 
     from scenecc._runtime.env import Env, VectorEnv
     from scenecc._runtime.observer import Observer
     from scenecc._runtime.tasks.custom import Task
+    from scenecc._watch.recorder import Recorder
+    from scenecc._watch.viewer.live import LiveViewer
 
 Physics = Literal["mjx", "mujoco", "warp"]
 Tracer = Literal["auto", "numba", "warp"]
@@ -40,7 +44,9 @@ class Scene:
         self._compiled, self._warnings = _compiled, _warnings
 
     def __repr__(self) -> str:
-        return f"<Scene {self.fingerprint[:12]}: {', '.join(entity.name for entity in self._compiled.program.entities)}>"
+        return (
+            f"<Scene {self.fingerprint[:12]}: {', '.join(entity.name for entity in self._compiled.program.entities)}>"
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -103,11 +109,17 @@ class Scene:
         tracer: Tracer = "auto",
         sharding: jax.sharding.NamedSharding | None = None,
     ) -> VectorEnv:
-        """An environment of `n` worlds that reset by themselves, optionally spread over devices by `sharding`."""
+        """An environment of `n` worlds that reset by themselves, optionally spread over devices by `sharding`.
+
+        Raises MemoryError, before anything is compiled, if the batch cannot fit.
+        """
         from scenecc._runtime.engine import Engine
         from scenecc._runtime.env import VectorEnv
+        from scenecc._watch.capacity import check_fits
 
-        return VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
+        envs = VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
+        check_fits(self._compiled, envs.num_envs, physics, envs._sharding)
+        return envs
 
     def gym_env(
         self,
@@ -137,6 +149,34 @@ class Scene:
         from scenecc._runtime.gym import GymVectorEnv
 
         return GymVectorEnv(self.vector_env(n, task=task, physics=physics, tracer=tracer), render_mode)
+
+    def recorder(self, path: str | os.PathLike[str], *, worlds: Iterable[int] | None = None) -> Recorder:
+        """A context manager that records the states given to its `add` and `extend`: all worlds, or those listed."""
+        from scenecc._watch.recorder import Recorder
+
+        return Recorder(self._compiled, Path(path).expanduser(), worlds)
+
+    def read_recording(self, path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
+        """A recording's snapshots, with the leading axes (steps, worlds). Index them, and pass them to `restore`.
+
+        Raises SceneError if the file is damaged, or is not a recording of this scene.
+        """
+        from scenecc._watch.recording import read_recording
+
+        recording = read_recording(self._compiled, Path(path).expanduser())
+        for warning in recording.warnings:
+            warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
+        return recording.snapshots
+
+    def viewer(self, *, world: int = 0, host: str = "127.0.0.1", port: int | None = None) -> LiveViewer:
+        """A context manager that serves a page at its `url`, and draws one world of each state given to its `show`.
+
+        Unset, `port` is the first free one from 8080. It needs the `view` extra.
+        """
+        require("viser", extra="view")
+        from scenecc._watch.viewer.live import LiveViewer
+
+        return LiveViewer(self._compiled, world, host, port)
 
 
 def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> Scene:

@@ -6,11 +6,20 @@ from typing import Annotated
 import typer
 
 import scenecc
-from scenecc._cli import build, new, render, schema, validate
+from scenecc._cli import build, inspect, new, render, run, schema, validate, view
 from scenecc._cli.output import show_diagnostics
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (new.new, validate.validate, build.build, render.render, schema.schema):
+for command in (
+    new.new,
+    validate.validate,
+    build.build,
+    inspect.inspect,
+    run.run,
+    render.render,
+    view.view,
+    schema.schema,
+):
     app.command()(command)
 
 
@@ -26,7 +35,7 @@ def _root(
 ) -> None:
     """Compiles YAML scenes into MJCF, observation functions and environments.
 
-    The exit status is 0 if all is well, 1 for an invalid scene and 2 for bad usage.
+    The exit status is 0 if all is well, 1 for an invalid scene or file, and 2 for bad usage.
     """
 
 
@@ -39,3 +48,6 @@ def main() -> None:
     except scenecc.SceneError as error:
         show_diagnostics(error.diagnostics)
         sys.exit(1)
+    except ModuleNotFoundError as error:  # an extra, whose message says how to install it
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -2,49 +2,131 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scenecc import _limits
+from scenecc._cli.options import LARGEST_SEED, ReplayOption, counted, listed, open_recording
 from scenecc._cli.output import SceneArgument, open_scene, progress, save
 from scenecc._diagnostics import suggest
+from scenecc._extras import require
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from scenecc._ir.program import Sensor
+    from scenecc._link.compiled import Compiled
     from scenecc._link.rig import Rig
+    from scenecc._watch.recording import Recording
 
 _STILLS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_FILMS = (".gif", ".mp4", ".png", ".apng")
+_GRID_WORLDS = 16
 _Side = Annotated[int | None, typer.Option(min=1, max=_limits.IMAGE_SIDE, help="Pixels, instead of the camera's own.")]
 
 
 def render(
     scene: SceneArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A PNG or JPEG file.")],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FILE", help="PNG or JPEG; with --replay, GIF, MP4 or lossless PNG."),
+    ],
     sensor: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME[.CHANNEL]", help="What to show; repeat it for a row. [default: a fixed camera]"),
     ] = None,
     width: _Side = None,
     height: _Side = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=LARGEST_SEED, help="Draw an episode, instead of the scene as written.")
+    ] = None,
+    replay: ReplayOption = None,
+    world: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="INDEX", help=f"A recorded world; repeat it for a grid. [default: the first {_GRID_WORLDS}]"
+        ),
+    ] = None,
 ) -> None:
-    """Save a picture of a scene as it starts."""
-    if output.suffix.lower() not in _STILLS:
-        raise typer.BadParameter(f"the name must end in {' or '.join(_STILLS)}", param_hint="--output")
+    """Save a picture of a scene as it starts, or a film of a recording."""
+    suffix = output.suffix.lower()
+    _check_usage(suffix, replay, world, seed)
     compiled = open_scene(scene)._compiled
+    recording = open_recording(compiled, replay, world or []) if replay else None
     with progress() as step:
         step("Rendering (the first run compiles the tracer, which takes a minute)")
-        from scenecc._cli.previews import first_look
-        from scenecc._pictures import encode, sheet
+        shown = chosen_channels(compiled.rig, sensor, width, height)
+        if recording is None:
+            content, summary = _still(compiled, shown, seed, suffix)
+        else:
+            worlds = tuple(world or recording.worlds[:_GRID_WORLDS])
+            content, summary = _film(compiled, shown, recording, worlds, suffix, step)
+        save(output, content)
+    print(f"Wrote {output} ({summary})")
 
-        pictures = first_look(compiled, chosen_channels(compiled.rig, sensor, width, height))
-        pixels = next(iter(pictures.values())) if len(pictures) == 1 else sheet(pictures)
-        save(output, encode(pixels, _STILLS[output.suffix.lower()]))
-    print(f"Wrote {output} ({pixels.shape[1]} x {pixels.shape[0]})")
+
+def _check_usage(suffix: str, replay: Path | None, world: list[int] | None, seed: int | None) -> None:
+    if suffix not in (endings := _FILMS if replay else _STILLS):
+        hint = "; a film needs --replay, from `scenecc run --record`" if suffix in _FILMS else ""
+        raise typer.BadParameter(f"the name must end in {' or '.join(endings)}{hint}", param_hint="--output")
+    if world and not replay:
+        raise typer.BadParameter("it needs --replay", param_hint="--world")
+    if replay and seed is not None:
+        raise typer.BadParameter("a recording's episodes are already drawn", param_hint="--seed")
+    if suffix == ".mp4":
+        require("imageio_ffmpeg", extra="video")
 
 
-def chosen_channels(rig: Rig, names: list[str] | None, width: int | None, height: int | None) -> list[tuple[Sensor, str]]:
+def _still(compiled: Compiled, shown: list[tuple[Sensor, str]], seed: int | None, suffix: str) -> tuple[bytes, str]:
+    from scenecc._pictures import encode, picture
+    from scenecc._watch.film import side_by_side
+    from scenecc._watch.recording import opening_snapshot
+    from scenecc._watch.replay import Replayer, flawless
+    from scenecc._watch.trial import sample_episode
+
+    snapshot = opening_snapshot(compiled) if seed is None else next(sample_episode(compiled, seed))
+    replayer = Replayer(compiled, [(flawless(sensor), channel) for sensor, channel in shown])
+    readings = replayer({name: value[None] for name, value in snapshot.items()})
+    pixels = side_by_side({name: picture(*each, readings[name][0]) for name, each in replayer.shown.items()})
+    return encode(pixels, _STILLS[suffix]), f"{pixels.shape[1]} x {pixels.shape[0]}"
+
+
+def _film(
+    compiled: Compiled,
+    shown: list[tuple[Sensor, str]],
+    recording: Recording,
+    worlds: tuple[int, ...],
+    suffix: str,
+    show: Callable[[str], object],
+) -> tuple[bytes, str]:
+    from scenecc._watch import film
+    from scenecc._watch.replay import Replayer
+
+    seconds = compiled.program.substeps * compiled.model.opt.timestep
+    steps, size = range(0, len(recording), film.gif_stride(seconds) if suffix == ".gif" else 1), ""
+
+    def frames() -> Iterator[np.ndarray]:
+        nonlocal size
+        for done, frame in enumerate(film.frames(Replayer(compiled, shown), recording, worlds, steps), 1):
+            size = f"{frame.shape[1]} x {frame.shape[0]}"
+            show(f"Frame {done:,} of {len(steps):,}")
+            yield frame
+
+    content = film.encode_film(frames(), suffix, seconds * steps.step)
+    skipping = f", one step in {steps.step}" if steps.step > 1 else ""
+    which = f"world{'s' * (len(worlds) > 1)} {listed(worlds)}"
+    return (
+        content,
+        f"{size}, {counted(len(steps), 'frame')}{skipping}, {which} of the {len(recording.worlds):,} recorded",
+    )
+
+
+def chosen_channels(
+    rig: Rig, names: list[str] | None, width: int | None, height: int | None
+) -> list[tuple[Sensor, str]]:
     """`overview` is a view of the whole scene, unless a sensor has that name."""
     from scenecc._runtime.rendering import default_camera, overview, resized
 

@@ -1,0 +1,70 @@
+"""Options that several commands take."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenecc._cli.output import show_diagnostics
+from scenecc._diagnostics import SceneError
+
+if TYPE_CHECKING:
+    from scenecc._link.compiled import Compiled
+    from scenecc._watch.recording import Recording
+
+
+class Physics(enum.StrEnum):
+    MJX = "mjx"
+    MUJOCO = "mujoco"
+    WARP = "warp"
+
+
+class Tracer(enum.StrEnum):
+    AUTO = "auto"
+    NUMBA = "numba"
+    WARP = "warp"
+
+
+LARGEST_SEED = 2**31 - 1
+EnvsOption = Annotated[int, typer.Option(min=1, metavar="N", help="How many worlds.")]
+PhysicsOption = Annotated[Physics, typer.Option(help="`mujoco` compiles in seconds, and is often fastest on a CPU.")]
+ReplayOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A recording of this scene.")]
+
+
+@contextlib.contextmanager
+def blamed_on(option: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Reports the library's refusal as bad usage."""
+    try:
+        yield
+    except SceneError:
+        raise
+    except kinds as error:
+        raise typer.BadParameter(str(error), param_hint=option) from None
+
+
+def open_recording(compiled: Compiled, path: Path, worlds: list[int]) -> Recording:
+    """Shows its warnings, and checks that it holds the worlds."""
+    from scenecc._watch.recording import read_recording
+
+    recording = read_recording(compiled, path.expanduser())
+    show_diagnostics(recording.warnings)
+    if missing := [world for world in worlds if world not in recording.worlds]:
+        raise typer.BadParameter(
+            f"the recording has no world {missing[0]}; it has {listed(recording.worlds)}", param_hint="--world"
+        )
+    return recording
+
+
+def listed(numbers: tuple[int, ...], most: int = 8) -> str:
+    if len(numbers) > 2 and numbers == tuple(range(numbers[0], numbers[-1] + 1)):
+        return f"{numbers[0]} to {numbers[-1]}"
+    return ", ".join(map(str, numbers[:most])) + (f" and {len(numbers) - most:,} more" if len(numbers) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,74 @@
+"""`scenecc view`."""
+
+import contextlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scenecc._cli.options import ReplayOption, blamed_on, open_recording
+from scenecc._cli.output import SceneArgument, open_scene, progress
+from scenecc._extras import require
+
+_LOOPBACK = "127.0.0.1"
+
+
+def view(
+    scene: SceneArgument,
+    replay: ReplayOption = None,
+    world: Annotated[int | None, typer.Option(metavar="INDEX", help="A recorded world. [default: the first]")] = None,
+    native: Annotated[bool, typer.Option("--native", help="Open MuJoCo's viewer, which needs a display.")] = False,
+    host: Annotated[
+        str | None, typer.Option(help=f"Anyone who can reach this address can see the scene. [default: {_LOOPBACK}]")
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="[default: the first free one from 8080]")] = None,
+) -> None:
+    """Show a scene or a recording in the browser, and again whenever the scene is saved."""
+    if world is not None and not replay:
+        raise typer.BadParameter("it needs --replay", param_hint="--world")
+    if native and (host is not None or port is not None):
+        raise typer.BadParameter("it serves no page, so it takes no --host or --port", param_hint="--native")
+    with contextlib.suppress(KeyboardInterrupt):
+        if native:
+            _in_window(scene, replay, world)
+        else:
+            _in_browser(scene, replay, world, host or _LOOPBACK, port)
+
+
+def _in_browser(path: Path, replay: Path | None, world: int | None, host: str, port: int | None) -> None:
+    require("viser", extra="view")
+    from scenecc._build.bundle import MANIFEST
+    from scenecc._watch.viewer.page import Page
+    from scenecc._watch.viewer.studio import Showing, Studio, stamp
+
+    def reopen() -> Showing:
+        scene = open_scene(path)
+        recording = open_recording(scene._compiled, replay, [] if world is None else [world]) if replay else None
+        return Showing(scene._compiled, scene.warnings + (recording.warnings if recording else ()), recording)
+
+    watched = path.expanduser() / MANIFEST if path.expanduser().is_dir() else path.expanduser()
+    seen, showing = stamp(watched), reopen()
+    with blamed_on("--host or --port", OSError):
+        page = Page(host, port)
+    with contextlib.closing(page):
+        with progress() as step:
+            step("Drawing (the first run compiles the tracer, which takes a minute)")
+            studio = Studio(page, showing, world)
+        print(f"Showing {path} at {page.url} (Ctrl-C stops)", flush=True)
+        studio.serve(watched, seen, reopen)
+
+
+def _in_window(path: Path, replay: Path | None, world: int | None) -> None:
+    from scenecc._watch.viewer import native
+
+    if reason := native.why_no_window():
+        raise typer.BadParameter(f"{reason}; without --native, a browser shows the scene", param_hint="--native")
+    scene = open_scene(path)
+    if replay is None:
+        native.simulate(scene.mj_model())
+        return
+    recording = open_recording(scene._compiled, replay, [] if world is None else [world])
+    with blamed_on("--native", RuntimeError):  # on macOS, MuJoCo asks to be run by `mjpython`
+        native.play(
+            scene._compiled, scene.mj_model(), recording.of_world(recording.worlds[0] if world is None else world)
+        )

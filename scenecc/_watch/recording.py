@@ -1,0 +1,126 @@
+"""The file format of recordings: a NumPy archive of a JSON header, and of snapshots shaped (steps, worlds, ...)."""
+
+import io
+import json
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scenecc._diagnostics import Diagnostic, SceneError, file_error
+from scenecc._files import write_atomically
+from scenecc._link.compiled import Compiled
+from scenecc._runtime import snapshots
+from scenecc._runtime.data import FIELDS, initial_data
+from scenecc._watch.identity import check_same_scene, describe, past_length
+
+FORMAT, VERSION = "scenecc-recording", 1
+Arrays = dict[str, np.ndarray]
+
+_HEADER, _PREFIX = "header", "snapshot/"
+_ZIP_START = b"PK\x03\x04"
+# What zipfile, NumPy and json raise on bad bytes, and what a header of the wrong shape raises when it is used.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError, SyntaxError, MemoryError),
+    *(ValueError, LookupError, TypeError, AttributeError),
+)
+
+
+@dataclass(frozen=True)
+class Recording:
+    snapshots: Arrays
+    worlds: tuple[int, ...]
+    """The index that each had in its batch."""
+    warnings: tuple[Diagnostic, ...]
+
+    def __len__(self) -> int:
+        return len(self.snapshots["steps"])
+
+    def at(self, step: int, worlds: Sequence[int]) -> Arrays:
+        columns = [self.worlds.index(world) for world in worlds]
+        return {name: array[step, columns] for name, array in self.snapshots.items()}
+
+    def of_world(self, world: int) -> list[Arrays]:
+        column = self.worlds.index(world)
+        return [{name: array[step, column] for name, array in self.snapshots.items()} for step in range(len(self))]
+
+
+def opening_snapshot(compiled: Compiled) -> Arrays:
+    """One world in the `initial` state, with the entries that every snapshot has."""
+    data, past = initial_data(compiled.model), past_length(compiled.rig)
+    fields = {name: np.asarray(getattr(data, name)) for name in FIELDS}
+    return {
+        "key": np.zeros(2, np.uint32),
+        "steps": np.zeros((), np.int32),
+        **{name: np.zeros((), fields["time"].dtype) for name in ("reward", "cost")},
+        **{name: np.zeros((), bool) for name in ("terminated", "truncated", "layout_failed")},
+        **{f"data/{name}": value for name, value in fields.items()},
+        **{f"past/{name}": np.stack([value] * past) for name, value in fields.items() if past},
+    }
+
+
+def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarray], worlds: Sequence[int]) -> None:
+    header = {"format": FORMAT, "version": VERSION, "worlds": list(worlds), "scene": describe(compiled)}
+    members: dict[str, Any] = {_HEADER: np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)}
+    members |= {_PREFIX + name: steps[name] for name in sorted(steps) if name != "scene"}
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **members)
+    try:
+        write_atomically(path, buffer.getvalue())
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def cannot_write(path: Path, error: OSError) -> SceneError:
+    return file_error(path, "cannot-write", f"cannot write `{path}`: {error.strerror}", "choose another path")
+
+
+def read_recording(compiled: Compiled, path: Path) -> Recording:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise file_error(path, "missing-file", f"cannot read `{path}`: {error.strerror}", "check the path") from None
+    try:
+        with file:
+            if file.read(len(_ZIP_START)) != _ZIP_START:
+                raise _foreign(path)
+            file.seek(0)
+            return _read_archive(compiled, np.load(file, allow_pickle=False), path)
+    except SceneError:
+        raise
+    except _DAMAGE as error:
+        message = f"the recording is damaged: {f'it lacks {error}' if isinstance(error, KeyError) else error}"
+        raise file_error(path, "damaged-recording", message, "copy or record it again") from None
+
+
+def _foreign(path: Path) -> SceneError:
+    remedy = "name a file written by `scenecc run --record` or by `scene.recorder`"
+    return file_error(path, "not-a-recording", f"`{path}` is not a recording", remedy)
+
+
+def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: Path) -> Recording:
+    text = archive[_HEADER].tobytes() if _HEADER in archive else b""
+    if FORMAT.encode() not in text or (header := json.loads(text))["format"] != FORMAT:
+        raise _foreign(path)
+    if header["version"] != VERSION:
+        message = f"the recording's version is {header['version']}, and this release reads version {VERSION}"
+        raise file_error(path, "unknown-version", message, "upgrade scenecc")
+    warnings = check_same_scene(compiled, header["scene"], path)
+    arrays = {name.removeprefix(_PREFIX): archive[name] for name in archive if name.startswith(_PREFIX)}
+    worlds = tuple(map(int, header["worlds"]))
+    leading = len(arrays["steps"]), len(worlds)
+    if 0 in leading:
+        raise ValueError("it is empty")
+    wanted = opening_snapshot(compiled)
+    for name in wanted | arrays:
+        found = arrays[name]
+        like = wanted.get(name, np.empty(found.shape[2:], found.dtype))
+        same_type = found.dtype == like.dtype or found.dtype.kind == like.dtype.kind == "f"
+        if found.shape != leading + like.shape or not same_type:
+            raise ValueError(f"`{name}` is {found.dtype} {found.shape}, and not {like.dtype} {leading + like.shape}")
+    return Recording(arrays | {"scene": np.tile(snapshots._mark(compiled), (*leading, 1))}, worlds, warnings)

@@ -1,0 +1,102 @@
+"""Runs a batch with random actions, and times it and its parts."""
+
+import functools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from scenecc._link.compiled import Compiled
+from scenecc._runtime.engine import Engine
+from scenecc._runtime.env import VectorEnv
+from scenecc._runtime.state import State
+
+FLAGS = ("diverged", "layout_failed", "contact_overflow")
+_PERSISTENCE = 0.9  # of an action from one step to the next; independent draws would only shake a robot
+_SECONDS_A_PART = 0.2
+
+
+@dataclass(frozen=True)
+class Trial:
+    compile_seconds: float
+    step_seconds: float
+    """For one step of the whole batch, resets included."""
+    episodes: int
+    flagged: dict[str, np.ndarray]
+    """For each of FLAGS, the worlds that ever raised it."""
+    last: tuple[State, np.ndarray]
+
+
+def random_actions(envs: VectorEnv, seed: int) -> Iterator[np.ndarray]:
+    random, shape = np.random.default_rng(seed), (envs.num_envs, len(envs._engine.controls.names))
+    action = np.zeros(shape)
+    while True:
+        action = np.clip(_PERSISTENCE * action + random.uniform(-0.4, 0.4, shape), -1, 1)
+        yield action.astype(np.float32)
+
+
+def run_trial(envs: VectorEnv, steps: int, seed: int, watch: Callable[[int, State], object]) -> Trial:
+    """`watch` is given the first state and each later one, outside the timed part."""
+    start = time.perf_counter()
+    state, actions = envs.reset(jax.random.key(seed)), random_actions(envs, seed)
+    action = next(actions)
+    step = envs._step.lower(jax.block_until_ready(state), action).compile()
+    compile_seconds, stepping, episodes = time.perf_counter() - start, 0.0, 0
+    flagged = {name: np.array(state.metrics[name]) for name in FLAGS}
+    watch(0, state)
+    for done in range(1, steps + 1):
+        action, start = next(actions), time.perf_counter()
+        state = jax.block_until_ready(step(state, action))
+        stepping += time.perf_counter() - start
+        episodes += int((np.asarray(state.terminated) | np.asarray(state.truncated)).sum())
+        for name, worlds in flagged.items():
+            worlds |= np.asarray(state.metrics[name])
+        watch(done, state)
+    found = {name: np.flatnonzero(worlds) for name, worlds in flagged.items()}
+    return Trial(compile_seconds, stepping / steps, episodes, found, (state, action))
+
+
+def time_parts(engine: Engine, state: State, action: np.ndarray) -> Iterator[tuple[str, float]]:
+    """Seconds for the physics and for each observed sensor, each compiled and run alone on this batch."""
+    senses = engine.senses
+
+    def physics(state: State, action: jax.Array) -> Any:
+        return engine.stepper.step(
+            engine.controls.apply(state.data, action), state._episode.starts, state._episode.steps
+        )
+
+    yield "physics", _seconds(physics, state, action)
+    for name in dict.fromkeys(sensor for sensor, _ in senses.observed):
+
+        def sensor(state: State, name: str = name) -> Any:
+            channels = [channel for channel in senses.observed if channel[0] == name]
+            return senses.read(senses.moment(state.data), channels, state._episode.key)
+
+        yield f"sensor {name}", _seconds(sensor, state)
+
+
+def _seconds(function: Callable[..., Any], *arguments: Any) -> float:
+    batched, times = jax.jit(jax.vmap(function)), list[float]()
+    jax.block_until_ready(batched(*arguments))
+    while len(times) < 2 or sum(times) < _SECONDS_A_PART:
+        start = time.perf_counter()
+        jax.block_until_ready(batched(*arguments))
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def sample_episode(compiled: Compiled, seed: int) -> Iterator[dict[str, np.ndarray]]:
+    """Snapshots of one world under random actions, from its reset on. It starts as world 0 of a batch would."""
+    envs = _one_world(compiled)
+    state = envs.reset(jax.random.key(seed))
+    for action in random_actions(envs, seed):
+        yield {name: np.asarray(value)[0] for name, value in envs.snapshot(state).items()}
+        state = envs.step(state, action)
+
+
+@functools.lru_cache(maxsize=1)
+def _one_world(compiled: Compiled) -> VectorEnv:
+    return VectorEnv(Engine(compiled, None, "mujoco", "auto"), 1, None)

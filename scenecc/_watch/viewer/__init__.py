@@ -1,0 +1,1 @@
+"""The browser viewer, which needs viser, and MuJoCo's own."""
