@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from scenecc._trace import plan
+from scenecc._trace.assets import assets_for
 from scenecc._trace.tracer import make_tracer
 
 from .staging import GEOMETRY, inputs_of, looking, pinhole, random_data, random_model, stage_of, view_of
@@ -80,6 +81,22 @@ def test_camera_offsets(render):
     moved = {"pos": POSE["pos"] + offsets[:3], "quat": POSE["quat"] + offsets[3:7]}
     zoomed = dataclasses.replace(camera, fx=camera.fx + 4, fy=camera.fy - 3)
     assert_same_picture(traced, render(stage, view_of(stage, zoomed, EVERYTHING, **moved)))
+
+
+@pytest.mark.parametrize(
+    ("extras", "options", "static", "relit"),
+    [
+        ({}, {}, 3, False),
+        ({"geom_color_at": {0: 2}, "geom_choice": {3: (0, 0)}}, {}, 3, False),
+        ({"light_varies_at": {0: 3}}, {}, 3, True),
+        ({}, {"varies_at": 0}, 0, False),
+    ],
+)
+def test_a_camera_keeps_its_static_layer_unless_it_varies_itself(extras, options, static, relit):
+    stage = room(**extras)
+    view = view_of(stage, None, ("rgb",), visible=np.arange(6) != 2, **options)
+    fields = plan.plan_view(stage, view, assets_for(stage, [view])).fields
+    assert (fields["static_count"], fields["relit"]) == (static, relit)
 
 
 def test_an_address_outside_userdata_is_refused():
