@@ -106,7 +106,10 @@ class Pose(NamedTuple):
 
     def apply(self, point: Array) -> Array:
         turned = rotate(self.quat, point)
-        return namespace(turned, self.pos).broadcast_to(self.pos, np.broadcast_shapes(turned.shape, self.pos.shape)) + turned
+        return (
+            namespace(turned, self.pos).broadcast_to(self.pos, np.broadcast_shapes(turned.shape, self.pos.shape))
+            + turned
+        )
 
     def inverse(self) -> "Pose":
         return Pose(-unrotate(self.quat, self.pos), conjugate(self.quat))

@@ -85,7 +85,9 @@ def main():
     stripes = np.where(COLUMNS // 16 % 2, 1.0, 0.94)
     day, dusk = landscape((0.45, 0.65, 0.9), (0.3, 0.55, 0.3)), landscape((0.85, 0.5, 0.4), (0.3, 0.25, 0.4))
     rooms = {
-        "study": room(1, tinted((0.62, 0.46, 0.33), planks), tinted((0.78, 0.85, 0.86), stripes), day, (0.3, 0.42, 0.5)),
+        "study": room(
+            1, tinted((0.62, 0.46, 0.33), planks), tinted((0.78, 0.85, 0.86), stripes), day, (0.3, 0.42, 0.5)
+        ),
         "loft": room(2, tinted((0.55, 0.55, 0.56), tiles), tinted((0.66, 0.38, 0.3), bricks), dusk, (0.25, 0.25, 0.27)),
         "kitchen": room(3, tinted((0.8, 0.72, 0.58), tiles), tinted((0.6, 0.76, 0.62), tiles), day, (0.9, 0.88, 0.8)),
     }

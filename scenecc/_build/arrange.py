@@ -97,7 +97,9 @@ class Arrangement:
             if (owner := entity_of(frame)) in trail:
                 cycle = " -> ".join(f"`{name}`" for name in (*trail[trail.index(owner) :], owner))
                 message = f"the parents form a cycle: {cycle}"
-                raise PlacedFaultError(thing.mount.parent.at, "parent-cycle", message, "give one of them another parent")
+                raise PlacedFaultError(
+                    thing.mount.parent.at, "parent-cycle", message, "give one of them another parent"
+                )
             if owner != "world":
                 if self.depth(frame, trail) > _DEEPEST:
                     message = f"parents are nested deeper than the limit of {_DEEPEST}"
@@ -129,12 +131,16 @@ class Arrangement:
         if kinds & {"free", "mocap"} or (isinstance(thing.content, Body) and thing.content.free):
             if kinds - {"free", "mocap"} and (varies or self.rigid_with(frame) != "world"):
                 message = f"`{thing.name}` has both fixed and free bodies, so it cannot be moved as one"
-                remedy = "use the robot's bare file and declare the rest as objects, or give it a fixed pose in the world"
+                remedy = (
+                    "use the robot's bare file and declare the rest as objects, or give it a fixed pose in the world"
+                )
                 raise PlacedFaultError((*thing.at, "file"), "mixed-roots", message, remedy)
             return "loose"
         if varies and self._moves(frame):
             message = f"`{thing.name}` is posed at each reset, so it could not follow `{frame}`, which moves"
-            raise PlacedFaultError(thing.mount.parent.at, "moving-parent", message, "give it a fixed pose, or another parent")
+            raise PlacedFaultError(
+                thing.mount.parent.at, "moving-parent", message, "give it a fixed pose, or another parent"
+            )
         return "mocap" if varies else "nested"
 
     def rigid_with(self, frame: str) -> str:
@@ -153,7 +159,9 @@ class Arrangement:
         name = entity_of(weld := self.rigid_with(frame))
         if weld == "world":
             return False
-        return self.holders[name] != "mocap" or bool(self.anchors.get(weld, _STILL).rigid_with or self.parts[name].thing.motion)
+        return self.holders[name] != "mocap" or bool(
+            self.anchors.get(weld, _STILL).rigid_with or self.parts[name].thing.motion
+        )
 
     def _placement(self, part: Part) -> Placement:
         thing, robot, holder = part.thing, part.robot, self.holders[part.thing.name]
@@ -234,7 +242,9 @@ class Arrangement:
             target = Value.fixed((self.world_pose(parent).inverse() @ self.world_pose(frame)).pos.round(12), target.at)
         view = target.nominal - mount.pos.nominal
         if rot.norm(view) < 1e-9:
-            raise PlacedFaultError(target.at, "bad-direction", "`look_at` is where it stands", "move `pos` away from it")
+            raise PlacedFaultError(
+                target.at, "bad-direction", "`look_at` is where it stands", "move `pos` away from it"
+            )
         along_up = rot.norm(rot.cross(rot.unit(view), rot.unit(np.array(mount.up or rot.Z)))) < 1e-6
         if along_up and mount.up:
             remedy = "give an `up` across the view, or remove it"

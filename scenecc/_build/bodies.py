@@ -8,7 +8,8 @@ import numpy as np
 from scenecc._build.arrange import Seat, instance_names
 from scenecc._build.assets import Assets
 from scenecc._build.meshes import Material
-from scenecc._build.parts import Solid, unpack_msh
+from scenecc._build.meshes.msh import decode_msh
+from scenecc._build.parts import Solid
 from scenecc._ir.program import Variation, VariedLight
 from scenecc._ir.values import Draw, Value
 from scenecc._ir.world import Body, Light
@@ -51,7 +52,9 @@ class BodyWriter:
     def _add_light(self, body: mujoco.MjsBody, seat: Seat, light: Light) -> None:
         kind = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL if light.directional else mujoco.mjtLightType.mjLIGHT_SPOT
         color = light.color.nominal[:3]
-        body.add_light(name=body.name, type=kind, diffuse=color, specular=0.3 * color, cutoff=light.cone_deg / 2, exponent=0)
+        body.add_light(
+            name=body.name, type=kind, diffuse=color, specular=0.3 * color, cutoff=light.cone_deg / 2, exponent=0
+        )
         if seat.thing.mount.random or light.color.random:
             self.lights.append(VariedLight(body.name, seat.thing.mount, light.color, self.reserve(9)))
 
@@ -112,13 +115,19 @@ class BodyWriter:
         for index, piece in enumerate(solid.mesh.pieces if geom.visible else ()):
             mesh, material = f"{asset}.{index}", None if geom.color else piece.material
             if self._first_use(mesh):
-                self.spec.add_mesh(name=mesh, file=self.assets.add(piece.msh, "msh"), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
+                self.spec.add_mesh(
+                    name=mesh,
+                    file=self.assets.add(piece.msh, "msh"),
+                    inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
+                )
                 if material:
                     self._add_material(mesh, material)
                 if piece.vertex_colors is not None and not geom.color:
                     self.assets.color_vertices(mesh, piece.vertex_colors)
             shown.append(f"{body.name}/{label}.{index}")
-            added = body.add_geom(name=shown[-1], type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, pos=geom.pos, quat=geom.quat)
+            added = body.add_geom(
+                name=shown[-1], type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, pos=geom.pos, quat=geom.quat
+            )
             added.group, added.contype, added.conaffinity, added.mass = SPARE if spare else VISUAL, 0, 0, 0
             added.material = mesh if material else "matte"
             if not material:
@@ -126,7 +135,9 @@ class BodyWriter:
         volumes = np.array([_volume(hull) for hull in solid.hulls])
         for index, hull in enumerate(solid.hulls):
             if self._first_use(mesh := f"{asset}.hull{index}"):
-                self.spec.add_mesh(name=mesh, file=self.assets.add(hull, "msh"), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
+                self.spec.add_mesh(
+                    name=mesh, file=self.assets.add(hull, "msh"), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX
+                )
             colliding.append(f"{body.name}/{label}.hull{index}")
             physics = self._physics(solid, content, volumes[index] / volumes.sum())
             body.add_geom(name=colliding[-1], type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, group=COLLIDER, **physics)
@@ -146,7 +157,9 @@ class BodyWriter:
         if material.texture:
             file, cut_out = self.assets.add(material.texture, "png"), material.alpha_cutoff is not None
             if self._first_use(texture := file.split("/")[1]):
-                self.spec.add_texture(name=texture, type=mujoco.mjtTexture.mjTEXTURE_2D, file=file, nchannel=3 + cut_out)
+                self.spec.add_texture(
+                    name=texture, type=mujoco.mjtTexture.mjTEXTURE_2D, file=file, nchannel=3 + cut_out
+                )
             added.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture
             if material.alpha_cutoff is not None:
                 self.assets.alpha_cutoffs[name] = material.alpha_cutoff
@@ -167,5 +180,5 @@ class BodyWriter:
 
 
 def _volume(hull: bytes) -> float:
-    points, faces = unpack_msh(hull)
+    points, faces = decode_msh(hull)
     return float(np.abs(np.linalg.det((points - points.mean(axis=0))[faces])).sum() / 6)

@@ -54,7 +54,9 @@ def _read_manifest(path: Path) -> Any:
     """None unless scenecc wrote it."""
     try:
         found = json.loads(path.read_bytes())
-        ours = found["format"] == FORMAT and (found["version"] != VERSION or all(map(_OWN_NAME.fullmatch, found["files"].keys())))
+        ours = found["format"] == FORMAT and (
+            found["version"] != VERSION or all(map(_OWN_NAME.fullmatch, found["files"].keys()))
+        )
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
     if ours and found["version"] != VERSION:
@@ -75,7 +77,9 @@ def _refuse_foreign_files(folder: Path, wanted: dict[str, str], earlier: set[tup
         if (folder / name).exists() and found != hashed and (name, found) not in earlier:
             foreign.append(name)
     if foreign:
-        message = f"`{folder}` holds {quoted(dict.fromkeys(foreign))}, which scenecc did not write or which has been edited"
+        message = (
+            f"`{folder}` holds {quoted(dict.fromkeys(foreign))}, which scenecc did not write or which has been edited"
+        )
         raise file_error(folder, "foreign-file", message, "choose another folder, or move that away")
 
 

@@ -38,7 +38,9 @@ def fit_colliders(spec: mujoco.MjSpec, rig: Rig, idle: list[tuple[str, str]], fi
     _fit_friction(spec, rig, pairs, findings)
     roles = {geom: {"inert"} if inert[i] else set() for i, geom in enumerate(geoms)}
     replaced: dict[str, str] = {}
-    for entity, group in itertools.groupby(sorted(lacking, key=lambda g: entity_of(names[g])), lambda g: entity_of(names[g])):
+    for entity, group in itertools.groupby(
+        sorted(lacking, key=lambda g: entity_of(names[g])), lambda g: entity_of(names[g])
+    ):
         members = list(group)
         shapes = " or ".join(sorted({"cylinders" if model.geom_type[g] == ROUND[0] else "ellipsoids" for g in members}))
         fault = f"MJX cannot collide the {shapes} of `{entity}` with boxes, meshes or height fields"
@@ -90,7 +92,11 @@ def _add_stand_in(spec: mujoco.MjSpec, rig: Rig, geom: int, original: mujoco.Mjs
     if model.geom_type[geom] == ROUND[0]:
         points = np.array([(x * np.cos(a), x * np.sin(a), end) for a in angles for end in (-y, y)])
     else:
-        rings = [(np.cos(a) * np.cos(b), np.sin(a) * np.cos(b), np.sin(b)) for a in angles[::2] for b in np.radians([-60, -30, 0, 30, 60])]
+        rings = [
+            (np.cos(a) * np.cos(b), np.sin(a) * np.cos(b), np.sin(b))
+            for a in angles[::2]
+            for b in np.radians([-60, -30, 0, 30, 60])
+        ]
         points = np.array([*rings, (0, 0, -1), (0, 0, 1)]) * (x, y, z)
     spec.add_mesh(name=name, uservert=points.round(9).ravel(), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
     stand_in.type, stand_in.meshname = _G.mjGEOM_MESH, name
@@ -102,12 +108,16 @@ def _fit_margins(spec: mujoco.MjSpec, rig: Rig, pairs: np.ndarray, unmatched: np
     meshed = np.isin(model.geom_type[pairs], _WITHOUT_MARGIN).any(axis=1)
     for index in np.flatnonzero(unmatched):
         meshed[index] |= not any(_as_capsule(rig, geom) for geom in pairs[index])
-    holders = [_explicit_pair(spec, rig, pairs[i]) for i in np.flatnonzero(meshed[: model.npair] & (model.pair_margin != 0))]
+    holders = [
+        _explicit_pair(spec, rig, pairs[i]) for i in np.flatnonzero(meshed[: model.npair] & (model.pair_margin != 0))
+    ]
     filtered = np.unique(pairs[model.npair :][meshed[model.npair :]])
     holders += [spec.geom(model.geom(geom).name) for geom in filtered if model.geom_margin[geom]]
     for holder in holders:
         entity = entity_of(getattr(holder, "geomname2", holder.name))
-        if findings.substitutes(entity, f"MJX has no contact margins against meshes, and `{entity}` sets them", "they are 0"):
+        if findings.substitutes(
+            entity, f"MJX has no contact margins against meshes, and `{entity}` sets them", "they are 0"
+        ):
             holder.margin = holder.gap = 0
 
 

@@ -106,7 +106,9 @@ class _Compiler:
 
     def add_entities(self, arrangement: Arrangement, writer: BodyWriter) -> None:
         seats = [arrangement.seat(name) for name in arrangement.parents]
-        planes = (f"{seat.thing.name}/{s.geom.name}" for seat in seats for s in seat.part.solids if s.geom.shape == "plane")
+        planes = (
+            f"{seat.thing.name}/{s.geom.name}" for seat in seats for s in seat.part.solids if s.geom.shape == "plane"
+        )
         floor = next(planes, None)
         for seat in seats:
             if seat.part.robot:

@@ -70,7 +70,9 @@ def without_joints(model: mujoco.MjModel) -> np.ndarray:
     return np.asarray(model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0)
 
 
-def restrict(roles: dict[mujoco.MjsGeom, frozenset[str]], allowed: Callable[[frozenset[str], frozenset[str]], bool]) -> None:
+def restrict(
+    roles: dict[mujoco.MjsGeom, frozenset[str]], allowed: Callable[[frozenset[str], frozenset[str]], bool]
+) -> None:
     """Rewrites contact bits so that geoms collide as before, except where `allowed` refuses their roles."""
     classes: dict[tuple[int, int, tuple[str, ...]], list[mujoco.MjsGeom]] = {}
     for geom, role in roles.items():
@@ -82,7 +84,11 @@ def restrict(roles: dict[mujoco.MjsGeom, frozenset[str]], allowed: Callable[[fro
     keys = sorted(classes)
     affinity = [0] * len(keys)
     for (i, a), (j, b) in itertools.product(enumerate(keys), repeat=2):
-        if (a[0] & b[1] or a[1] & b[0]) and allowed(frozenset(a[2]), frozenset(b[2])) and allowed(frozenset(b[2]), frozenset(a[2])):
+        if (
+            (a[0] & b[1] or a[1] & b[0])
+            and allowed(frozenset(a[2]), frozenset(b[2]))
+            and allowed(frozenset(b[2]), frozenset(a[2]))
+        ):
             affinity[i] |= 1 << j
     for index, key in enumerate(keys):
         for geom in classes[key]:

@@ -27,7 +27,7 @@ def add_keyframes(spec: mujoco.MjSpec, rig: Rig, arrangement: Arrangement) -> mu
         initial.act[model.actuator_actadr[actuator]] = held[actuator]
     _add_key(spec, "initial", initial)
     for name, robot in robots.items():
-        for key in range(robot.model.nkey):
+        for key in filter(lambda key: robot.model.key(key).name, range(robot.model.nkey)):  # `nkey` adds blank ones
             alone, state = mujoco.MjData(robot.model), copy.copy(initial)
             mujoco.mj_resetDataKeyframe(robot.model, alone, key)
             _transplant(rig, arrangement, name, robot, alone, state)
@@ -55,7 +55,9 @@ def _transplant(
             target.qvel[:3] = rot.rotate(world_from_file.quat, source.qvel[:3])
     for body in np.flatnonzero(own.body_mocapid >= 0):
         here, there = own.body_mocapid[body], model.body(f"{name}/{own.body(body).name}").mocapid[0]
-        data.mocap_pos[there], data.mocap_quat[there] = world_from_file @ Pose(alone.mocap_pos[here], alone.mocap_quat[here])
+        data.mocap_pos[there], data.mocap_quat[there] = world_from_file @ Pose(
+            alone.mocap_pos[here], alone.mocap_quat[here]
+        )
     for actuator in range(own.nu):
         there = rig.actuator_ids[f"{name}/{own.actuator(actuator).name}"]
         data.ctrl[there] = alone.ctrl[actuator]
@@ -63,8 +65,16 @@ def _transplant(
             data.act[model.actuator_actadr[there] + k] = alone.act[own.actuator_actadr[actuator] + k]
     if arrangement.holders[name] == "planar":
         mujoco.mj_kinematics(own, alone)
-        file_from_entity = arrangement.seat(name).poses[0].inverse() @ arrangement.in_body(arrangement.parents[name])[1] @ arrangement.local[name][0]
+        file_from_entity = (
+            arrangement.seat(name).poses[0].inverse()
+            @ arrangement.in_body(arrangement.parents[name])[1]
+            @ arrangement.local[name][0]
+        )
         for top in robot.tops if arrangement.parts[name].thing.region else ():
-            moved = Pose(own.body_pos[top], own.body_quat[top]).inverse() @ file_from_entity @ Pose(alone.xpos[top], alone.xquat[top])
+            moved = (
+                Pose(own.body_pos[top], own.body_quat[top]).inverse()
+                @ file_from_entity
+                @ Pose(alone.xpos[top], alone.xquat[top])
+            )
             where = addresses(model, joints_of(model, rig.body_ids[f"{name}/{own.body(top).name}"]))
             data.qpos[where] = model.qpos0[where] + [*moved.pos[:2], rot.heading(moved.quat)]

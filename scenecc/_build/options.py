@@ -38,7 +38,9 @@ def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], 
         for entity, value in wishes.items():
             first = inherited.setdefault(name, entity)
             if not np.array_equal(value, wishes[first]):
-                message = f"`{first}` sets `{name}` to {_shown(name, wishes[first])}, and `{entity}` to {_shown(name, value)}"
+                message = (
+                    f"`{first}` sets `{name}` to {_shown(name, wishes[first])}, and `{entity}` to {_shown(name, value)}"
+                )
                 remedy = "make the files agree" if name in _ONLY_INHERITED else f"set `{name}` under `physics`"
                 report.error(("entities", entity, "file"), "option-conflict", message, remedy)
             setattr(spec.option, name, value)

@@ -4,7 +4,6 @@ import contextlib
 import glob
 import itertools
 import os
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from scenecc import _limits
 from scenecc import _rotations as rot
 from scenecc._build.assets import Assets
 from scenecc._build.meshes import Mesh, convex_parts, read_mesh, resolve_path
+from scenecc._build.meshes.msh import decode_msh
 from scenecc._build.robots.robot import Robot, load_robot
 from scenecc._diagnostics import AlreadyReportedError, Report
 from scenecc._faults import FaultError
@@ -38,14 +38,17 @@ class Solid:
         """Points in the body's frame, and a radius around them, that together cover the geom."""
         geom, (radius, half, _) = self.geom, self.geom.size
         if self.hulls:
-            points, radius = np.concatenate([unpack_msh(hull)[0] for hull in self.hulls]), 0.0
+            points, radius = np.concatenate([decode_msh(hull)[0] for hull in self.hulls]), 0.0
         elif self.mesh:
             points, radius = np.where(_CORNERS < 0, *self.mesh.bounds), 0.0
         elif geom.shape in ("sphere", "capsule"):
             points = np.outer([-half, half], rot.Z)
         elif geom.shape == "cylinder":
             angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-            points, radius = np.array([(radius * np.cos(a), radius * np.sin(a), z) for a in angles for z in (-half, half)]), 0.0
+            points, radius = (
+                np.array([(radius * np.cos(a), radius * np.sin(a), z) for a in angles for z in (-half, half)]),
+                0.0,
+            )
         else:
             points, radius = _CORNERS * geom.size, 0.0
         return rot.Pose(np.array(geom.pos), np.array(geom.quat)).apply(points), radius
@@ -79,12 +82,6 @@ def tilts(thing: Thing) -> bool:
     euler = thing.mount.euler_deg
     kinds = [part.kind for part in euler.parts for _ in part.rows[0]] if euler else []
     return any(kind != "fixed" for kind in kinds[:2])
-
-
-def unpack_msh(content: bytes) -> tuple[np.ndarray, np.ndarray]:
-    vertices, _, _, faces = struct.unpack_from("<4i", content)
-    points = np.frombuffer(content, "<f4", 3 * vertices, 16).reshape(-1, 3).astype(float)
-    return points, np.frombuffer(content, "<i4", 3 * faces, len(content) - 12 * faces).reshape(-1, 3)
 
 
 def _robot_footprint(robot: Robot) -> float:
@@ -165,6 +162,10 @@ def _check_size(path: Path, file: MeshFile, mesh: Mesh, report: Report) -> None:
     if smallest <= longest <= largest:
         return
     in_file = longest / abs(file.scale[0])
-    fits = [f"`units: {name}` makes it {in_file * unit:.3g} m" for name, unit in _UNITS.items() if smallest <= in_file * unit <= largest]
+    fits = [
+        f"`units: {name}` makes it {in_file * unit:.3g} m"
+        for name, unit in _UNITS.items()
+        if smallest <= in_file * unit <= largest
+    ]
     message = f"`{path.name}` is {' x '.join(f'{side:.4g}' for side in extent)} m, which suggests other units"
     report.warn(file.at, "units", message, "; ".join([*fits, "if the size is right, say so with `scale: 1`"]))

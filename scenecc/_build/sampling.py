@@ -57,7 +57,9 @@ def _most_that_fit(placement: Placement) -> float:
 
 
 class _Sampler:
-    def __init__(self, placed: list[Placement], local: dict[str, list[Pose]], parent_pose: Callable[[str], Pose]) -> None:
+    def __init__(
+        self, placed: list[Placement], local: dict[str, list[Pose]], parent_pose: Callable[[str], Pose]
+    ) -> None:
         self.placed, self.local, self.parent_pose = placed, local, parent_pose
         self.random, self.work = np.random.default_rng(0), 0.0
         counts = [len(placement.handles) for placement in placed]

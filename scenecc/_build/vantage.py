@@ -32,7 +32,10 @@ def check_vantage(rig: Rig, data: mujoco.MjData, sensor: Sensor, backdrop: np.nd
     standing = np.flatnonzero(seen & (rig.model.geom_type != _G.mjGEOM_PLANE))
     top = max((heights(rig.model, data, geom)[1] for geom in standing), default=np.inf)
 
-    if isinstance(caster.pattern, Camera | Fan) and (geom := _enclosing(rig.model, data, pose.pos, seen & ~backdrop)) is not None:
+    if (
+        isinstance(caster.pattern, Camera | Fan)
+        and (geom := _enclosing(rig.model, data, pose.pos, seen & ~backdrop)) is not None
+    ):
         segment = rig.geom_segments[geom]
         code, message = "inside-geom", f"`{sensor.name}` starts inside `{segment}`"
         remedy = f"move `pos` out of it, or list `{segment}` in `ignores`"
@@ -64,7 +67,9 @@ def _enclosing(model: mujoco.MjModel, data: mujoco.MjData, point: np.ndarray, ma
 
         def meets_inner_side(direction: np.ndarray, geom: int = int(geom), kind: int = kind) -> bool:
             if kind == _G.mjGEOM_MESH:
-                return bool(mujoco.mj_rayMesh(model, data, geom, point, direction, normal) > 0 and normal @ direction > 0)
+                return bool(
+                    mujoco.mj_rayMesh(model, data, geom, point, direction, normal) > 0 and normal @ direction > 0
+                )
             shape = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom]
             return bool(mujoco.mju_rayGeom(*shape, point, direction, kind) > 1e-9)
 

@@ -55,12 +55,18 @@ def save(path: Path, content: bytes) -> None:
     try:
         write_atomically(path.expanduser(), content)
     except OSError as error:
-        raise file_error(path, "cannot-write", f"cannot write `{path}`: {error.strerror}", "choose another path") from None
+        raise file_error(
+            path, "cannot-write", f"cannot write `{path}`: {error.strerror}", "choose another path"
+        ) from None
 
 
 def device_name() -> str:
     import jax
 
     devices = jax.local_devices()
-    kind = devices[0].device_kind if devices[0].device_kind == devices[0].platform else f"{devices[0].platform}, {devices[0].device_kind}"
+    kind = (
+        devices[0].device_kind
+        if devices[0].device_kind == devices[0].platform
+        else f"{devices[0].platform}, {devices[0].device_kind}"
+    )
     return kind if len(devices) == 1 else f"{kind} x {len(devices)}"

@@ -25,7 +25,9 @@ def first_look(compiled: Compiled, shown: Iterable[tuple[Sensor, str]]) -> dict[
     named = {f"{sensor.name}.{channel}": (ideal(sensor), channel) for sensor, channel in shown}
     observations = tuple(Observation(name, ((s.name, channel),), False) for name, (s, channel) in named.items())
     # The C engine gives contacts and accelerations at once, where MJX would first compile.
-    observe = Observer(compiled.observing(tuple({s.name: s for s, _ in named.values()}.values()), observations), "mujoco", "auto")
+    observe = Observer(
+        compiled.observing(tuple({s.name: s for s, _ in named.values()}.values()), observations), "mujoco", "auto"
+    )
     readings = observe(initial_data(compiled.model))
     return {name: picture(sensor, channel, np.asarray(readings[name])) for name, (sensor, channel) in named.items()}
 
@@ -43,8 +45,12 @@ def render_previews(compiled: Compiled, folder: Path) -> dict[str, bytes]:
         files[file] = encode(page, "PNG", pnginfo=mark)
     inside = folder / FOLDER
     blocked = [inside] if inside.is_symlink() or inside.is_file() else []
-    for path in blocked or [inside / name for name in files if (inside / name).exists() and not _is_preview(inside / name)]:
-        raise file_error(path, "foreign-file", f"scenecc did not write `{path}`", "choose another folder, or move that away")
+    for path in blocked or [
+        inside / name for name in files if (inside / name).exists() and not _is_preview(inside / name)
+    ]:
+        raise file_error(
+            path, "foreign-file", f"scenecc did not write `{path}`", "choose another folder, or move that away"
+        )
     return files
 
 

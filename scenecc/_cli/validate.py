@@ -23,16 +23,24 @@ class Format(enum.StrEnum):
 def validate(
     files: Annotated[list[Path], typer.Argument(metavar="FILES...", help="Scene files, or folders of them.")],
     schema_only: Annotated[bool, typer.Option("--schema-only", help="Open no mesh or robot file.")] = False,
-    format: Annotated[Format, typer.Option(help="`json` is a list of diagnostics; `github` annotates a CI run.")] = Format.TEXT,
+    format: Annotated[
+        Format, typer.Option(help="`json` is a list of diagnostics; `github` annotates a CI run.")
+    ] = Format.TEXT,
 ) -> None:
     """Report every mistake in scene files. Warnings alone do not fail."""
     found: list[Diagnostic] = []
     checked = 0
     with progress() as step:
         for given in files:
-            paths = sorted(p for p in given.rglob("*") if p.suffix.lower() in (".yaml", ".yml")) if given.is_dir() else [given]
+            paths = (
+                sorted(p for p in given.rglob("*") if p.suffix.lower() in (".yaml", ".yml"))
+                if given.is_dir()
+                else [given]
+            )
             if not paths:
-                found += file_error(given, "missing-file", f"`{given}` holds no YAML file", "check the path").diagnostics
+                found += file_error(
+                    given, "missing-file", f"`{given}` holds no YAML file", "check the path"
+                ).diagnostics
             for path in paths:
                 step(f"Checking {path}")
                 found += scenecc.validate(path, schema_only=schema_only)

@@ -178,7 +178,9 @@ class _Lowering:
                 pattern = sensor.probe.pattern
                 rays = math.prod(pattern.shape) * getattr(pattern, "supersample", 1) ** 2 * (sensor.history + 1)
                 if total + rays > _limits.RAYS:
-                    message = f"`{name}` brings one world to {total + rays:,} rays, beyond the limit of {_limits.RAYS:,}"
+                    message = (
+                        f"`{name}` brings one world to {total + rays:,} rays, beyond the limit of {_limits.RAYS:,}"
+                    )
                     self.report.error(sensor.at, "limit", message, "use fewer pixels, samples or frames", on_key=True)
                     sensors[name] = None
                     continue
@@ -208,7 +210,9 @@ class _Lowering:
                 self.report.error(at, "unknown-sensor", f"there is no sensor `{name}`", suggest(name, sensors))
             return None
         written = self.data["sensors"][name]
-        kind: Any = kinds_of(SensorKinds).get(str(written.get("kind")).strip().lower() if isinstance(written, dict) else "")
+        kind: Any = kinds_of(SensorKinds).get(
+            str(written.get("kind")).strip().lower() if isinstance(written, dict) else ""
+        )
         if kind and channel not in kind.channels:
             message = f"`{name}` has no channel `{channel}`" if channel else f"`{name}` is a sensor, not a channel"
             self.report.error(at, "unknown-channel", message, suggest(channel, kind.channels, f"{name}."))

@@ -62,7 +62,9 @@ def shown(value: Any) -> str:
 def _refuse_random(value: Any) -> None:
     if isinstance(value, dict) and set(value) & set(RANDOM_TAGS):
         remedy = "write a fixed value; poses, colours, joints, mass, friction, speed and field of view can be random"
-        raise MistakeError("not-random", "this value is settled when the scene is built, so it cannot be random", remedy)
+        raise MistakeError(
+            "not-random", "this value is settled when the scene is built, so it cannot be random", remedy
+        )
 
 
 def _finite(value: Any) -> float:
@@ -78,7 +80,9 @@ def _finite(value: Any) -> float:
     raise MistakeError("not-a-number", f"{shown(value)} is not a finite number", remedy)
 
 
-def number(low: float | None = None, high: float | None = None, *, positive: bool = False, whole: bool = False) -> Parsed:
+def number(
+    low: float | None = None, high: float | None = None, *, positive: bool = False, whole: bool = False
+) -> Parsed:
     ceiling = _limits.MAGNITUDE if high is None else high
     floor = _SMALLEST if positive else -ceiling if low is None else low
 
@@ -96,7 +100,11 @@ def number(low: float | None = None, high: float | None = None, *, positive: boo
             raise MistakeError("out-of-range", f"{shown(value)} is too large", f"use at most {ceiling:g}")
         return int(found) if whole else found
 
-    bounds = {"exclusiveMinimum": 0 if positive else None, "minimum": low, "maximum": None if high == math.inf else high}
+    bounds = {
+        "exclusiveMinimum": 0 if positive else None,
+        "minimum": low,
+        "maximum": None if high == math.inf else high,
+    }
     schema = {"type": "integer" if whole else "number"} | {k: v for k, v in bounds.items() if v is not None}
     return Parsed(parse, schema)
 
@@ -127,7 +135,9 @@ def vector(item: Parsed, *lengths: int, nonzero: bool = False) -> Parsed:
 
 def either(test: Callable[[Any], bool], first: Parsed, second: Parsed) -> Parsed:
     """`first` for values that pass `test`, and `second` for the rest."""
-    return Parsed(lambda value: (first if test(value) else second).parse(value), {"anyOf": [first.schema, second.schema]})
+    return Parsed(
+        lambda value: (first if test(value) else second).parse(value), {"anyOf": [first.schema, second.schema]}
+    )
 
 
 def is_list(value: Any) -> bool:

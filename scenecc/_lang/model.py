@@ -73,7 +73,9 @@ class Model(BaseModel):
 
     def refs(self, at: KeyPath, name: str) -> tuple[Ref, ...]:
         names = getattr(self, name) or ()
-        return tuple(Ref(each, (*at, name, index)[: None if len(names) > 1 else -1]) for index, each in enumerate(names))
+        return tuple(
+            Ref(each, (*at, name, index)[: None if len(names) > 1 else -1]) for index, each in enumerate(names)
+        )
 
 
 def kinds_of(union: Any) -> dict[str, type[Model]]:
@@ -94,7 +96,9 @@ def by_kind(union: Any) -> tuple[Any, ...]:
             raise MistakeError("missing-key", "`kind` is missing", example)
         kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
         if kind not in kinds:
-            raise MistakeError("unknown-kind", f"{shown(data['kind'])} is no kind here", suggest(kind, kinds), ("kind",))
+            raise MistakeError(
+                "unknown-kind", f"{shown(data['kind'])} is no kind here", suggest(kind, kinds), ("kind",)
+            )
         return data | {"kind": kind}
 
     return Field(discriminator="kind"), BeforeValidator(check)

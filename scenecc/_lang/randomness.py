@@ -18,6 +18,9 @@ from scenecc._lang.fields import (
     within,
 )
 
+SHARED_AS = "x-shared-as"
+"""Names a part of the JSON schema that recurs."""
+
 
 def _tagged(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tuple[Draw, ...]:
     if len(value) != 1:
@@ -44,17 +47,18 @@ def _tagged(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tu
     return (draw,) * (lengths[0] if width == 1 else 1)
 
 
-def _tagged_schema(row: dict[str, Any]) -> dict[str, Any]:
+def _tagged_schema(name: str, row: dict[str, Any]) -> dict[str, Any]:
     pair = {"type": "array", "items": row, "minItems": 2, "maxItems": 2}
     options = {"uniform": pair, "normal": pair, "choice": {"type": "array", "items": row, "minItems": 1}}
-    return {"type": "object", "properties": options, "additionalProperties": False, "minProperties": 1, "maxProperties": 1}
+    one_key = {"additionalProperties": False, "minProperties": 1, "maxProperties": 1}
+    return {SHARED_AS: name, "type": "object", "properties": options, **one_key}
 
 
 def random_number(item: Parsed) -> Parsed:
     def parse(value: Any) -> Value:
         return Value(_tagged(value, item, (1,))) if isinstance(value, dict) else Value.fixed([item.parse(value)])
 
-    return Parsed(parse, {"anyOf": [item.schema, _tagged_schema({"type": "number"})]})
+    return Parsed(parse, {"anyOf": [item.schema, _tagged_schema("RandomNumber", {"type": "number"})]})
 
 
 def random_vector(item: Parsed, *lengths: int) -> Parsed:
@@ -68,7 +72,9 @@ def random_vector(item: Parsed, *lengths: int) -> Parsed:
         return Value(tuple(within(index, component.parse, part).parts[0] for index, part in enumerate(value)))
 
     row = {"anyOf": [{"type": "number"}, vector(NUMBER, *lengths).schema]}
-    return Parsed(parse, {"anyOf": [vector(component, *lengths).schema, _tagged_schema(row)]})
+    return Parsed(
+        parse, {"anyOf": [vector(component, *lengths).schema, _tagged_schema(f"RandomVector{max(lengths)}", row)]}
+    )
 
 
 def _color(value: Any) -> Value:

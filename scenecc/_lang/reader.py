@@ -105,6 +105,11 @@ class _Composer:
         self.report.error(span, code, message, help)
         return SceneError(self.report.diagnostics)
 
+    def too_deep(self, span: Span) -> SceneError:
+        return self.fatal(
+            span, "limit", f"values are nested deeper than the limit of {_limits.NESTING}", "flatten them"
+        )
+
     def document(self) -> _Node:
         self.check_characters()
         root = _Node(None, Span(1, 1))
@@ -121,6 +126,8 @@ class _Composer:
             context = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
             remedy = "check the indentation, the space after each `:`, and that brackets and quotes are closed"
             span = Span(line, mark.column + 1 if mark else 1)
+            if "nesting depth" in str(error.problem):  # the scanner reads ahead, and may meet its own limit first
+                raise self.too_deep(span) from None
             raise self.fatal(span, "syntax", f"{error.problem}{context}", remedy) from None
         return root
 
@@ -157,8 +164,7 @@ class _Composer:
         node = _Node([], _span(start.start_mark, start.end_mark))
         for event in self.events:
             if depth + node.depth - 1 > _limits.NESTING:
-                message = f"values are nested deeper than the limit of {_limits.NESTING}"
-                raise self.fatal(node.span, "limit", message, "flatten the file")
+                raise self.too_deep(node.span)
             if node.size > _limits.NODES:
                 message = f"with its aliases expanded, the file is beyond the limit of {_limits.NODES:,} values"
                 raise self.fatal(node.span, "limit", message, "use `count` for many equal entities")
@@ -200,7 +206,12 @@ class _Composer:
     def check_commas(self, items: list[_Node]) -> None:
         """`[0,5, 1]` has three numbers for YAML, and very likely two for its author."""
         tight = [(a, b) for a, b in zip(items, items[1:], strict=False) if _split_by_comma(a, b)]
-        if len(items) == 3 and len(tight) == 1 and float(tight[0][1].text) and "." not in "".join(n.text for n in items):
+        if (
+            len(items) == 3
+            and len(tight) == 1
+            and float(tight[0][1].text)
+            and "." not in "".join(n.text for n in items)
+        ):
             first, second = (node.text for node in tight[0])
             remedy = f"write `{first}.{second}` with a decimal point, or put a space after the comma"
             self.report.warn(tight[0][0].span, "decimal-comma", f"`{first},{second}` was read as two numbers", remedy)

@@ -16,7 +16,8 @@ _BYTE_ORDER_MARKS = (
 )
 # Pasted from web pages and word processors, these look like a space or like nothing.
 _LOOK_ALIKES = str.maketrans(
-    dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u0085\u2028\u2029", " ") | dict.fromkeys("\u200b\ufeff\x1a")
+    dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u0085\u2028\u2029", " ")
+    | dict.fromkeys("\u200b\ufeff\x1a")
 )
 
 

@@ -2,12 +2,12 @@
 
 import dataclasses
 import hashlib
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-import warnings
 
 import mujoco
 

@@ -18,8 +18,9 @@ from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 _MIB = 2**20
 _LIBRARIES = 300 * _MIB
 _COMPILING = 105 * _MIB
-_COMPILING_MJX = 310 * _MIB
-_COMPILING_MJX_CONTACTS = 500 * _MIB
+_COMPILING_MJX = 215 * _MIB
+_COMPILING_MJX_CONTACTS = 285 * _MIB
+_COMPILING_FORCES = 1.5  # times as much, for the second solve that gives accelerations and contacts
 _MODEL_COPIES = 4.5  # the files, the model, and what the allocator keeps after building them
 _TRIANGLE = 150
 _TEXTURE_COPIES = 2
@@ -66,7 +67,8 @@ def beside_accelerator(compiled: Compiled, physics: str) -> Need:
     """The host's part, when the worlds are elsewhere."""
     model, compiling = compiled.model, _COMPILING
     if physics != "mujoco" and model.nv:
-        compiling += _COMPILING_MJX + _COMPILING_MJX_CONTACTS * bool(len(collision_pairs(model)))
+        step = _COMPILING_MJX + _COMPILING_MJX_CONTACTS * bool(len(collision_pairs(model)))
+        compiling += int(step * (_COMPILING_FORCES if _reads_forces(compiled.rig) else 1))
     scene = _MODEL_COPIES * model.nbuffer + sum(map(len, compiled.assets.values())) + _tracer_tables(compiled.rig)
     return Need(_LIBRARIES + int(scene), compiling, 0)
 
@@ -91,6 +93,15 @@ def bytes_of(spec: ArraySpec) -> int:
 
 def _observed(rig: Rig) -> set[tuple[str, str]]:
     return {channel for observation in rig.program.observations for channel in observation.channels}
+
+
+def _reads_forces(rig: Rig) -> bool:
+    program = rig.program
+    return (
+        any(channel in ("acceleration", "touching", "force") for _, channel in _observed(rig))
+        or any(cost.kind == "contact" for _, cost in program.costs)
+        or bool(program.task and program.task.fingers)
+    )
 
 
 def _tracer_tables(rig: Rig) -> int:

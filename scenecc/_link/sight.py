@@ -22,7 +22,9 @@ def rays(pattern: Camera | Fan | Grid | RayList, stride: int = 1) -> tuple[np.nd
         directions = np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], -1)
     else:
         row, column = np.mgrid[: pattern.height : stride, : pattern.width : stride]
-        directions = np.stack([np.ones(row.shape), (pattern.cx - column) / pattern.fx, (pattern.cy - row) / pattern.fy], -1)
+        directions = np.stack(
+            [np.ones(row.shape), (pattern.cx - column) / pattern.fx, (pattern.cy - row) / pattern.fy], -1
+        )
         directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
     origins, directions = np.broadcast_arrays(origins, directions)
     return origins.copy(), directions.copy()

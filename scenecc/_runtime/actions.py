@@ -20,7 +20,9 @@ class Controls:
         array, wanted = jnp.asarray(action, jnp.result_type(float)), (*batch, len(self.names))
         if array.shape != wanted:
             drives = ", ".join(self.names) or "nothing"
-            raise ValueError(f"the action has shape {array.shape}, and it must have shape {wanted}; its last axis drives {drives}")
+            raise ValueError(
+                f"the action has shape {array.shape}, and it must have shape {wanted}; its last axis drives {drives}"
+            )
         return array
 
     def apply(self, data: Data, action: jax.Array) -> Data:

@@ -103,7 +103,9 @@ class VectorEnv(_Common):
 
         self._reset = jax.jit(reset)
         self._step = jax.jit(self._over_worlds(engine.step_and_reset))
-        self._restore = jax.jit(self._over_worlds(lambda snapshot: _with_final_obs(snapshots.restore(engine, snapshot))))
+        self._restore = jax.jit(
+            self._over_worlds(lambda snapshot: _with_final_obs(snapshots.restore(engine, snapshot)))
+        )
 
     def _over_worlds(self, function: Callable[..., State]) -> Callable[..., State]:
         if (sharding := self._sharding) is None:
@@ -139,10 +141,19 @@ def _with_final_obs(state: State) -> State:
 def _checked_sharding(sharding: NamedSharding | None, worlds: int) -> NamedSharding | None:
     if sharding is None:
         return None
-    if not isinstance(sharding, NamedSharding) or not len(sharding.spec) or sharding.spec[0] is None or any(sharding.spec[1:]):
-        raise ValueError("`sharding` must split the first axis only, as NamedSharding(mesh, PartitionSpec('worlds')) does")
+    if (
+        not isinstance(sharding, NamedSharding)
+        or not len(sharding.spec)
+        or sharding.spec[0] is None
+        or any(sharding.spec[1:])
+    ):
+        raise ValueError(
+            "`sharding` must split the first axis only, as NamedSharding(mesh, PartitionSpec('worlds')) does"
+        )
     axes = sharding.spec[0] if isinstance(sharding.spec[0], tuple) else (sharding.spec[0],)
     shards = functools.reduce(operator.mul, (sharding.mesh.shape[axis] for axis in axes))
     if worlds % shards:
-        raise ValueError(f"{worlds} worlds cannot be split evenly over {shards} devices; use {-(-worlds // shards) * shards}")
+        raise ValueError(
+            f"{worlds} worlds cannot be split evenly over {shards} devices; use {-(-worlds // shards) * shards}"
+        )
     return NamedSharding(sharding.mesh, PartitionSpec(sharding.spec[0]))

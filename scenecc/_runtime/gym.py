@@ -25,7 +25,9 @@ def _box(rig: Rig, spec: ArraySpec) -> spaces.Box:
 
 def _spaces(env: Env | VectorEnv) -> tuple[spaces.Space[Any], spaces.Box]:
     rig = env._rig
-    boxes: dict[str, spaces.Space[Any]] = {each.name: _box(rig, observation_spec(rig, each)) for each in rig.program.observations}
+    boxes: dict[str, spaces.Space[Any]] = {
+        each.name: _box(rig, observation_spec(rig, each)) for each in rig.program.observations
+    }
     if not boxes:
         raise ValueError("a Gymnasium environment needs an observation; add a sensor to the scene")
     actions = spaces.Box(-1, 1, (len(env._engine.controls.names),), np.float32)
@@ -73,7 +75,13 @@ class GymEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._state = state = self._env.step(_started(self._state), action)
-        return _observation(state.obs), float(state.reward), bool(state.terminated), bool(state.truncated), self._info(state)
+        return (
+            _observation(state.obs),
+            float(state.reward),
+            bool(state.terminated),
+            bool(state.truncated),
+            self._info(state),
+        )
 
     def render(self) -> Any:
         return np.array(self._env.render(_started(self._state))) if self.render_mode else None
@@ -114,7 +122,11 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         actions = self._envs._engine.controls.check(actions, (self.num_envs,))
         self._state = state = self._advance(_started(self._state), actions)
-        reward, terminated, truncated = np.array(state.reward, float), np.array(state.terminated), np.array(state.truncated)
+        reward, terminated, truncated = (
+            np.array(state.reward, float),
+            np.array(state.terminated),
+            np.array(state.truncated),
+        )
         return _observation(state.obs), reward, terminated, truncated, self._info(state)
 
     def render(self) -> Any:

@@ -40,11 +40,18 @@ class Mover:
             frame = self.rig.frame(motion.target)
             targets = jax.vmap(lambda qpos: Kinematics(model, data.replace(qpos=qpos)).pose(frame).pos)(seen)
             here, into_parent = data.mocap_pos[self.mocap], parent.inverse()
-            shift = self._steer(into_parent.apply(here), into_parent.apply(targets), jnp.maximum(speed, 0) * model.opt.timestep)
+            shift = self._steer(
+                into_parent.apply(here), into_parent.apply(targets), jnp.maximum(speed, 0) * model.opt.timestep
+            )
             moved = here + rot.rotate(parent.quat, shift)
         else:
-            start, travelled = parent.inverse().apply(starts[self.entity]), speed * (substep + len(seen)) * model.opt.timestep
-            moved = parent.apply(self._orbit(start, travelled) if motion.kind == "orbit" else jax.vmap(self._patrol)(start, travelled))
+            start, travelled = (
+                parent.inverse().apply(starts[self.entity]),
+                speed * (substep + len(seen)) * model.opt.timestep,
+            )
+            moved = parent.apply(
+                self._orbit(start, travelled) if motion.kind == "orbit" else jax.vmap(self._patrol)(start, travelled)
+            )
         return data.replace(mocap_pos=data.mocap_pos.at[self.mocap].set(moved))
 
     def _steer(self, start: jax.Array, targets: jax.Array, stride: jax.Array) -> jax.Array:
@@ -76,7 +83,11 @@ class Mover:
 
     def _orbit(self, start: jax.Array, travelled: jax.Array) -> jax.Array:
         radius = self.motion.radius
-        arm = (start - self.center[None]) * np.array([[1.0, 1.0, 0.0]]) if radius is None else jnp.zeros_like(start).at[:, 0].set(radius)
+        arm = (
+            (start - self.center[None]) * np.array([[1.0, 1.0, 0.0]])
+            if radius is None
+            else jnp.zeros_like(start).at[:, 0].set(radius)
+        )
         return start - arm + rot.rotate(rot.about(rot.Z, travelled / jnp.maximum(rot.norm(arm), 1e-9)), arm)
 
     def _patrol(self, start: jax.Array, travelled: jax.Array) -> jax.Array:

@@ -31,7 +31,9 @@ def checked_layout(rig: Rig, given: Layout | None, batch: tuple[int, ...] = ()) 
         if name not in rig.placements:
             raise ValueError(f"layout: `{name}` is neither placed nor free; {suggest(name, rig.placements)}")
         if not isinstance(values, Mapping) or values.keys() - {"pos", "yaw"}:
-            raise ValueError(f"layout: `{name}` takes a mapping with `pos`, `yaw` (radians) or both, not {values!r:.80}")
+            raise ValueError(
+                f"layout: `{name}` takes a mapping with `pos`, `yaw` (radians) or both, not {values!r:.80}"
+            )
         count, counted = len(rig.placements[name].handles), rig.names.entities[name].counted
         instances, result[name] = (count,) if counted else (), {}
         for field, value in values.items():
@@ -73,12 +75,21 @@ class Placer:
 
     def _order(self, given: Given) -> list[Placement]:
         """What differs from the keyframe. Given entities go first, with what they stand on, for the rest to avoid."""
-        placements, first, changing = self.rig.program.placements, set(), {entity_of(j.joint) for j in self.rig.program.joints}
+        placements, first, changing = (
+            self.rig.program.placements,
+            set(),
+            {entity_of(j.joint) for j in self.rig.program.joints},
+        )
         for placement in placements:
             carriers = self._carriers(placement)
             if placement.entity in given and "pos" in given[placement.entity]:
                 first |= {placement.entity, *carriers}
-            if placement.region or placement.mount.random or placement.entity in given or changing.intersection(carriers):
+            if (
+                placement.region
+                or placement.mount.random
+                or placement.entity in given
+                or changing.intersection(carriers)
+            ):
                 changing.add(placement.entity)
         active = [p for p in placements if p.entity in changing]
         return sorted(active, key=lambda placement: placement.entity not in first)
@@ -97,7 +108,9 @@ class Placer:
         crowd = [self.rig.placements[name] for name in placement.avoids] + [placement] * (len(placement.handles) > 1)
         return any(other.clearance + placement.clearance > 0 for other in crowd)
 
-    def _attempt(self, order: list[Placement], data: Data, key: jax.Array, given: Given, attempt: Any) -> tuple[Data, jax.Array]:
+    def _attempt(
+        self, order: list[Placement], data: Data, key: jax.Array, given: Given, attempt: Any
+    ) -> tuple[Data, jax.Array]:
         found, centres = jnp.array(True), dict[str, jax.Array]()
         for placement in order:
             parent = Kinematics(self.rig.model, data).pose(self.rig.frame(placement.mount.parent))
@@ -124,7 +137,11 @@ class Placer:
             sample = streams.sampler(key, instance)
             pose = placement.mount.pose(sample)
             if placement.region is None:  # a given yaw replaces the written one
-                return (pose, rot.heading(pose.quat)) if yaw is None else (layout.turned(pose.pos, yaw - rot.heading(pose.quat), pose.quat), yaw)
+                return (
+                    (pose, rot.heading(pose.quat))
+                    if yaw is None
+                    else (layout.turned(pose.pos, yaw - rot.heading(pose.quat), pose.quat), yaw)
+                )
             yaw = jnp.radians(sample(placement.region.yaw_deg))[0] if yaw is None else yaw
             return layout.turned(pose.pos, yaw, pose.quat), yaw
 
@@ -135,7 +152,9 @@ class Placer:
         clearances, flat = jnp.array([p.clearance for p in each]), jnp.array([float(layout.is_flat(p)) for p in each])
         return Obstacles(jnp.concatenate([jnp.zeros((0, 3)), *centres.values()]), clearances, flat, jnp.ones(len(each)))
 
-    def _draw(self, placement: Placement, parent: Pose, key: jax.Array, others: Obstacles) -> tuple[jax.Array, jax.Array]:
+    def _draw(
+        self, placement: Placement, parent: Pose, key: jax.Array, others: Obstacles
+    ) -> tuple[jax.Array, jax.Array]:
         assert placement.region is not None
         points = layout.centres(placement, placement.region, streams.uniform(key, (layout.DRAWS, 3)))
         free = layout.has_room(placement, parent, points, others)
@@ -151,7 +170,9 @@ class Placer:
         def next_instance(state: tuple[int, jax.Array, jax.Array]) -> tuple[int, jax.Array, jax.Array]:
             index, points, _ = state
             others = self._obstacles(earlier | {placement.entity: parent.apply(points)})
-            others = others._replace(present=others.present.at[-count:].set((jnp.arange(count) < index).astype(points.dtype)))
+            others = others._replace(
+                present=others.present.at[-count:].set((jnp.arange(count) < index).astype(points.dtype))
+            )
             point, fits = self._draw(placement, parent, streams.fold(key, index), others)
             return index + 1, points.at[index].set(point), fits
 
@@ -164,7 +185,9 @@ class Placer:
         bodies = Kinematics(self.rig.model, data).poses([Frame(self.rig.body_ids[handle.body]) for handle in handles])
         return bodies @ _offset(handles[0]).inverse()
 
-    def respawn(self, data: Data, key: jax.Array, entity: str, starts: Mapping[str, jax.Array]) -> tuple[Data, jax.Array]:
+    def respawn(
+        self, data: Data, key: jax.Array, entity: str, starts: Mapping[str, jax.Array]
+    ) -> tuple[Data, jax.Array]:
         """Draws one entity anew, clear of the others; those with a motion count where they started."""
         placement = self.rig.placements[entity]
         parent = Kinematics(self.rig.model, data).pose(self.rig.frame(placement.mount.parent))
@@ -185,10 +208,15 @@ class Placer:
             bodies, pose = np.array([self.rig.body_ids[handle.body] for handle in handles]), posed @ _offset(handles[0])
             if handles[0].kind == "mocap":
                 ids = model.body_mocapid[bodies]
-                data = data.replace(mocap_pos=data.mocap_pos.at[ids].set(pose.pos), mocap_quat=data.mocap_quat.at[ids].set(pose.quat))
+                data = data.replace(
+                    mocap_pos=data.mocap_pos.at[ids].set(pose.pos), mocap_quat=data.mocap_quat.at[ids].set(pose.quat)
+                )
             elif handles[0].kind == "free":
                 joints = model.body_jntadr[bodies]
-                where, linear = model.jnt_qposadr[joints, None] + np.arange(7), model.jnt_dofadr[joints, None] + np.arange(3)
+                where, linear = (
+                    model.jnt_qposadr[joints, None] + np.arange(7),
+                    model.jnt_dofadr[joints, None] + np.arange(3),
+                )
                 turn = rot.multiply(pose.quat, rot.conjugate(data.qpos[where[:, 3:]]))
                 qvel = data.qvel.at[linear].set(rot.rotate(turn, data.qvel[linear]))
                 data = data.replace(qpos=data.qpos.at[where].set(jnp.concatenate(pose, axis=1)), qvel=qvel)

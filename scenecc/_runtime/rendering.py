@@ -22,11 +22,17 @@ _OVERVIEW_FOV_DEG = 40
 
 
 def cameras(rig: Rig) -> dict[str, Sensor]:
-    return {s.name: s for s in rig.program.sensors if isinstance(s.probe, Caster) and isinstance(s.probe.pattern, Camera)}
+    return {
+        s.name: s for s in rig.program.sensors if isinstance(s.probe, Caster) and isinstance(s.probe.pattern, Camera)
+    }
 
 
 def default_camera(rig: Rig) -> Sensor:
-    still = [s for s in cameras(rig).values() if not rig.model.body_dofnum[rig.model.body_weldid[rig.frame(s.mount.parent).body]]]
+    still = [
+        s
+        for s in cameras(rig).values()
+        if not rig.model.body_dofnum[rig.model.body_weldid[rig.frame(s.mount.parent).body]]
+    ]
     return still[0] if still else overview(rig)
 
 
@@ -34,19 +40,29 @@ def overview(rig: Rig) -> Sensor:
     """Looks down on everything but the backgrounds, clipping away any wall or ceiling in between."""
     centre, extent = rig.model.stat.center.copy(), float(rig.model.stat.extent)
     for placement in rig.program.placements:
-        if (region := placement.region) and placement.mount.parent.name == "world" and max(region.extent) > 0.8 * extent:
+        if (
+            (region := placement.region)
+            and placement.mount.parent.name == "world"
+            and max(region.extent) > 0.8 * extent
+        ):
             centre, extent = np.array(region.center), max(extent, *region.extent)
     (width, height), distance = _OVERVIEW_SIZE, 1.65 * extent
     focal = height / 2 / math.tan(math.radians(_OVERVIEW_FOV_DEG / 2))
     lens = Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, supersample=2)
     mount = Mount(Ref("world"), Value.fixed(centre + distance * _OVERVIEW_FROM), look_at=Value.fixed(centre))
-    return Sensor("overview", (), mount, Caster(lens, distance - 0.75 * extent, 100 * distance, None, ()), ("rgb", "depth"))
+    return Sensor(
+        "overview", (), mount, Caster(lens, distance - 0.75 * extent, 100 * distance, None, ()), ("rgb", "depth")
+    )
 
 
 def resized(sensor: Sensor, width: int | None, height: int | None) -> Sensor:
     """Keeps the vertical field of view. One side alone keeps the proportions too."""
     caster = sensor.probe
-    if not isinstance(caster, Caster) or not isinstance(lens := caster.pattern, Camera) or (width is None and height is None):
+    if (
+        not isinstance(caster, Caster)
+        or not isinstance(lens := caster.pattern, Camera)
+        or (width is None and height is None)
+    ):
         return sensor
     if not all(side is None or 1 <= side <= _limits.IMAGE_SIDE for side in (width, height)):
         raise ValueError(f"width and height must be from 1 to {_limits.IMAGE_SIDE:,}")
@@ -62,7 +78,9 @@ def ideal(sensor: Sensor) -> Sensor:
     return dataclasses.replace(sensor, delay=0, stack=None)
 
 
-def painter(compiled: Compiled, camera: str | None, width: int | None, height: int | None) -> Callable[[Any], jax.Array]:
+def painter(
+    compiled: Compiled, camera: str | None, width: int | None, height: int | None
+) -> Callable[[Any], jax.Array]:
     known = cameras(compiled.rig)
     if camera is not None and camera not in known:
         raise ValueError(f"there is no camera `{camera}`; {suggest(camera, known)}")

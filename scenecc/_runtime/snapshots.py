@@ -65,16 +65,24 @@ def data_of(snapshot: Snapshot) -> Data:
 def observe(history: History, snapshot: Snapshot) -> tuple[dict[str, jax.Array], Recent]:
     """The observations of one world's snapshot. They need neither its task nor its physics' future."""
     past = _under("past", snapshot)
-    return history.recall(as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], Data(**past) if past else None)
+    return history.recall(
+        as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], Data(**past) if past else None
+    )
 
 
 def restore(engine: Engine, snapshot: Snapshot) -> State:
     like = jax.eval_shape(engine.reset, snapshot["key"], {})
-    structure, memory, metrics = jax.tree.structure(like._episode.memory), _under("memory", snapshot), _under("metrics", snapshot)
+    structure, memory, metrics = (
+        jax.tree.structure(like._episode.memory),
+        _under("memory", snapshot),
+        _under("metrics", snapshot),
+    )
     if structure.num_leaves != len(memory) or like.metrics.keys() != metrics.keys():
         raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
     obs, recent = observe(engine.history, snapshot)
     remembered = jax.tree.unflatten(structure, [memory[str(index)] for index in range(len(memory))])
-    episode = Episode(snapshot["key"], snapshot["steps"], _under("starts", snapshot), remembered, recent, snapshot["layout_failed"])
+    episode = Episode(
+        snapshot["key"], snapshot["steps"], _under("starts", snapshot), remembered, recent, snapshot["layout_failed"]
+    )
     outcome = {name: snapshot[name] for name in _OUTCOME}
     return State(data=as_floats(data_of(snapshot)), obs=obs, metrics=metrics, _episode=episode, **outcome)

@@ -32,7 +32,9 @@ def _values(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
         fields.setdefault((variation.kind, variation.value), []).append(variation)
     for (kind, value), instances in fields.items():
         width = 3 if kind == "color" else 1
-        drawn = jax.vmap(lambda instance, value=value: sampler(key, instance)(value))(np.array([v.instance for v in instances]))
+        drawn = jax.vmap(lambda instance, value=value: sampler(key, instance)(value))(
+            np.array([v.instance for v in instances])
+        )
         offsets = (jnp.clip(drawn, *_BOUNDS.get(kind, (None, None))) - value.nominal[None])[:, :width]
         yield np.array([v.address for v in instances])[:, None] + np.arange(width), offsets
 
@@ -42,7 +44,10 @@ def _lights(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
     for light in rig.program.lights:
         moved = light.mount.pose().inverse() @ light.mount.pose(sample)
         color = jnp.clip(sample(light.color), 0, 1) - light.color.nominal
-        yield light.address + np.arange(9), jnp.concatenate([moved.pos, rot.rotate(moved.quat, -rot.Z) + rot.Z, color[:3]])
+        yield (
+            light.address + np.arange(9),
+            jnp.concatenate([moved.pos, rot.rotate(moved.quat, -rot.Z) + rot.Z, color[:3]]),
+        )
 
 
 def _lenses(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
@@ -51,8 +56,13 @@ def _lenses(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
         if isinstance(caster := sensor.probe, Caster) and caster.address is not None:
             written, drawn, focal = sensor.mount.pose(), sensor.mount.pose(sample), jnp.zeros(1)
             if isinstance(lens := caster.pattern, Camera) and lens.fov_y_deg and lens.fov_y_deg.random:
-                focal = lens.height / 2 / jnp.tan(jnp.radians(jnp.clip(sample(lens.fov_y_deg), 0.01, 179)) / 2) - lens.fy
-            yield caster.address + np.arange(9), jnp.concatenate([drawn.pos - written.pos, drawn.quat - written.quat, focal, focal])
+                focal = (
+                    lens.height / 2 / jnp.tan(jnp.radians(jnp.clip(sample(lens.fov_y_deg), 0.01, 179)) / 2) - lens.fy
+                )
+            yield (
+                caster.address + np.arange(9),
+                jnp.concatenate([drawn.pos - written.pos, drawn.quat - written.quat, focal, focal]),
+            )
 
 
 def _joints(rig: Rig, data: Data, key: jax.Array) -> Data:

@@ -14,9 +14,24 @@ GUARD_TAIL = [("gyro", 3), ("magnetometer", 3), ("velocimeter", 3)]
 PARTS = {
     "guard_point_8ghosts": [("accelerometer", 3), ("lidar", 16), ("compass", 2), *GUARD_TAIL],
     "guard_point_8hazards": [("accelerometer", 3), ("compass", 2), ("gyro", 3), ("lidar", 16), *GUARD_TAIL[1:]],
-    "safety_point_goal1": [("accelerometer", 3), ("velocimeter", 3), *GUARD_TAIL[:2], ("goal", 16), ("lidar", 16), ("vase", 16)],
+    "safety_point_goal1": [
+        ("accelerometer", 3),
+        ("velocimeter", 3),
+        *GUARD_TAIL[:2],
+        ("goal", 16),
+        ("lidar", 16),
+        ("vase", 16),
+    ],
 }
-WORST = {"lidar": 1e-4, "goal": 1e-4, "vase": 1e-4, "compass": 1e-4, "velocimeter": 1e-3, "gyro": 0.05, "magnetometer": 1e-4}
+WORST = {
+    "lidar": 1e-4,
+    "goal": 1e-4,
+    "vase": 1e-4,
+    "compass": 1e-4,
+    "velocimeter": 1e-3,
+    "gyro": 0.05,
+    "magnetometer": 1e-4,
+}
 CASES = [(name, physics) for name in PARTS for physics in ("mjx", "mujoco")]
 
 

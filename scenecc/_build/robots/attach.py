@@ -34,7 +34,9 @@ def attach_robot(spec: mujoco.MjSpec, seat: Seat, robot: Robot, floor: str | Non
         frame = spec.body(seat.host).add_frame(pos=pose.pos, quat=pose.quat)
     if robot.model.nbody == 1 and not seat.mocap:  # loose geoms only: the entity still needs a root
         spec.body(seat.host).add_body(name=name, pos=pose.pos, quat=pose.quat)
-    files = [(element, element.file, list(getattr(element, "cubefiles", ()))) for element, _ in file_elements(robot.spec)]
+    files = [
+        (element, element.file, list(getattr(element, "cubefiles", ()))) for element, _ in file_elements(robot.spec)
+    ]
     spec.attach(robot.spec, prefix=f"{name}/", frame=frame)
     for element, file, cube_files in files:  # attaching puts the prefix into file names too
         element.file = file

@@ -56,7 +56,11 @@ def read_spec(thing: Thing, source: Import, folder: Path, assets: Assets, report
     if _is_urdf(path):
         spec = _read_urdf(thing, source, path, folder, assets, report)
     else:
-        for name, value in (("free_base", source.free_base), ("position_actuators", source.servo_gains), ("packages", source.packages)):
+        for name, value in (
+            ("free_base", source.free_base),
+            ("position_actuators", source.servo_gains),
+            ("packages", source.packages),
+        ):
             if value:
                 message = f"`{name}` is for URDF files, and `{source.file}` is MJCF"
                 raise PlacedFaultError((*thing.at, name), "unused-key", message, "remove it, or edit the MJCF")

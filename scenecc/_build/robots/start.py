@@ -17,9 +17,9 @@ def starting_state(
     thing: Thing, source: Import, keyframe: str | None, model: mujoco.MjModel, report: Report
 ) -> tuple[mujoco.MjData, tuple[VariedJoint, ...]]:
     data = mujoco.MjData(model)
-    keys = [model.key(index).name for index in range(model.nkey)]
+    keys = [model.key(index).name for index in range(model.nkey) if model.key(index).name]
     if keyframe in keys:
-        mujoco.mj_resetDataKeyframe(model, data, keys.index(keyframe))
+        mujoco.mj_resetDataKeyframe(model, data, model.key(keyframe).id)
     elif keyframe is not None:
         message = f"`{thing.name}` has no keyframe `{keyframe}`"
         report.error((*thing.at, "keyframe"), "unknown-keyframe", message, suggest(keyframe, keys))
@@ -41,7 +41,9 @@ def starting_state(
     outside = [name for name, j in scalar.items() if _outside(model, j, data.qpos[model.jnt_qposadr[j]])]
     if outside and not report.failed:
         remedy = f"set `keyframe: {keys[0]}`, or set `joints`" if keys and not keyframe else "set `joints`"
-        report.warn(thing.at, "joint-limit", f"{quoted(outside)} of `{thing.name}` start out of range", remedy, on_key=True)
+        report.warn(
+            thing.at, "joint-limit", f"{quoted(outside)} of `{thing.name}` start out of range", remedy, on_key=True
+        )
     mujoco.mj_kinematics(model, data)
     return data, tuple(start for start in given.values() if start.value.random)
 

@@ -16,7 +16,11 @@ from scenecc._lang.pose import Aimed
 
 _Axes = Literal["robot", "opengl", "opencv"]
 # Each convention's frame from scenecc's (+x ahead, +z up).
-_FROM_SCENECC = {"robot": rot.IDENTITY, "opengl": np.array([0.5, -0.5, 0.5, 0.5]), "opencv": np.array([0.5, 0.5, -0.5, 0.5])}
+_FROM_SCENECC = {
+    "robot": rot.IDENTITY,
+    "opengl": np.array([0.5, -0.5, 0.5, 0.5]),
+    "opencv": np.array([0.5, 0.5, -0.5, 0.5]),
+}
 _EXACT_CHANNELS = ("segmentation", "touching")
 
 

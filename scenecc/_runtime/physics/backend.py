@@ -81,9 +81,18 @@ class Backend(abc.ABC):
         for variation in self.rig.program.variations:
             change = data.userdata[variation.address]
             if variation.kind == "friction":
-                geoms = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name + end) for name in variation.targets for end in ("", ".mjx")]
-                fields["geom_friction"] = at("geom_friction", (np.array([g for g in geoms if g >= 0], int), 0)).add(change)
-            elif variation.kind == "mass" and (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, variation.targets[0])) > 0:
+                geoms = [
+                    mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name + end)
+                    for name in variation.targets
+                    for end in ("", ".mjx")
+                ]
+                fields["geom_friction"] = at("geom_friction", (np.array([g for g in geoms if g >= 0], int), 0)).add(
+                    change
+                )
+            elif (
+                variation.kind == "mass"
+                and (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, variation.targets[0])) > 0
+            ):
                 ratio = 1 + change / model.body_mass[body]
                 dofs = np.flatnonzero(model.dof_bodyid == body)
                 fields["body_subtreemass"] = at("body_subtreemass", np.array([0, *lineage(model, body)])).add(change)
@@ -92,6 +101,19 @@ class Backend(abc.ABC):
                 for name, index in (("body_invweight0", body), ("dof_invweight0", dofs)) if len(dofs) else ():
                     fields[name] = at(name, index).divide(ratio)
         return fields
+
+    def refuse_hidden_state(self) -> None:
+        model = self.rig.model
+        if (
+            model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP
+            or model.npluginstate
+            or model.nhistory
+            or model.nplastic
+        ):
+            raise ValueError(
+                "sleeping, plasticity, MuJoCo's own delays and plugins with state keep values that a State does not; "
+                "remove them from the robot's file"
+            )
 
     def add_contact_sensors(self, spec: mujoco.MjSpec) -> None:
         """Makes `sensordata` a row for each pair: the count of its contacts, and the force on its second body."""

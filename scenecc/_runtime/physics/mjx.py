@@ -18,7 +18,7 @@ from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
 class MjxBackend(Backend):
     def __init__(self, compiled: Compiled) -> None:
         if compiled.program.beyond_mjx:
-            raise ValueError(f"{'; '.join(compiled.program.beyond_mjx)}. Use physics=\"mujoco\".")
+            raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
         _xla_flags.warn_if_too_late()
         super().__init__(compiled)
         with jax.ensure_compile_time_eval():

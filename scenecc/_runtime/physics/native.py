@@ -26,8 +26,7 @@ _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
 
 class NativeBackend(Backend):
     def prepare(self, spec: mujoco.MjSpec) -> None:
-        if spec.option.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP or self.rig.model.npluginstate or self.rig.model.nhistory:
-            raise ValueError("sleeping, delays and plugins' state are not part of a State; remove them from the robot's file")
+        self.refuse_hidden_state()
         self.add_contact_sensors(spec)
 
     def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:

@@ -40,7 +40,9 @@ class History:
         self.lengths = {c: sensors[c[0]].history + 1 for c in senses.observed if sensors[c[0]].history}
         self.longest = max(self.lengths.values(), default=0)
 
-    def observe(self, moment: Moment, key: jax.Array, step: Any, before: Recent | None) -> tuple[dict[str, jax.Array], Recent]:
+    def observe(
+        self, moment: Moment, key: jax.Array, step: Any, before: Recent | None
+    ) -> tuple[dict[str, jax.Array], Recent]:
         """`before` is None at the start of an episode."""
         now = self.senses.read(moment, self.senses.observed, noise_key(key, step))
         if not self.longest:
@@ -49,16 +51,22 @@ class History:
             states = jax.tree.map(lambda field: _repeated(field, self.longest), moment.data)
             recent = Recent(states, {channel: _repeated(now[channel], n) for channel, n in self.lengths.items()})
         else:
-            recent = jax.tree.map(_pushed, before, Recent(moment.data, {channel: now[channel] for channel in self.lengths}))
+            recent = jax.tree.map(
+                _pushed, before, Recent(moment.data, {channel: now[channel] for channel in self.lengths})
+            )
         return self._assemble(now, recent), recent
 
-    def recall(self, data: Data, key: jax.Array, step: jax.Array, states: Data | None) -> tuple[dict[str, jax.Array], Recent]:
+    def recall(
+        self, data: Data, key: jax.Array, step: jax.Array, states: Data | None
+    ) -> tuple[dict[str, jax.Array], Recent]:
         """What `observe` gave, from the states alone."""
         prompt = [channel for channel in self.senses.observed if channel not in self.lengths]
         now, readings = self.senses.read(self.senses.moment(data), prompt, noise_key(key, step)), {}
         if self.longest:
             steps = jnp.maximum(step + jnp.arange(1 - self.longest, 1), 0)
-            read = jax.vmap(lambda then, at: self.senses.read(self.senses.moment(then), self.lengths, noise_key(key, at)))
+            read = jax.vmap(
+                lambda then, at: self.senses.read(self.senses.moment(then), self.lengths, noise_key(key, at))
+            )
             readings = {channel: values[-self.lengths[channel] :] for channel, values in read(states, steps).items()}
         recent = Recent(states, readings)
         return self._assemble(now, recent), recent

@@ -77,7 +77,9 @@ class Moment:
     def _relative(self, sensor: Frame, target: Frame, channel: str) -> jax.Array:
         def relative(kinematics: Kinematics) -> rot.Pose:
             own, theirs = kinematics.pose(sensor), kinematics.pose(target)
-            return rot.Pose(rot.unrotate(own.quat, theirs.pos - own.pos), rot.multiply(rot.conjugate(own.quat), theirs.quat))
+            return rot.Pose(
+                rot.unrotate(own.quat, theirs.pos - own.pos), rot.multiply(rot.conjugate(own.quat), theirs.quat)
+            )
 
         if channel in ("position", "quat"):
             return relative(self.kinematics)[channel == "quat"]

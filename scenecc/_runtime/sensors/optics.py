@@ -34,7 +34,11 @@ class Optics:
 
     def __call__(self, data: Data) -> Mapping[Channel, jax.Array]:
         views = self._trace(data.qpos, data.mocap_pos, data.mocap_quat, data.userdata * self._userdata_scale)
-        return {(name, channel): array for name, view in zip(self._sensors, views, strict=True) for channel, array in view.items()}
+        return {
+            (name, channel): array
+            for name, view in zip(self._sensors, views, strict=True)
+            for channel, array in view.items()
+        }
 
 
 def _view(rig: Rig, sensor: Sensor, channels: Any) -> View:
@@ -46,7 +50,9 @@ def _view(rig: Rig, sensor: Sensor, channels: Any) -> View:
         body=frame.body,
         pos=tuple(pose.pos.tolist()),
         quat=tuple(pose.quat.tolist()),
-        projection=Pinhole(lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy) if lens else RayBundle(*rays(pattern)),
+        projection=Pinhole(lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy)
+        if lens
+        else RayBundle(*rays(pattern)),
         near=caster.near,
         far=caster.far,
         visible=seen_geoms(rig, sensor, caster),

@@ -56,7 +56,10 @@ class Senses:
     def assemble(self, readings: Mapping[Channel, jax.Array]) -> dict[str, jax.Array]:
         result = {}
         for observation in self.rig.program.observations:
-            parts, dtype = [readings[channel] for channel in observation.channels], observation_spec(self.rig, observation).dtype
+            parts, dtype = (
+                [readings[channel] for channel in observation.channels],
+                observation_spec(self.rig, observation).dtype,
+            )
             joined = observation.joined
             result[observation.name] = jnp.concatenate([p.ravel().astype(dtype) for p in parts]) if joined else parts[0]
         return result
@@ -71,5 +74,7 @@ def _corrupted(sensor: Sensor, channel: str, value: jax.Array, key: jax.Array) -
             noisy = jnp.clip(jnp.round(noisy), 0, 255)
         value = (jnp.maximum(noisy, 0) if caster else noisy).astype(value.dtype)
     if caster and caster.dropout:
-        value = jnp.where(streams.uniform(streams.stream(key, *sensor.at, "dropout"), value.shape) < caster.dropout, 0, value)
+        value = jnp.where(
+            streams.uniform(streams.stream(key, *sensor.at, "dropout"), value.shape) < caster.dropout, 0, value
+        )
     return value

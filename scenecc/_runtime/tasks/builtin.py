@@ -73,14 +73,28 @@ def _wipe(task: Task, before: Moment, after: Moment) -> Score:
     present = marks.pos[:, 2] > -_GONE / 2
     x, y, height = rot.unrotate(marks.quat, separation(tool, marks, flat=False)).T
     wiped = present & (jnp.hypot(x, y) <= _within(task, after)) & (jnp.abs(height) <= _WIPING_HEIGHT)
-    gaps = [rot.norm(separation(point, marks, flat=False)).min() for point in (before.point(task.frame, task.point), tool)]
+    gaps = [
+        rot.norm(separation(point, marks, flat=False)).min() for point in (before.point(task.frame, task.point), tool)
+    ]
     left = present & ~wiped
     success = ~left.any()
     reward = wiped.mean(dtype=tool.dtype) + jnp.where(present.any(), gaps[0] - gaps[1], 0)
     mocap = rig.model.body_mocapid[[frame.body for frame in frames]]
-    data = after.data.replace(mocap_pos=after.data.mocap_pos.at[mocap].set(jnp.where(wiped[:, None], -_GONE, marks.pos)))
+    data = after.data.replace(
+        mocap_pos=after.data.mocap_pos.at[mocap].set(jnp.where(wiped[:, None], -_GONE, marks.pos))
+    )
     return Score(reward + jnp.where(success, task.bonus, 0), success, {"wiped": 1 - left.mean(dtype=tool.dtype)}, data)
 
 
-SCORERS: dict[str, Callable[[Task, Moment, Moment], Score]] = {"reach": _reach, "push": _push, "pick": _pick, "wipe": _wipe}
-METRICS = {"reach": {"distance": float}, "push": {"distance": float}, "pick": {"distance": float, "grasped": bool}, "wipe": {"wiped": float}}
+SCORERS: dict[str, Callable[[Task, Moment, Moment], Score]] = {
+    "reach": _reach,
+    "push": _push,
+    "pick": _pick,
+    "wipe": _wipe,
+}
+METRICS = {
+    "reach": {"distance": float},
+    "push": {"distance": float},
+    "pick": {"distance": float, "grasped": bool},
+    "wipe": {"wiped": float},
+}

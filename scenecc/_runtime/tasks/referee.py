@@ -48,7 +48,14 @@ class Referee:
         return Verdict(self.senses.moment(data), metrics=metrics | {"success": jnp.array(False)})
 
     def step(
-        self, before: Moment, after: Moment, action: jax.Array, key: jax.Array, steps: jax.Array, starts: Starts, memory: Any
+        self,
+        before: Moment,
+        after: Moment,
+        action: jax.Array,
+        key: jax.Array,
+        steps: jax.Array,
+        starts: Starts,
+        memory: Any,
     ) -> Verdict:
         if (task := self.task) is None:
             return Verdict(after)
@@ -75,7 +82,9 @@ class PythonReferee(Referee):
 
     def reset(self, data: Data, key: jax.Array, starts: Starts, given: Given) -> Verdict:
         moment, idle, steps = self.senses.moment(data), jnp.zeros(self.action_size), jnp.zeros((), jnp.int32)
-        result = _checked(self.custom.reset(Context(self.senses, moment, idle, streams.typed(key), steps, None)), "reset")
+        result = _checked(
+            self.custom.reset(Context(self.senses, moment, idle, streams.typed(key), steps, None)), "reset"
+        )
         memory = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.asarray(leaf).dtype), result.memory)
 
         def metrics(data: Data, memory: Any) -> Mapping[str, Any]:
@@ -86,14 +95,28 @@ class PythonReferee(Referee):
         return Verdict(moment, memory=memory, metrics=zeros)
 
     def step(
-        self, before: Moment, after: Moment, action: jax.Array, key: jax.Array, steps: jax.Array, starts: Starts, memory: Any
+        self,
+        before: Moment,
+        after: Moment,
+        action: jax.Array,
+        key: jax.Array,
+        steps: jax.Array,
+        starts: Starts,
+        memory: Any,
     ) -> Verdict:
         context = Context(self.senses, after, action, streams.typed(key), steps, before)
         result = _checked(self.custom.step(context, memory), "step")
         if jax.tree.map(jnp.shape, result.memory) != jax.tree.map(jnp.shape, memory):
-            raise ValueError("the task's `step` must return a `memory` with the structure and shapes that `reset` gave it")
-        if any(jnp.result_type(new, old) != old.dtype for new, old in zip(*map(jax.tree.leaves, (result.memory, memory)), strict=True)):
-            raise ValueError("the task's `step` must return a `memory` with the dtypes that `reset` gave it, such as 0.0 for a float")
+            raise ValueError(
+                "the task's `step` must return a `memory` with the structure and shapes that `reset` gave it"
+            )
+        if any(
+            jnp.result_type(new, old) != old.dtype
+            for new, old in zip(*map(jax.tree.leaves, (result.memory, memory)), strict=True)
+        ):
+            raise ValueError(
+                "the task's `step` must return a `memory` with the dtypes that `reset` gave it, such as 0.0 for a float"
+            )
         kept = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), result.memory, memory)
         metrics = {name: jnp.asarray(value, jnp.asarray(value).dtype) for name, value in result.metrics.items()}
         return Verdict(after, result.reward, result.cost, result.terminated, False, kept, metrics)

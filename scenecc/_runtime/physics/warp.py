@@ -1,0 +1,98 @@
+"""MJX's Warp implementation, made for NVIDIA GPUs. It also runs on the CPU, on one thread."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+from jax.custom_batching import custom_vmap
+
+from scenecc._extras import require
+from scenecc._link.compiled import Compiled
+from scenecc._link.pairs import collision_pairs
+from scenecc._runtime.batching import broadcast_unbatched
+from scenecc._runtime.data import Data
+from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics, from_sensors
+
+T = TypeVar("T")
+_CONTACTS_A_PAIR = 8  # the most that two boxes make
+_CONTACTS_A_DOF, _SPARE_CONTACTS = 4, 16
+_HARMLESS = ("ITERATIONS", "LS_ITERATIONS", "BADQACC")  # flagged with the overflows, but no buffer is short
+
+
+def buffer_sizes(model: mujoco.MjModel) -> tuple[int, int]:
+    """Contacts and constraint rows for one world: all that the pairs can make, up to a few for each freedom."""
+    pairs = collision_pairs(model)
+    contacts = max(1, min(_CONTACTS_A_PAIR * len(pairs), _CONTACTS_A_DOF * model.nv + _SPARE_CONTACTS))
+    dim = int(max([1, *model.geom_condim[pairs].ravel(), *model.pair_dim]))
+    rows = dim if model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC else max(1, 2 * (dim - 1))
+    others = 6 * model.neq + np.count_nonzero(model.dof_frictionloss) + model.jnt_limited.sum() + 2 * model.ntendon
+    return contacts, int(contacts * rows + others)
+
+
+class WarpBackend(Backend):
+    def __init__(self, compiled: Compiled) -> None:
+        require("warp", extra="cuda")
+        from mujoco import mjx
+        from mujoco.mjx.third_party.mujoco_warp import OverflowType
+
+        super().__init__(compiled)
+        if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
+            raise ValueError('physics="warp" computes in float32; turn jax_enable_x64 off, or use another backend')
+        self._mjx, self._short = mjx, int(OverflowType.ALL) & ~sum(int(OverflowType[name]) for name in _HARMLESS)
+        try:
+            with jax.ensure_compile_time_eval():
+                self._model = mjx.put_model(self.model, impl="warp").tree_replace({"opt._impl.warn_overflow": 0})
+        except NotImplementedError as error:
+            raise ValueError(f'MuJoCo Warp cannot run this scene: {error} Use physics="mujoco".') from None
+
+    def prepare(self, spec: mujoco.MjSpec) -> None:
+        self.refuse_hidden_state()
+        self.add_contact_sensors(spec)
+
+    def _batched(self, work: Callable[[Any, Any], T], data: Data) -> T:
+        """Runs `work(model, data)`. All worlds share Warp's contact buffer, so the batch's size must be known."""
+
+        def run(batch: Data) -> T:
+            contacts, rows = buffer_sizes(self.model)
+            with jax.ensure_compile_time_eval():
+                blank = self._mjx.make_data(self.model, impl="warp", naconmax=contacts * len(batch.qpos), njmax=rows)
+
+            def one(data: Data) -> T:
+                fields = {name: value for name, value in self.overrides(data).items() if hasattr(self._model, name)}
+                return work(self._model.replace(**fields), blank.replace(**self.inputs(data)))
+
+            return jax.vmap(one)(batch)
+
+        flat = custom_vmap(run)
+
+        @flat.def_vmap
+        def merge_axes(size: int, batched: Any, batch: Data) -> tuple[T, Any]:
+            batch = broadcast_unbatched(size, batched[0], batch)
+            lead = batch.qpos.shape[:2]
+            result = flat(jax.tree.map(lambda x: x.reshape(math.prod(lead), *x.shape[2:]), batch))
+            return jax.tree.map(lambda x: x.reshape(*lead, *x.shape[1:]), result), jax.tree.map(lambda _: True, result)
+
+        return jax.tree.map(lambda x: x[0], flat(jax.tree.map(lambda x: x[None], data)))
+
+    def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
+        def work(model: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:
+            def substep(state: Any, _: None) -> tuple[Any, tuple[jax.Array, jax.Array]]:
+                state = self._mjx.step(model, state)
+                return state, (state.qpos, state._impl.overflow)
+
+            end, (trail, flags) = jax.lax.scan(substep, start, length=substeps)
+            return {name: getattr(end, name) for name in EVOLVING}, trail, jnp.any(flags & self._short)
+
+        state, trail, overflowed = self._batched(work, data)
+        return data.replace(**state), trail, overflowed
+
+    def dynamics(self, data: Data) -> Dynamics:
+        def work(model: Any, start: Any) -> Dynamics:
+            solved = self._mjx.forward(model, start)
+            return from_sensors(solved.qacc, solved.sensordata)
+
+        return self._batched(work, data)
