@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from scenecc._runtime.env import Env, VectorEnv
     from scenecc._runtime.observer import Observer
+    from scenecc._runtime.playground import PlaygroundEnv
     from scenecc._runtime.tasks.custom import Task
     from scenecc._watch.recorder import Recorder
     from scenecc._watch.viewer.live import LiveViewer
@@ -120,6 +121,14 @@ class Scene:
         envs = VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
         check_fits(self._compiled, envs.num_envs, physics, envs._sharding)
         return envs
+
+    def playground_env(
+        self, *, task: Task | None = None, physics: Physics = "mjx", tracer: Tracer = "auto"
+    ) -> PlaygroundEnv:
+        """One world with MuJoCo Playground's interface. Give Brax its `wrap_for_brax_training` as `wrap_env_fn`."""
+        from scenecc._runtime.playground import PlaygroundEnv
+
+        return PlaygroundEnv(self.env(task=task, physics=physics, tracer=tracer))
 
     def gym_env(
         self,

@@ -102,11 +102,11 @@ def _film(
     suffix: str,
     show: Callable[[str], object],
 ) -> tuple[bytes, str]:
-    from scenecc._watch import film
+    from scenecc._watch import codecs, film
     from scenecc._watch.replay import Replayer
 
     seconds = compiled.program.substeps * compiled.model.opt.timestep
-    steps, size = range(0, len(recording), film.gif_stride(seconds) if suffix == ".gif" else 1), ""
+    steps, size = range(0, len(recording), codecs.gif_stride(seconds) if suffix == ".gif" else 1), ""
 
     def frames() -> Iterator[np.ndarray]:
         nonlocal size
@@ -115,7 +115,7 @@ def _film(
             show(f"Frame {done:,} of {len(steps):,}")
             yield frame
 
-    content = film.encode_film(frames(), suffix, seconds * steps.step)
+    content = codecs.encode_film(frames(), suffix, seconds * steps.step)
     skipping = f", one step in {steps.step}" if steps.step > 1 else ""
     which = f"world{'s' * (len(worlds) > 1)} {listed(worlds)}"
     return (

@@ -42,7 +42,7 @@ class Budget:
 
 def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedSharding | None = None) -> list[Budget]:
     """The place that holds the worlds comes last."""
-    devices = [_default_device()] if sharding is None else list(sharding.addressable_devices)
+    devices: list[Any] = [_default_device()] if sharding is None else list(sharding.addressable_devices)
     shards = 1 if sharding is None else sharding.mesh.size // sharding.shard_shape((sharding.mesh.size,))[0]
     is_cpu = devices[0].platform == "cpu"
     need = (memory.on_cpu if is_cpu else memory.beside_accelerator)(compiled, physics)
@@ -61,9 +61,9 @@ def check_fits(compiled: Compiled, worlds: int, physics: str, sharding: jax.shar
     budget = budgets(compiled, physics, sharding)[-1]
     if budget.room is not None and not budget.fits(worlds):
         raise MemoryError(
-            f"a batch of {worlds:,} needs about {in_units(budget.remaining(worlds))} more on {budget.place}, and there is "
-            f"{in_units(budget.room.size)} {budget.room.reason}; the largest batch that fits is {budget.largest()}. "
-            f"Each world takes {in_units(budget.need.world)}; smaller or fewer observations take less"
+            f"a batch of {worlds:,} needs about {in_units(budget.remaining(worlds))} more on {budget.place}, "
+            f"at {in_units(budget.need.world)} a world, and there is {in_units(budget.room.size)} "
+            f"{budget.room.reason}; the largest batch that fits is {budget.largest()}"
         )
 
 

@@ -64,10 +64,12 @@ def opening_snapshot(compiled: Compiled) -> Arrays:
     }
 
 
-def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarray], worlds: Sequence[int]) -> None:
-    header = {"format": FORMAT, "version": VERSION, "worlds": list(worlds), "scene": describe(compiled)}
+def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarray], worlds: list[int]) -> None:
+    names = sorted(steps.keys() - {"scene"})
+    # A zip file's checksums do not cover its list of members, so the header repeats that.
+    header = {"format": FORMAT, "version": VERSION, "worlds": worlds, "arrays": names, "scene": describe(compiled)}
     members: dict[str, Any] = {_HEADER: np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)}
-    members |= {_PREFIX + name: steps[name] for name in sorted(steps) if name != "scene"}
+    members |= {_PREFIX + name: np.ascontiguousarray(steps[name]) for name in names}
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **members)
     try:
@@ -94,7 +96,9 @@ def read_recording(compiled: Compiled, path: Path) -> Recording:
     except SceneError:
         raise
     except _DAMAGE as error:
-        message = f"the recording is damaged: {f'it lacks {error}' if isinstance(error, KeyError) else error}"
+        message = (
+            f"the recording is damaged: {f'an entry is missing ({error})' if isinstance(error, KeyError) else error}"
+        )
         raise file_error(path, "damaged-recording", message, "copy or record it again") from None
 
 
@@ -111,7 +115,7 @@ def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: P
         message = f"the recording's version is {header['version']}, and this release reads version {VERSION}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
     warnings = check_same_scene(compiled, header["scene"], path)
-    arrays = {name.removeprefix(_PREFIX): archive[name] for name in archive if name.startswith(_PREFIX)}
+    arrays = {name: archive[_PREFIX + name] for name in header["arrays"]}
     worlds = tuple(map(int, header["worlds"]))
     leading = len(arrays["steps"]), len(worlds)
     if 0 in leading:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 
 import mujoco
+import numpy as np
 
 from scenecc._link.compiled import Compiled
 from scenecc._trace.materials import rgba_of
@@ -71,4 +72,4 @@ def dress(compiled: Compiled, model: mujoco.MjModel, data: mujoco.MjData) -> Non
             if variation.kind == "choice":
                 model.geom_group[geom] = _SHOWN_GROUP if drawn[0] == variation.options[index] else _HIDDEN_GROUP
             else:
-                model.geom_rgba[geom] = rgba_of(compiled.model, geom) + [*drawn[:3], 0]
+                model.geom_rgba[geom] = rgba_of(compiled.model, geom) + np.append(drawn[:3], 0)

@@ -55,8 +55,9 @@ class Page:
         self._switches: dict[tuple[str, str], viser.GuiCheckboxHandle] = {}
         _furnish(server)
         self._problems, self._status = server.gui.add_html(""), server.gui.add_html("")
-        self._slider = server.gui.add_slider("Time", 0, 1, 1, 0, disabled=True, marks=())
-        self._playing = server.gui.add_checkbox("Follow" if newest else "Play", bool(newest))
+        # mypy takes the `value` of viser's handles to be read-only.
+        self._slider: Any = server.gui.add_slider("Time", 0, 1, 1, 0, disabled=True, marks=())
+        self._playing: Any = server.gui.add_checkbox("Follow" if newest else "Play", bool(newest))
         self._slider.on_update(self._scrubbed)
         self._shown = server.gui.add_folder("Show", expand_by_default=False, order=1e9)
         self._root = server.scene.add_frame("/scene", show_axes=False)

@@ -1,0 +1,120 @@
+import re
+import sys
+from types import SimpleNamespace
+
+import jax
+import pytest
+from helpers import python, scene, succeeded, written
+
+from scenecc._link import memory
+from scenecc._watch import allowance, capacity
+
+GIB = 2**30
+CAMERA = """
+    scenecc: 1
+    entities: {ground: {kind: floor}, robot: {kind: robot, file: "builtin:point"}}
+    sensors: {eye: {kind: camera, pos: [2, 0, 1], look_at: [0, 0, 0], width: 256, height: 256}}
+    observations: {depth: eye.depth}
+"""
+
+
+def offered(make, worlds):
+    with pytest.raises(MemoryError) as caught:
+        make(worlds, physics="mujoco")
+    return int(re.search(r"the largest batch that fits is (\d+)", str(caught.value))[1])
+
+
+def system(root, files):
+    for name, text in {"proc/meminfo": f"MemAvailable: {64 * GIB // 1024} kB\nSwapFree: 0 kB", **files}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{text}\n")
+    return allowance.host_room(root)
+
+
+def test_a_batch_that_cannot_fit_is_refused_and_the_largest_is_accepted(monkeypatch):
+    monkeypatch.setattr(capacity, "host_room", lambda: allowance.Room(8 * GIB, "free"))
+    monkeypatch.setattr(capacity, "_default_device", lambda: jax.devices("cpu")[0])
+    built = scene(CAMERA)
+    largest = offered(built.vector_env, 10**6)
+    assert offered(built.gym_vector_env, 10**12) == largest
+    assert built.vector_env(largest, physics="mujoco").num_envs == largest
+    assert offered(built.vector_env, int(1.2 * largest)) == largest
+    # Two states are alive at once, each with `obs` and `final_obs`.
+    assert 0.7 < largest * 4 * (256 * 256 * 4) / (8 * GIB) < 1
+
+
+def test_each_device_of_a_sharded_batch_holds_its_own_part():
+    def gpu(index, used):
+        stats = {"bytes_limit": 16 * GIB, "bytes_in_use": used}
+        return SimpleNamespace(id=index, platform="gpu", device_kind="Example 4000", memory_stats=lambda: stats)
+
+    def budget(devices, shards):
+        mesh = SimpleNamespace(size=shards)
+        sharding = SimpleNamespace(addressable_devices=devices, mesh=mesh, shard_shape=lambda shape: (1,))
+        return capacity.budgets(scene(CAMERA)._compiled, "mjx", sharding)[-1]
+
+    alone, spread = budget([gpu(0, 8 * GIB)], 1), budget([gpu(0, 0), gpu(1, 8 * GIB)], 4)
+    assert (spread.place, spread.room.size) == ("each Example 4000", 8 * GIB)
+    assert spread.largest() == 4 * alone.largest() > 0
+    assert spread.fits(2 * alone.largest()) and not alone.fits(2 * alone.largest())
+
+
+def test_the_tightest_control_group_counts_and_cached_files_do_not(tmp_path):
+    assert system(tmp_path, {}).size == 64 * GIB
+    version_2 = {
+        "proc/self/cgroup": "0::/job/step",
+        "sys/fs/cgroup/job/step/memory.max": "max",
+        "sys/fs/cgroup/job/memory.max": 8 * GIB,
+        "sys/fs/cgroup/job/memory.current": 3 * GIB,
+        "sys/fs/cgroup/job/memory.stat": f"anon {2 * GIB}\ninactive_file {GIB}",
+    }
+    room = system(tmp_path, version_2)
+    assert room.size == 6 * GIB and "cgroup" in room.reason
+    version_1 = {
+        "proc/self/cgroup": "5:cpu:/other\n4:memory:/docker/1234",
+        "sys/fs/cgroup/memory/memory.limit_in_bytes": 4 * GIB,
+        "sys/fs/cgroup/memory/memory.usage_in_bytes": GIB,
+    }
+    assert system(tmp_path, version_1).size == 3 * GIB
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+def test_the_largest_batch_under_an_address_limit_really_runs(tmp_path):
+    script = """
+        import re, resource, sys
+        import scenecc, jax, numpy as np
+        from scenecc._watch.allowance import process_bytes
+
+        scene = scenecc.build(sys.argv[1])
+        jax.devices()
+        limit = process_bytes("VmSize") + 2**31
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        try:
+            scene.vector_env(4096, physics="mujoco")
+        except MemoryError as error:
+            print(error)
+            worlds = int(re.search(r"fits is (\\d+)", str(error))[1])
+        envs = scene.vector_env(worlds, physics="mujoco")
+        state = envs.reset(jax.random.key(0))
+        for _ in range(3):
+            state = envs.step(state, np.zeros((worlds, 2)))
+        print("stepped", len(np.asarray(state.reward)))
+    """
+    text = succeeded(python("-c", script, written(tmp_path, CAMERA), JAX_PLATFORMS="cpu", MALLOC_ARENA_MAX=4))
+    assert "RLIMIT_AS" in text
+    assert int(text.split()[-1]) > 500
+
+
+def test_the_prediction_covers_the_arrays_of_two_real_states(run):
+    held = 2 * sum(array.nbytes for array in jax.tree.leaves(run.states[1])) / run.envs.num_envs
+    assert held <= memory.on_cpu(run.scene._compiled, "mujoco").world <= 1.5 * held
+
+
+def test_the_commands_say_what_fits(cli, tmp_path, monkeypatch):
+    path = written(tmp_path, CAMERA)
+    monkeypatch.setattr(jax.stages.Lowered, "compile", lambda *_: pytest.fail("something was compiled"))
+    text = cli("inspect", path, "--envs", 8)
+    assert re.search(r"depth +float32 +\(256, 256\) +256 KiB", text)
+    assert re.search(r"Predicted peak memory on the host, 8 worlds: [\d.]+ [MG]iB", text) and "It fits" in text
+    assert "It does not fit" in cli("inspect", path, "--envs", 10**9)
+    assert "the largest batch that fits is" in cli("run", path, "--envs", 10**9, "--physics", "mujoco", status=2)
