@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from scenecc import _limits
 from scenecc import _rotations as rot
 from scenecc._build.parts import Part
 from scenecc._build.sampling import sample_layout
@@ -101,8 +102,8 @@ class Arrangement:
                     thing.mount.parent.at, "parent-cycle", message, "give one of them another parent"
                 )
             if owner != "world":
-                if self.depth(frame, trail) > _DEEPEST:
-                    message = f"parents are nested deeper than the limit of {_DEEPEST}"
+                if self.depth(frame, trail) > _limits.PARENTS:
+                    message = f"parents are nested deeper than the limit of {_limits.PARENTS}"
                     raise PlacedFaultError(thing.mount.parent.at, "limit", message, "pose some of them in `world`")
                 self._visit(self.parts[owner].thing, trail)
                 if owner in self.broken:
@@ -258,7 +259,6 @@ class Arrangement:
         return tuple(dataclasses.replace(entity, parent=carried.get(entity.name, "world")) for entity in found)
 
 
-_DEEPEST = 64
 _STILL = Anchor(None, ORIGIN, ORIGIN, None)
 
 

@@ -1,6 +1,6 @@
 """Checks every name in the program against the model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -30,8 +30,7 @@ def check_program(rig: Rig, report: Report) -> None:
         _check_task(rig, program.task, report)
 
 
-def _each(report: Report, lookup: object, refs: Iterable[Ref]) -> None:
-    assert callable(lookup)
+def _each(report: Report, lookup: Callable[[Ref], object], refs: Iterable[Ref]) -> None:
     for ref in refs:
         with report.catching(ref.at):
             lookup(ref)

@@ -105,7 +105,7 @@ def _add_stand_in(spec: mujoco.MjSpec, rig: Rig, geom: int, original: mujoco.Mjs
 
 def _fit_margins(spec: mujoco.MjSpec, rig: Rig, pairs: np.ndarray, unmatched: np.ndarray, findings: Findings) -> None:
     model = rig.model
-    meshed = np.isin(model.geom_type[pairs], _WITHOUT_MARGIN).any(axis=1)
+    meshed = np.isin(model.geom_type[pairs], _WITHOUT_MARGIN).sum(axis=1) > 0
     for index in np.flatnonzero(unmatched):
         meshed[index] |= not any(_as_capsule(rig, geom) for geom in pairs[index])
     holders = [

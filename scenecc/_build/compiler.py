@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import TypeVar
 
@@ -112,7 +112,7 @@ class _Compiler:
         floor = next(planes, None)
         for seat in seats:
             if seat.part.robot:
-                floor = self.compile(lambda: attach_robot(self.spec, seat, seat.part.robot, floor, self.report))  # noqa: B023
+                floor = self.compile(partial(attach_robot, self.spec, seat, seat.part.robot, floor, self.report))
             else:
                 writer.add(seat)
         scenery.add_lighting(self.spec, declared_lights=any(isinstance(seat.thing.content, Light) for seat in seats))
@@ -120,7 +120,7 @@ class _Compiler:
 
     def add_sensors(self, arrangement: Arrangement, writer: BodyWriter) -> tuple[list[Sensor], list[Sensor]]:
         """Returns the sensors that could be mounted, and the others."""
-        mounted, unmounted = [], []
+        mounted, unmounted = list[Sensor](), list[Sensor]()
         for sensor in self.world.sensors:
             with self.report.catching(sensor.at):
                 mount, probe = arrangement.aimed(sensor.mount), sensor.probe

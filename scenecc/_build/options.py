@@ -28,7 +28,7 @@ _FAR_REACHING_FLAGS = ("CONSTRAINT", "CONTACT", "GRAVITY")
 def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report) -> dict[str, str]:
     """Returns, for each option that was inherited, the robot that it came from."""
     spec.option.timestep = world.timestep
-    inherited = {}
+    inherited: dict[str, str] = {}
     for name, value in (*world.default_options.items(), *world.options.items()):
         if name in _ENUMS:
             value = getattr(_ENUMS[name][0], _ENUMS[name][1] + str(value).upper())

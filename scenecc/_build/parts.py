@@ -146,7 +146,7 @@ def mesh_paths(text: str, folder: Path) -> Iterator[Path]:
 def _load_solid(body: Body, geom: Geom, file: MeshFile, path: Path, assets: Assets, report: Report) -> Solid:
     mesh = read_mesh(path, up_axis=file.up_axis, scale=file.scale)
     assets.note_source(path)
-    problems, hulls = mesh.warnings, ()
+    problems, hulls = mesh.warnings, tuple[bytes, ...]()
     if geom.collides or body.free or body.mass:
         hulls, doubts = convex_parts(mesh, decompose=file.decompose)
         problems += doubts if geom.collides else ()

@@ -30,7 +30,7 @@ def check_vantage(rig: Rig, data: mujoco.MjData, sensor: Sensor, backdrop: np.nd
     stretch = 1 / directions[:, 0] if isinstance(caster.pattern, Camera) else np.ones(len(directions))
     origins, directions = pose.apply(origins), rot.rotate(pose.quat, directions)
     standing = np.flatnonzero(seen & (rig.model.geom_type != _G.mjGEOM_PLANE))
-    top = max((heights(rig.model, data, geom)[1] for geom in standing), default=np.inf)
+    top = max((heights(rig.model, data, geom)[1] for geom in standing.tolist()), default=np.inf)
 
     if (
         isinstance(caster.pattern, Camera | Fan)

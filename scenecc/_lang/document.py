@@ -31,7 +31,7 @@ class Document(Model):
 
     scenecc: Literal[1] = key("The version of the language.")
     physics: Physics = key("Time steps and the solver.", {})
-    episode: Episode = key("How long an episode lasts.", {})
+    episode: Episode = key("The length of episodes.", {})
     entities: dict[str, Entity] = key("What the world holds, by name.", {})
     sensors: dict[str, Sensor] = key("What measures it, by name.", {})
     observations: dict[str, _Channels] | None = key(

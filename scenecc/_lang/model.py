@@ -123,7 +123,7 @@ def _written_path(data: Any, location: KeyPath) -> KeyPath:
     """Drops the steps that pydantic adds, such as a union's tag."""
     path: KeyPath = ()
     for step in location:
-        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
+        if step in (data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()):
             data, path = data[step], (*path, step)
     return path
 

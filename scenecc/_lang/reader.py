@@ -4,6 +4,7 @@ PyYAML only parses here. Its own composer follows YAML 1.1 (`on` is true, `010` 
 keys, and puts no bound on what aliases expand to.
 """
 
+import itertools
 import os
 import re
 import unicodedata
@@ -205,7 +206,7 @@ class _Composer:
 
     def check_commas(self, items: list[_Node]) -> None:
         """`[0,5, 1]` has three numbers for YAML, and very likely two for its author."""
-        tight = [(a, b) for a, b in zip(items, items[1:], strict=False) if _split_by_comma(a, b)]
+        tight = [(a, b) for a, b in itertools.pairwise(items) if _split_by_comma(a, b)]
         if (
             len(items) == 3
             and len(tight) == 1

@@ -19,7 +19,7 @@ class ArraySpec:
     """For an action, what each number drives."""
 
 
-_DTYPES = {"rgb": np.dtype(np.uint8), "segmentation": np.dtype(np.int32)}
+_DTYPES: dict[str, np.dtype] = {"rgb": np.dtype(np.uint8), "segmentation": np.dtype(np.int32)}
 FLOAT = np.dtype(np.float32)
 
 

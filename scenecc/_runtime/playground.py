@@ -44,7 +44,7 @@ class PlaygroundState:
 
 
 def _presented(state: State) -> PlaygroundState:
-    data = _EpisodeData(*(getattr(state.data, name) for name in FIELDS), state.replace(obs={}))
+    data = _EpisodeData(**{name: getattr(state.data, name) for name in FIELDS}, whole=state.replace(obs={}))
     obs = next(iter(state.obs.values())) if len(state.obs) == 1 else state.obs
     metrics = {name: value.astype(jnp.float32) for name, value in (state.metrics | {"cost": state.cost}).items()}
     return PlaygroundState(data, obs, state.reward, state.terminated.astype(jnp.float32), metrics, {"cost": state.cost})

@@ -77,7 +77,7 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
         _under("memory", snapshot),
         _under("metrics", snapshot),
     )
-    if structure.num_leaves != len(memory) or like.metrics.keys() != metrics.keys():
+    if len(jax.tree.leaves(like._episode.memory)) != len(memory) or like.metrics.keys() != metrics.keys():
         raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
     obs, recent = observe(engine.history, snapshot)
     remembered = jax.tree.unflatten(structure, [memory[str(index)] for index in range(len(memory))])

@@ -28,7 +28,7 @@ def test_poses_compose_through_parents():
     turn = Rotation.from_euler("z", 90, degrees=True) * Rotation.from_euler("xyz", [10, 20, 30], degrees=True)
     np.testing.assert_allclose(data.body("fixed").xpos, [1, 2.1, 0.75], atol=1e-12)
     np.testing.assert_allclose(data.body("fixed").xmat, turn.as_matrix().ravel(), atol=1e-12)
-    np.testing.assert_allclose(data.qpos[:3], [1, 2.1, 0.75] + turn.apply([0, 0, 0.3]), atol=1e-9)
+    np.testing.assert_allclose(data.qpos[:3], turn.apply([0, 0, 0.3]) + np.array([1, 2.1, 0.75]), atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,8 @@ def test_a_mesh_object_keeps_its_origin_and_rests_on_the_table(tmp_path):
         scene(f"""
         entities:
           table: {{kind: table, size: [1, 1, 0.5]}}
-          peg: {{kind: object, shape: {{kind: mesh, file: {tmp_path}/peg.stl, units: mm}}, parent: table/top, place: {{extent: [0, 0]}}}}
+          peg: {{kind: object, shape: {{kind: mesh, file: {tmp_path}/peg.stl, units: mm}},
+              parent: table/top, place: {{extent: [0, 0]}}}}
         """)
     )
     mujoco.mj_step(model, data, 300)
@@ -137,7 +138,8 @@ def test_the_initial_layout_keeps_its_distances():
             "`b`",
         ),
         (
-            "{entities: {h: {kind: hazard, radius: 1, count: 2, place: {extent: [1, 1]}}}, sensors: {c: {kind: compass, target: h}}}",
+            "{entities: {h: {kind: hazard, radius: 1, count: 2, place: {extent: [1, 1]}}}, "
+            "sensors: {c: {kind: compass, target: h}}}",
             "ambiguous-frame",
             "`h/0`",
         ),

@@ -25,7 +25,8 @@ def pendulum(folder, name="robot.xml", *, option="", extra="", geom='size="0.1"'
     return written(
         folder,
         f"""<mujoco><option {option}/>
-          <worldbody><body name="link" pos="0 0 1"><joint name="swing" axis="0 1 0"/><geom name="bob" pos="0.2 0 0" {geom}/>
+          <worldbody><body name="link" pos="0 0 1"><joint name="swing" axis="0 1 0"/>
+              <geom name="bob" pos="0.2 0 0" {geom}/>
           <site name="tip"/></body></worldbody>
           <actuator><motor joint="swing" {actuator}/></actuator>{extra}</mujoco>""",
         name,
@@ -137,7 +138,8 @@ def test_solver_options_come_from_the_scene_then_the_robots(tmp_path):
 
 
 def test_explicit_pairs_move_to_the_scene_s_floor(tmp_path):
-    extra = '<worldbody><geom name="f" type="plane" size="1 1 1"/></worldbody><contact><pair geom1="f" geom2="bob" condim="4"/></contact>'
+    extra = '<worldbody><geom name="f" type="plane" size="1 1 1"/></worldbody>'
+    extra += '<contact><pair geom1="f" geom2="bob" condim="4"/></contact>'
     model = scene(entities={"ground": {"kind": "floor"}, "r": robot(pendulum(tmp_path, extra=extra))}).mj_model()
     assert {model.geom(model.pair_geom1[0]).name, model.geom(model.pair_geom2[0]).name} == {"ground/plane", "r/bob"}
     assert model.pair_dim[0] == 4

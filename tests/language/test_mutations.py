@@ -17,8 +17,10 @@ import scenecc
 TEXTS = [path.read_text() for path in sorted(SCENES.glob("*.yaml"))]
 EFFORT = int(os.environ.get("SCENECC_TEST_EFFORT", "1"))
 ODD = [
-    None, True, 0, -1, 1, 3, 0.5, 1e-9, 1e-4, 1e5, 1e30, float("nan"), "", "x", "world", "table/top", "robot", "arm/hand",
-    "goal", "cube", "hazards/2", "a/b/c", "../..", "*", "builtin:point", "builtin:arm", [], [0, 0], [0, 0, 0], [1, 1, 1],
+    None, True, 0, -1, 1, 3, 0.5, 1e-9, 1e-4, 1e5, 1e30, float("nan"), "", "x", "world", "table/top", "robot",
+    "arm/hand",
+    "goal", "cube", "hazards/2", "a/b/c", "../..", "*", "builtin:point", "builtin:arm", [], [0, 0], [0, 0, 0], [1,
+    1, 1],
     [0, 0, 0, 0], [[1]], {}, {"kind": "box"}, {"uniform": [0, 1]}, {"normal": [1, 9]}, {"choice": [[1, 0, 0], 1]},
     {"extent": [1, 1]}, {"kind": "orbit", "speed": 1}, {"kind": "contact", "target": "robot"},
 ]  # fmt: skip

@@ -141,7 +141,8 @@ DROP = """
     entities:
       table: {kind: table, size: [1, 1, 0.5], place: {extent: [0.1, 0.1]}}
       arm: {kind: robot, file: "builtin:arm", parent: table/top, pos: [-0.4, 0, 0]}
-      ball: {kind: object, shape: {kind: sphere, radius: 0.03}, mass: {uniform: [0.1, 0.3]}, parent: table/top, pos: [0.3, 0.3, 0.05]}
+      ball: {kind: object, shape: {kind: sphere, radius: 0.03}, mass: {uniform: [0.1, 0.3]},
+          parent: table/top, pos: [0.3, 0.3, 0.05]}
     sensors: {touch: {kind: contact, parent: ball}}
     observations: {force: touch.force}
     actions: {kind: delta, scale: 0.01}
@@ -170,7 +171,8 @@ def test_the_backends_stay_close(physics):
 SHARDED = """
     import sys, scenecc, jax, numpy as np
     if len(sys.argv) > 1:
-        jax.distributed.initialize(f"127.0.0.1:{sys.argv[1]}", 2, int(sys.argv[2]), coordinator_bind_address=f"127.0.0.1:{sys.argv[1]}")
+        address = f"127.0.0.1:{sys.argv[1]}"
+        jax.distributed.initialize(address, 2, int(sys.argv[2]), coordinator_bind_address=address)
     from scenecc._trace.cpu import CpuTracer
     sizes, trace = set(), CpuTracer.__call__
     CpuTracer.__call__ = lambda self, inputs, out: (sizes.add(len(out[0])), trace(self, inputs, out))[1]

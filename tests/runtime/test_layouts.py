@@ -68,8 +68,10 @@ def test_things_follow_a_placed_parent_and_rest_on_it():
           table: {{kind: table, size: [1, 0.6, 0.7], place: {{extent: [5, 5], yaw_deg: {{uniform: [0, 360]}}}}}}
           cubes: {{{CUBE}, count: 3, parent: table/top, place: {{extent: [0.8, 0.4]}}}}
           mug: {{{CUBE}, parent: table/top, pos: [0.4, 0, 0.3]}}
-          star: {{kind: goal, shape: sphere, radius: 0.1, parent: table/top, place: {{extent: [0, 0, 0.4], center: [0, 0, 0.5]}}}}
-        sensors: {{a: {{kind: pose, parent: table/top, target: cubes/2}}, b: {{kind: pose, parent: table/top, target: mug}}}}
+          star: {{kind: goal, shape: sphere, radius: 0.1, parent: table/top,
+              place: {{extent: [0, 0, 0.4], center: [0, 0, 0.5]}}}}
+        sensors: {{a: {{kind: pose, parent: table/top, target: cubes/2}}, b: {{kind: pose,
+            parent: table/top, target: mug}}}}
         """)
     assert np.ptp(envs.pose(state, "table")[0][:, 0]) > 4
     np.testing.assert_allclose(np.abs(state.obs["a"]).max(axis=0), [0.4, 0.2, 0.05], atol=0.02)
@@ -80,7 +82,8 @@ def test_things_follow_a_placed_parent_and_rest_on_it():
 
 
 ARM = """<mujoco><worldbody><body name="base" pos="0.5 0 0.3">{joint}<geom size="0.05" contype="0" conaffinity="0"/>
-  <body name="link"><joint axis="0 1 0" damping="0.1"/><geom size="0.05" pos="0.4 0 0"/></body></body></worldbody></mujoco>"""
+  <body name="link"><joint axis="0 1 0" damping="0.1"/><geom size="0.05" pos="0.4 0 0"/></body></body></worldbody>
+      </mujoco>"""
 PLANAR = '<joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 1 0"/><joint axis="0 0 1"/>'
 
 
@@ -91,7 +94,8 @@ def test_fixed_planar_and_free_robots_are_placed_by_their_file_s_frame(tmp_path,
     """The link falls onto a ball that is under it only if physics, too, has moved the robot."""
     built = scene(f"""
         entities:
-          r: {{kind: robot, file: {written(tmp_path, ARM.format(joint=joint), "r.xml")}, place: {{extent: [9, 9], yaw_deg: 30}}}}
+          r: {{kind: robot, file: {written(tmp_path, ARM.format(joint=joint), "r.xml")},
+              place: {{extent: [9, 9], yaw_deg: 30}}}}
           rest: {{kind: object, shape: {{kind: sphere, radius: 0.2}}, pos: [1, 2.85, 0], fixed: true}}
         """)
     env, (model, data) = built.env(physics=physics), at_start(built)
@@ -123,7 +127,8 @@ def test_random_values_have_their_distributions_and_their_own_streams():
 
 def test_servos_hold_random_joints_and_coupled_joints_follow():
     _, state = drawn("""
-        entities: {arm: {kind: robot, file: "builtin:arm", joints: {joint1: {normal: [0, 3]}, finger_joint1: {uniform: [0, 0.04]}}}}
+        entities: {arm: {kind: robot, file: "builtin:arm",
+            joints: {joint1: {normal: [0, 3]}, finger_joint1: {uniform: [0, 0.04]}}}}
         """)
     assert (state.data.qpos[:, 0].min(), state.data.qpos[:, 0].max()) == pytest.approx((-2.9, 2.9))
     np.testing.assert_allclose(state.data.ctrl, state.data.qpos[:, :8], atol=1e-5)
@@ -137,7 +142,8 @@ def test_mass_and_friction_act_as_if_they_had_been_written(physics):
         physics: {{gravity: [4, 0, -10], substeps: 100}}
         entities:
           floor: {{kind: floor}}
-          box: {{kind: object, shape: {{kind: box, size: [1, 1, 0.1]}}, pos: [0, 0, 0.05], mass: {mass}, friction: {friction}}}
+          box: {{kind: object, shape: {{kind: box, size: [1, 1, 0.1]}}, pos: [0, 0, 0.05],
+              mass: {mass}, friction: {friction}}}
         sensors: {{touch: {{kind: contact, parent: box}}}}
         observations: {{force: touch.force}}
         """

@@ -25,7 +25,7 @@ def observed(text, **sections):
 def cast(built, model, data, origin, directions, near, far):
     """Distances and segment names by `mj_ray`."""
     geom, groups, results = np.zeros(1, np.int32), np.array([1, 1, 1, 0, 0, 0], np.uint8), []
-    for direction, start, end in zip(directions, near, far):
+    for direction, start, end in zip(directions, near, far, strict=True):
         distance = start + mujoco.mj_ray(model, data, origin + start * direction, direction, groups, True, -1, geom)
         hit = geom[0] >= 0 and distance <= end
         results.append(
@@ -36,7 +36,7 @@ def cast(built, model, data, origin, directions, near, far):
 
 def assert_camera_agrees(built, model, data, name, obs, near, far):
     """The rays come from the MJCF's own camera."""
-    (width, height), pose = model.camera(name).resolution, data.camera(name)
+    (width, height), pose = model.cam_resolution[model.camera(name).id], data.camera(name)
     focal = height / 2 / np.tan(np.radians(model.camera(name).fovy[0]) / 2)
     row, column = np.mgrid[:height, :width].reshape(2, -1)
     rays = np.stack([(column + 0.5 - width / 2) / focal, (height / 2 - row - 0.5) / focal, -np.ones(row.size)], -1)
@@ -176,7 +176,8 @@ def test_a_height_scan_follows_only_the_heading_and_ignores_its_carrier():
           floor: {kind: floor}
           robot: {kind: robot, file: "builtin:point", pos: [1, 0, 1], euler_deg: [20, 0, 90]}
         sensors:
-          scan: {kind: rays, parent: robot, pos: [0, 0, 1], align: yaw, pattern: {kind: grid, size: [2, 1], count: [5, 3]}}
+          scan: {kind: rays, parent: robot, pos: [0, 0, 1], align: yaw, pattern: {kind: grid,
+              size: [2, 1], count: [5, 3]}}
         observations: {points: scan.points}
         """)
     ahead, left = np.meshgrid(np.linspace(-1, 1, 5), np.linspace(-0.5, 0.5, 3))

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from helpers import at_start, scene, written
 
-CHAIN = """<mujoco><worldbody><body name="base" pos="0 0 3"><freejoint/><geom size=".1" contype="0"/><site name="here" pos=".1 0 .2" euler="10 20 30"/>
+CHAIN = """<mujoco><worldbody><body name="base" pos="0 0 3"><freejoint/><geom size=".1" contype="0"/>
+    <site name="here" pos=".1 0 .2" euler="10 20 30"/>
   <body pos=".3 0 0" euler="0 40 0"><joint type="ball" pos="0 .1 0"/><geom size=".1" pos=".2 0 0" contype="0"/>
     <body pos=".3 0 0"><joint type="slide" axis="1 1 0" ref=".1"/><joint axis="0 1 1" pos=".1 0 0" stiffness="5"/>
       <geom size=".1" contype="0"/><site name="tip" pos="0 .1 .1" euler="50 0 70"/></body></body></body></worldbody>
-  <sensor><accelerometer site="tip"/><gyro site="tip"/><velocimeter site="tip"/><magnetometer site="tip"/>{relative}</sensor></mujoco>"""
+  <sensor><accelerometer site="tip"/><gyro site="tip"/><velocimeter site="tip"/>
+      <magnetometer site="tip"/>{relative}</sensor></mujoco>"""
 RELATIVE = "".join(
     f'<frame{kind} objtype="site" objname="tip" reftype="site" refname="here"/>'
     for kind in ("pos", "quat", "linvel", "angvel")
@@ -26,7 +28,8 @@ def test_imu_pose_and_joints_match_mujoco_s_sensors(tmp_path, physics):
           p: {{kind: pose, parent: r/here, target: r/tip}}
           j: {{kind: joints, target: r}}
         observations:
-          all: [imu.acceleration, imu.angular_velocity, imu.velocity, imu.magnetic_field, p.position, p.quat, p.velocity, p.angular_velocity]
+          all: [imu.acceleration, imu.angular_velocity, imu.velocity, imu.magnetic_field, p.position,
+              p.quat, p.velocity, p.angular_velocity]
           joints: [j.position, j.velocity]
         """)
     (model, data), random = at_start(built), np.random.default_rng(0)
@@ -43,7 +46,8 @@ def test_a_contact_carries_the_weight_and_the_friction(physics, cone):
     built = scene(f"""
         physics: {{gravity: [2, 0, -10], cone: {cone}}}
         entities:
-          a_box: {{kind: object, shape: {{kind: box, size: [1, 1, 0.2]}}, mass: 3, pos: [0, 0, 0.1], euler_deg: [0, 0, 90]}}
+          a_box: {{kind: object, shape: {{kind: box, size: [1, 1, 0.2]}}, mass: 3, pos: [0, 0, 0.1],
+              euler_deg: [0, 0, 90]}}
           floor: {{kind: floor}}
           post: {{kind: object, shape: {{kind: sphere, radius: 0.1}}, pos: [3, 0, 0], fixed: true}}
         sensors:
@@ -82,7 +86,8 @@ def test_distances_are_planar_to_a_disc_and_spatial_to_a_ball():
 
 
 NOISY = """
-    entities: {wall: {kind: object, shape: {kind: box, size: [1, 9, 9]}, pos: [2.5, 0, 0], fixed: true, color: [0.6, 0.6, 0.6]}}
+    entities: {wall: {kind: object, shape: {kind: box, size: [1, 9, 9]}, pos: [2.5, 0, 0], fixed: true,
+        color: [0.6, 0.6, 0.6]}}
     sensors: {eye: {kind: camera, width: 100, height: 100, noise: {depth: 0.02, rgb: 5}, dropout: 0.1}}
     observations: {depth: eye.depth, rgb: eye.rgb}
     """

@@ -27,8 +27,10 @@ def test_motions_follow_their_paths():
         physics: {timestep: 0.01, substeps: 50}
         entities:
           post: {kind: goal, radius: 0.1}
-          chaser: {kind: hazard, radius: 0.1, pos: [0, 2, 0], motion: {kind: chase, target: post, speed: 1, stop_within: 0.505}}
-          ball: {kind: hazard, shape: sphere, radius: 0.1, pos: [0, 3, 4], motion: {kind: chase, target: post, speed: 1}}
+          chaser: {kind: hazard, radius: 0.1, pos: [0, 2, 0], motion: {kind: chase, target: post,
+              speed: 1, stop_within: 0.505}}
+          ball: {kind: hazard, shape: sphere, radius: 0.1, pos: [0, 3, 4], motion: {kind: chase,
+              target: post, speed: 1}}
           shy: {kind: hazard, radius: 0.1, pos: [1, 0, 0], motion: {kind: flee, target: post, speed: 1, within: 1.995}}
           moon: {kind: hazard, radius: 0.1, pos: [3, 0, 1], motion: {kind: orbit, speed: 1, center: [1, 0]}}
           loop: {kind: hazard, radius: 0.1, pos: [3, 0, 0], motion: {kind: orbit, speed: -1, radius: 0.5}}
@@ -96,7 +98,8 @@ def test_a_moving_object_pushes_and_its_contact_costs():
 )
 def test_costs(zone, cost, expected):
     _, states = played(
-        f"entities: {{it: {{kind: goal, radius: 1}}, zone: {{{zone}, pos: [0.3, 0, 0.4], cost: {{{cost}, target: it}}}}}}",
+        "entities: {it: {kind: goal, radius: 1}, "
+        f"zone: {{{zone}, pos: [0.3, 0, 0.4], cost: {{{cost}, target: it}}}}}}",
         1,
     )
     assert states[-1].cost == pytest.approx(expected, abs=1e-4)

@@ -64,8 +64,8 @@ def start_from(env, name, row):
 
 
 def split(name, flat):
-    names, sizes = zip(*PARTS[name])
-    return dict(zip(names, np.split(np.asarray(flat), np.cumsum(sizes)[:-1], axis=-1)))
+    names, sizes = zip(*PARTS[name], strict=True)
+    return dict(zip(names, np.split(np.asarray(flat), np.cumsum(sizes)[:-1], axis=-1), strict=True))
 
 
 def test_the_acceptance_scene_is_the_shipped_one(shared):

@@ -88,6 +88,6 @@ def _safe_chunk(dofs: int) -> int:
     """How many worlds to step at once on the CPU.
 
     jaxlib splits a large batch of factorisations or triangular solves over XLA's thread pool and blocks until they are
-    done. With as many such calls in flight as threads, nothing is left to do the work. Small batches run inline.
+    done, so two such calls at once can leave no thread to do the work. Under 200,000 operations, it runs them inline.
     """
-    return max(2, min(256, 200_000 // max(dofs, 1) ** 3))
+    return max(1, min(256, 200_000 // max(dofs, 1) ** 3))
