@@ -30,8 +30,8 @@ def _cases(folder: Path) -> Iterator[tuple[Path, str, int]]:
     yield SCENES / "pick_cube.yaml", "mujoco", 4096
     yield SCENES / "wipe.yaml", "mujoco", 4096
     yield stacked, "mujoco", 2048
-    yield SCENES / "guard_point_8ghosts.yaml", "mujoco", 65536
-    yield SCENES / "guard_point_8ghosts.yaml", "mjx", 4096
+    yield SCENES / "guard_point_8hazards.yaml", "mujoco", 65536
+    yield SCENES / "guard_point_8ghosts.yaml", "mjx", 512
     yield SCENES / "safety_point_goal1.yaml", "mjx", 1024
     yield SCENES / "pick_cube.yaml", "mjx", 64
     yield SCENES / "tabletop.yaml", "mjx", 1024

@@ -45,6 +45,7 @@ def run_trial(envs: VectorEnv, steps: int, seed: int, watch: Callable[[int, Stat
     action = next(actions)
     step = envs._step.lower(jax.block_until_ready(state), action).compile()
     compile_seconds, stepping, episodes = time.perf_counter() - start, 0.0, 0
+    jax.block_until_ready(step(state, action))  # the first call also starts threads and makes buffers
     flagged = {name: np.array(state.metrics[name]) for name in FLAGS}
     watch(0, state)
     for done in range(1, steps + 1):

@@ -105,9 +105,18 @@ def test_the_largest_batch_under_an_address_limit_really_runs(tmp_path):
     assert int(text.split()[-1]) > 500
 
 
-def test_the_prediction_covers_the_arrays_of_two_real_states(run):
-    held = 2 * sum(array.nbytes for array in jax.tree.leaves(run.states[1])) / run.envs.num_envs
-    assert held <= memory.on_cpu(run.scene._compiled, "mujoco").world <= 1.5 * held
+@pytest.mark.parametrize(
+    ("channel", "flaws"), [("rgb", {"noise": {"rgb": 3}}), ("depth", {"dropout": 0.1}), ("rgb", {"stack": 4})], ids=str
+)
+def test_a_worlds_predicted_size_is_within_a_quarter_of_xlas_account(channel, flaws):
+    eye = {"kind": "camera", "pos": [1, 0, 1], "look_at": [0, 0, 0], "width": 64, "height": 64, **flaws}
+    built = scene(entities={"ground": {"kind": "floor"}}, sensors={"eye": eye}, observations={"eye": f"eye.{channel}"})
+    envs = built.vector_env(128, physics="mujoco")
+    step = envs._step.lower(jax.eval_shape(envs.reset, jax.random.key(0)), jax.numpy.zeros((128, 0))).compile()
+    account = step.memory_analysis()
+    old_state_new_state_and_scratch = 2 * account.output_size_in_bytes + account.temp_size_in_bytes
+    predicted = 128 * memory.on_cpu(built._compiled, "mujoco").world
+    assert predicted == pytest.approx(old_state_new_state_and_scratch, rel=0.25)
 
 
 def test_the_commands_say_what_fits(cli, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 import trimesh
-from helpers import at_start, scene
+from helpers import at_start, python, scene, succeeded
 
 from scenecc._link.sight import rays
 from scenecc._runtime.sensors import optics
@@ -71,6 +71,28 @@ def test_mujocos_viewer_is_given_the_episodes_room_and_colour(run):
         assert rooms == {data.userdata[choice.address]}
         shown.add((*rooms, model.geom_rgba[ball].tobytes()))
     assert len(shown) == 6 and {room for room, _ in shown} == {0, 1}
+
+
+def test_a_sharded_batch_is_followed_recorded_and_sized(tmp_path):
+    script = """
+        import scenecc, jax, numpy as np, pytest
+        from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+        scene = scenecc.build({"scenecc": 1, "entities": {"ground": {"kind": "floor"}}})
+        for kind in (AxisType.Auto, AxisType.Explicit):
+            sharding = NamedSharding(jax.make_mesh((2,), ("worlds",), (kind,)), PartitionSpec("worlds"))
+            with pytest.raises(MemoryError, match=r"fits is \\d*[02468]$"):
+                scene.vector_env(10**12, physics="mujoco", sharding=sharding)
+            envs = scene.vector_env(4, physics="mujoco", sharding=sharding)
+            state = envs.reset(jax.random.key(0))
+            with scene.viewer(world=3, port=0) as viewer, scene.recorder("run.npz") as recorder:
+                viewer.show(state)
+                recorder.add(state)
+            keys = np.asarray(envs.snapshot(state)["key"])
+            np.testing.assert_array_equal(viewer._kept[-1]["key"], keys[3])
+            np.testing.assert_array_equal(scene.read_recording("run.npz")["key"][0], keys)
+    """
+    succeeded(python("-c", script, cwd=tmp_path, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=2))
 
 
 def test_misuse_of_a_viewer_is_refused(run):

@@ -71,4 +71,4 @@ class LiveViewer:
 def _row(array: jax.Array, world: jax.Array) -> jax.Array:
     mesh = jax.typeof(array).sharding.mesh
     whole = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()) if mesh.explicit_axes else None
-    return array.at[world].get(out_sharding=whole)
+    return array.at[world[None]].get(out_sharding=whole)[0]  # a gather, since a split axis cannot be sliced

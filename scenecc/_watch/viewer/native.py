@@ -1,6 +1,7 @@
 """MuJoCo's own viewer, which needs a display."""
 
 import os
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -43,6 +44,7 @@ def simulate(model: mujoco.MjModel) -> None:
 
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("initial").id)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the window's loop never returns to Python to hear Ctrl-C
     viewer.launch(model, data)
 
 
