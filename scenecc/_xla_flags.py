@@ -11,7 +11,7 @@ import warnings
 
 _NAME = "--xla_cpu_use_fusion_emitters"
 FLAG = f"{_NAME}=false"
-_too_late = False
+_OURS = "SCENECC_ADDED_XLA_FLAG"  # tells a child process, which may have another JAX, that no user chose the flag
 
 
 def needs_flag(jaxlib_version: str) -> bool:
@@ -19,22 +19,17 @@ def needs_flag(jaxlib_version: str) -> bool:
 
 
 def apply() -> None:
-    global _too_late
     flags = os.environ.get("XLA_FLAGS", "")
-    if _NAME in flags or not needs_flag(importlib.metadata.version("jaxlib")):
-        return
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    _too_late = bridge is not None and bridge.backends_are_initialized()
-    os.environ["XLA_FLAGS"] = f"{flags} {FLAG}".strip()
-
-
-def warn_if_too_late() -> None:
-    global _too_late
-    if _too_late:
-        _too_late = False
-        warnings.warn(
-            "JAX 0.10 started before scenecc was imported, so MJX will be very slow on the CPU. Import scenecc before "
-            f"using JAX, or set XLA_FLAGS={FLAG}, or upgrade JAX.",
-            RuntimeWarning,
-            stacklevel=4,
-        )
+    if not needs_flag(importlib.metadata.version("jaxlib")):
+        if os.environ.pop(_OURS, None):
+            os.environ["XLA_FLAGS"] = flags.replace(FLAG, "").strip()
+    elif _NAME not in flags:
+        os.environ.update({"XLA_FLAGS": f"{flags} {FLAG}".strip(), _OURS: "1"})
+        bridge = sys.modules.get("jax._src.xla_bridge")
+        if bridge and bridge.backends_are_initialized() and bridge.default_backend() == "cpu":
+            warnings.warn(
+                "JAX 0.10 started without a flag that MJX needs to be fast on the CPU. Import scenecc after setting "
+                f"XLA_FLAGS and before using JAX, or set XLA_FLAGS={FLAG}, or upgrade JAX.",
+                RuntimeWarning,
+                stacklevel=3,
+            )

@@ -1,4 +1,5 @@
 import ast
+import os
 
 import pytest
 from helpers import ROOT, SCENES, python, succeeded
@@ -56,9 +57,17 @@ def test_a_backend_that_started_too_early_gets_a_warning():
     import os, jax
     jax.numpy.zeros(1)
     import scenecc
-    scenecc.build({"scenecc": 1, "entities": {"r": {"kind": "robot", "file": "builtin:point"}}}).env()
     print(os.environ["XLA_FLAGS"], jax.__version__)
     """
     process = python("-c", code, XLA_FLAGS="")
     affected = _xla_flags.needs_flag(succeeded(process).split()[-1])
     assert (_xla_flags.FLAG in process.stdout) == (f"XLA_FLAGS={_xla_flags.FLAG}" in process.stderr) == affected
+
+
+@pytest.mark.parametrize(("ours", "left"), [("1", "--other"), ("", f"--other {_xla_flags.FLAG}")])
+def test_a_child_with_a_later_jax_drops_the_flag_unless_the_user_set_it(monkeypatch, ours, left):
+    monkeypatch.setattr(_xla_flags, "needs_flag", lambda version: False)
+    monkeypatch.setenv("XLA_FLAGS", f"--other {_xla_flags.FLAG}")
+    monkeypatch.setenv("SCENECC_ADDED_XLA_FLAG", ours)
+    _xla_flags.apply()
+    assert os.environ["XLA_FLAGS"] == left

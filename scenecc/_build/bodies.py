@@ -53,7 +53,7 @@ class BodyWriter:
         kind = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL if light.directional else mujoco.mjtLightType.mjLIGHT_SPOT
         color = light.color.nominal[:3]
         body.add_light(
-            name=body.name, type=kind, diffuse=color, specular=0.3 * color, cutoff=light.cone_deg / 2, exponent=0
+            name=body.name, type=kind, diffuse=color, specular=[0, 0, 0], cutoff=light.cone_deg / 2, exponent=0
         )
         if seat.thing.mount.random or light.color.random:
             self.lights.append(VariedLight(body.name, seat.thing.mount, light.color, self.reserve(9)))
@@ -98,7 +98,7 @@ class BodyWriter:
             size=geom.size,
             **self._physics(solid, content, 1.0),
         )
-        if not geom.visible:
+        if not geom.shown:
             added.group, added.rgba = COLLIDER, [0.5, 0.5, 0.5, 0]
         elif geom.shape == "plane" and geom.color is None:
             added.material = self._chequered()
@@ -112,7 +112,7 @@ class BodyWriter:
         """Returns the names of the geoms that are seen, and of those that collide."""
         geom, shown, colliding = solid.geom, [], []
         assert solid.mesh is not None
-        for index, piece in enumerate(solid.mesh.pieces if geom.visible else ()):
+        for index, piece in enumerate(solid.mesh.pieces if geom.shown else ()):
             mesh, material = f"{asset}.{index}", None if geom.color else piece.material
             if self._first_use(mesh):
                 self.spec.add_mesh(
@@ -129,6 +129,7 @@ class BodyWriter:
                 name=shown[-1], type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, pos=geom.pos, quat=geom.quat
             )
             added.group, added.contype, added.conaffinity, added.mass = SPARE if spare else VISUAL, 0, 0, 0
+            added.castshadow = not content.one_of  # a room's ceiling would put everything in the dark
             added.material = mesh if material else "matte"
             if not material:
                 added.rgba = geom.color.nominal if geom.color else _GREY if piece.vertex_colors is None else [1] * 4

@@ -7,6 +7,7 @@ import numpy as np
 
 from scenecc._diagnostics import Report
 from scenecc._ir.program import Placement
+from scenecc._ir.values import Draw, Mount
 from scenecc._link import layout
 from scenecc._rotations import Pose
 
@@ -45,6 +46,17 @@ def sample_layout(
         extent = " x ".join(f"{side:g}" for side in worst.region.extent)
         message = f"{what} cannot fit in {extent} m with a keepout of {worst.clearance:.3g} m"
         report.error(worst.region.at, "crowded", message + (", beside the rest" if worst.avoids else ""), remedy)
+
+
+def drawn_poses(mount: Mount, count: int) -> list[Pose]:
+    random = np.random.default_rng(0)
+
+    def draw(part: Draw) -> np.ndarray:
+        if part.kind in ("uniform", "normal"):
+            return np.asarray(getattr(random, part.kind)(*part.rows))
+        return np.array(part.rows[random.integers(len(part.rows))])
+
+    return [mount.pose(lambda value: np.concatenate([draw(part) for part in value.parts])) for _ in range(count)]
 
 
 def _most_that_fit(placement: Placement) -> float:

@@ -40,6 +40,10 @@ class Geom:
     friction: Value | None = None
     condim: int = 3
 
+    @property
+    def shown(self) -> bool:
+        return self.visible and (self.color is None or bool(self.color.nominal[3] > 0))
+
 
 @dataclass(frozen=True)
 class Body:

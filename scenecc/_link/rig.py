@@ -121,7 +121,6 @@ class Rig:
         """The geoms that a sensor can see in some episode."""
         model = self.model
         alpha = model.geom_rgba[:, 3].copy()
-        # As in `mj_ray`, a material's alpha counts before the geom's own.
         dressed = model.geom_matid >= 0
         alpha[dressed] = np.minimum(alpha[dressed], model.mat_rgba[model.geom_matid[dressed], 3])
         mask = (model.geom_group <= 2) & (alpha > 0)

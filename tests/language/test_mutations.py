@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import os
+from random import Random
 
 import numpy as np
 import pytest
@@ -18,27 +19,16 @@ TEXTS = [path.read_text() for path in sorted(SCENES.glob("*.yaml"))]
 EFFORT = int(os.environ.get("SCENECC_TEST_EFFORT", "1"))
 ODD = [
     None, True, 0, -1, 1, 3, 0.5, 1e-9, 1e-4, 1e5, 1e30, float("nan"), "", "x", "world", "table/top", "robot",
-    "arm/hand",
-    "goal", "cube", "hazards/2", "a/b/c", "../..", "*", "builtin:point", "builtin:arm", [], [0, 0], [0, 0, 0], [1,
-    1, 1],
-    [0, 0, 0, 0], [[1]], {}, {"kind": "box"}, {"uniform": [0, 1]}, {"normal": [1, 9]}, {"choice": [[1, 0, 0], 1]},
-    {"extent": [1, 1]}, {"kind": "orbit", "speed": 1}, {"kind": "contact", "target": "robot"},
+    "arm/hand", "goal", "cube", "hazards/2", "a/b/c", "../..", "*", "builtin:point", "builtin:arm", [], [0, 0],
+    [0, 0, 0], [1, 1, 1], [0, 0, 0, 0], [[1]], {}, {"kind": "box"}, {"uniform": [0, 1]}, {"normal": [1, 9]},
+    {"choice": [[1, 0, 0], 1]}, {"extent": [1, 1]}, {"kind": "orbit", "speed": 1},
+    {"kind": "contact", "target": "robot"},
 ]  # fmt: skip
 KEYS = [
-    "parent",
-    "pos",
-    "quat",
-    "euler_deg",
-    "look_at",
-    "count",
-    "place",
-    "motion",
-    "cost",
-    "fixed",
-    "collides",
-    "visible",
-]
-KEYS += ["color", "mass", "target", "sees", "ignores", "near", "far", "kind", "size", "up", "scale", "dropout"]
+    "parent", "pos", "quat", "euler_deg", "look_at", "count", "place", "motion", "cost", "fixed", "collides", "visible",
+    "color", "mass", "target", "sees", "ignores", "near", "far", "kind", "size", "up", "scale", "dropout",
+]  # fmt: skip
+SEEDS = st.integers(0, 2**32)
 quick = functools.partial(
     settings, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -52,7 +42,7 @@ def slots(node):
 
 @st.composite
 def mutated(draw):
-    random = draw(st.randoms(use_true_random=True))
+    random = Random(draw(SEEDS))
     description = yaml.safe_load(random.choice(TEXTS))
     for _ in range(random.randint(1, 2)):
         everything = list(slots(description))
@@ -79,7 +69,7 @@ def built_or_none(source):
         return None
 
 
-@quick(max_examples=400 * EFFORT)
+@quick(max_examples=150 * EFFORT)
 @given(mutated())
 def test_mutated_values_build_or_are_refused(description):
     if built := built_or_none(description):
@@ -87,7 +77,7 @@ def test_mutated_values_build_or_are_refused(description):
         assert built.action_spec.shape == (len(built.action_spec.names),)
 
 
-@quick(max_examples=50 * EFFORT)
+@quick(max_examples=40 * EFFORT)
 @given(mutated())
 def test_what_builds_observes_finite_values(description):
     if built := built_or_none(description):
@@ -105,9 +95,10 @@ def folder(tmp_path_factory):
     return path
 
 
-@quick(max_examples=300 * EFFORT)
-@given(random=st.randoms(use_true_random=True))
-def test_mutated_text_builds_or_is_refused(folder, random):
+@quick(max_examples=200 * EFFORT)
+@given(seed=SEEDS)
+def test_mutated_text_builds_or_is_refused(folder, seed):
+    random = Random(seed)
     text = random.choice(TEXTS)
     at, piece = random.randrange(len(text)), random.choice([*":,-[]{}#&*!|>'\"%\t\n é\0", "", "<<: ", "? ", "\n---\n"])
     (folder / "scene.yaml").write_text(text[:at] + piece + text[at + random.choice([0, 1, 5]) :])

@@ -151,12 +151,10 @@ DROP = """
 
 @pytest.mark.parametrize("physics", ["mjx", "warp"])
 def test_the_backends_stay_close(physics):
+    start = jax.vmap(scene(DROP).env(physics="mujoco").reset)(jax.random.split(KEY, 3))
+
     def run(physics):
-        env = scene(DROP).env(physics=physics)
-        step, state = (
-            jax.jit(jax.vmap(env.step)),
-            jax.vmap(scene(DROP).env(physics="mujoco").reset)(jax.random.split(KEY, 3)),
-        )
+        step, state = jax.jit(jax.vmap(scene(DROP).env(physics=physics).step)), start
         for actions in np.random.default_rng(0).uniform(-1, 1, (25, 3, 8)):
             state = step(state, actions)
         return state
@@ -166,6 +164,13 @@ def test_the_backends_stay_close(physics):
     np.testing.assert_allclose(ours.obs["force"], truth.obs["force"], atol=0.01)
     assert np.ptp(truth.obs["force"][:, 2]) > 0.1
     assert not ours.metrics["contact_overflow"].any()
+
+
+def test_warp_reports_a_contact_buffer_that_overflows(monkeypatch):
+    monkeypatch.setattr("scenecc._runtime.physics.warp._CONTACTS_A_PAIR", 1)
+    box = "{kind: object, shape: {kind: box, size: [1, 1, 1]}, pos: [0, 0, 0.499]}"
+    envs = scene(f"entities: {{floor: {{kind: floor}}, box: {box}}}").vector_env(2, physics="warp")
+    assert envs.step(envs.reset(KEY), np.zeros((2, 0))).metrics["contact_overflow"].any()
 
 
 SHARDED = """
@@ -214,3 +219,20 @@ def test_two_processes_share_a_batch(unsharded):
 
     with ThreadPoolExecutor(2) as pool:
         assert [succeeded(each).splitlines()[-1] for each in pool.map(process, range(2))] == ["2 2"] * 2
+
+
+def test_a_second_run_compiles_nothing(tmp_path):
+    scene(ARENA).write(tmp_path / "bundle")
+    code = """
+    import scenecc, jax, numpy
+    events = []
+    jax.monitoring.register_event_listener(events.append)
+    envs = scenecc.load("bundle").vector_env(2)
+    envs.step(envs.reset(jax.random.key(0)), numpy.zeros((2, 2)))
+    print(*(events.count(f"/jax/compilation_cache/cache_{name}") for name in ("hits", "misses")))
+    """
+    cache = {"JAX_COMPILATION_CACHE_DIR": tmp_path / "xla", "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": 0}
+    runs = [succeeded(python("-c", code, cwd=tmp_path, PYTHONHASHSEED=seed, **cache)) for seed in (1, 2)]
+    (_, compiled), second = (tuple(map(int, run.split()[-2:])) for run in runs)
+    assert compiled >= 2
+    assert second == (compiled, 0)

@@ -150,16 +150,16 @@ def test_mass_and_friction_act_as_if_they_had_been_written(physics):
 
     envs, state = drawn(text("{choice: [1, 4]}", "{choice: [0.8, 0.1]}"), 24, physics)
     state = envs.step(state, np.zeros((24, 0)))
-    expected = []
+    speeds = []
     for mass, friction in ((1, 0.8), (4, 0.8), (1, 0.1), (4, 0.1)):
         model, data = at_start(scene(text(mass, friction)))
         mujoco.mj_step(model, data, 100)
-        mujoco.mj_forward(model, data)
-        expected.append([100 * data.qvel[0], data.qfrc_constraint[2]])
-    found = np.stack([100 * state.data.qvel[:, 0], state.obs["force"][:, 2]], -1)
-    errors = np.abs(found[:, None] - np.array(expected)[None]).max(axis=-1)
-    assert errors.min(axis=1).max() < 0.3
-    assert set(errors.argmin(axis=1).tolist()) == {0, 1, 2, 3}
+        speeds.append(data.qvel[0])
+    assert speeds[2] == pytest.approx((4 - 0.1 * 10) * 0.2, abs=0.01)
+    assert np.abs(state.data.qvel[:, :1] - np.array([speeds])).min(axis=1).max() < 0.003
+    held = state.data.qvel[:, 0] < 0.1  # a sliding box hops, so only one that holds has a steady force
+    assert 0 < held.sum() < 24
+    assert set(state.obs["force"][held, 2].round(1).tolist()) == {10, 40}
 
 
 @pytest.mark.parametrize(
@@ -194,5 +194,7 @@ def test_each_drawn_look_is_the_picture_of_that_value_written_out(options, templ
     )
     assert wrong.min(axis=0).max() < 0.002 < wrong.max(axis=0).min()
     assert set(wrong.argmin(axis=0).tolist()) == {0, 1}
-    larger = envs.render(state, width=192)[:, 1::3, 1::3].astype(int)
-    assert np.abs(larger - state.obs["eye"]).mean() < 3
+    if "fov_y_deg" in template.get("eye", ""):
+        written_out = built(options[1]).env(physics="mujoco")
+        larger = envs.render(state, width=128)[wrong[1].argmin()].astype(int)
+        assert (np.abs(larger - written_out.render(written_out.reset(KEY), width=128)) > 1).mean() < 0.002

@@ -137,7 +137,7 @@ def test_a_reached_goal_respawns_clear_of_the_rest_and_is_what_is_observed():
         """,
         1,
         (0, 0),
-        layout={"goal": {"pos": [0.1, 0]}},
+        layout={"robot": {"pos": [0, 0]}, "goal": {"pos": [0.1, 0]}},
     )
     goal = env.pose(after, "goal")[0]
     assert (after.reward, after.terminated) == (pytest.approx(3), False)
@@ -191,9 +191,9 @@ def test_a_python_task_has_memory_that_snapshots_keep():
     env, states = played(WITH_IMU, 12, (5, 0), task=Odometer())
     for state in states[1:]:
         assert state.terminated == (state.data.qpos[0] > 0.05)
-        assert (state.cost, state.metrics["speed"]) == pytest.approx((1, state.data.qvel[0]))
+        np.testing.assert_allclose([state.cost, state.metrics["speed"]], [1, state.data.qvel[0]], atol=1e-6)
     assert states[-1].terminated
-    assert sum(state.reward for state in states) == pytest.approx(states[-1].data.qpos[0])
+    assert sum(state.reward for state in states) == pytest.approx(float(states[-1].data.qpos[0]))
     jax.tree.map(
         np.testing.assert_array_equal, env.step(env.restore(env.snapshot(states[5])), np.array([5, 0])), states[6]
     )

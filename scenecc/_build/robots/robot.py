@@ -15,6 +15,7 @@ from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
 from scenecc._ir.program import VariedJoint
 from scenecc._ir.world import Import, Thing
+from scenecc._link.drives import servos
 from scenecc._link.rig import FREE, HINGE, SLIDE, joints_of
 from scenecc._rotations import Pose
 
@@ -47,7 +48,9 @@ class Robot:
             and np.allclose(model.jnt_axis[joints], np.eye(3))
             and np.allclose(model.body_quat[body, 1:3], 0)
             and not model.jnt_pos[joints[2], :2].any()
-            and not model.jnt_limited[joints].any()
+            # Limits, springs and servos would tie it to where its file has it.
+            and not (model.jnt_limited[joints].any() or model.jnt_stiffness[joints].any())
+            and not np.isin(model.actuator_trnid[servos(model), 0], joints).any()
         )
         return "planar" if planar else "fixed"
 

@@ -115,25 +115,6 @@ class Backend(abc.ABC):
                 "remove them from the robot's file"
             )
 
-    def add_contact_sensors(self, spec: mujoco.MjSpec) -> None:
-        """Makes `sensordata` a row for each pair: the count of its contacts, and the force on its second body."""
-        names, body = list(self.rig.body_ids), mujoco.mjtObj.mjOBJ_BODY
-        found_and_force, net_force = 0b11, 3
-        for first, second in self.touches.pairs:
-            spec.add_sensor(
-                type=mujoco.mjtSensor.mjSENS_CONTACT,
-                objtype=body,
-                objname=names[first],
-                reftype=body,
-                refname=names[second],
-                intprm=[found_and_force, net_force, 1],
-            )
-
-
-def from_sensors(qacc: jax.Array, sensordata: jax.Array) -> Dynamics:
-    rows = sensordata.reshape(len(sensordata) // 4, 4)
-    return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:])
-
 
 def _needed_bodies(rig: Rig) -> np.ndarray:
     model = rig.model

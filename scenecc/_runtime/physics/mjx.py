@@ -8,18 +8,17 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from scenecc import _xla_flags
 from scenecc._link.compiled import Compiled
 from scenecc._runtime.batching import chunked
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
+from scenecc._runtime.physics.contacts import pair_forces
 
 
 class MjxBackend(Backend):
     def __init__(self, compiled: Compiled) -> None:
         if compiled.program.beyond_mjx:
             raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
-        _xla_flags.warn_if_too_late()
         super().__init__(compiled)
         with jax.ensure_compile_time_eval():
             self._model = mjx.put_model(self.model, impl="jax")
@@ -57,31 +56,16 @@ class MjxBackend(Backend):
         return chunked(run, self._chunk)(data)
 
     def _contacts(self, solved: Any) -> tuple[jax.Array, jax.Array]:
-        pairs, contact = self.touches.pairs, solved.contact
-        if not len(pairs):
+        if not len(self.touches.pairs):
             return jnp.zeros(0, bool), jnp.zeros((0, 3))
-        body_of = np.array([self.rig.body_ids[self.model.body(body).name] for body in self.model.geom_bodyid])
-        first, second = jnp.asarray(body_of)[contact.geom].T
-        forwards = (first[None] == pairs[:, :1]) & (second[None] == pairs[:, 1:])
-        backwards = (first[None] == pairs[:, 1:]) & (second[None] == pairs[:, :1])
-        active = contact.dist < contact.includemargin
-        force = (self._local_forces(solved)[:, :, None] * contact.frame).sum(axis=1) * active[:, None]
-        signs = forwards.astype(force.dtype) - backwards
-        return ((forwards | backwards) & active[None]).any(axis=1), (signs[:, :, None] * force[None]).sum(axis=1)
-
-    def _local_forces(self, solved: Any) -> jax.Array:
-        """Each contact's normal force and two frictions."""
-        contact = solved.contact
-        pyramidal = self.model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL
-        dim = np.asarray(contact.dim)
-        width = np.where(pyramidal & (dim > 1), 2 * (dim - 1), dim)
+        contact, dim = solved.contact, np.asarray(solved.contact.dim)
+        width = np.where((self.model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL) & (dim > 1), 2 * (dim - 1), dim)
         offsets = np.arange(max(width.max(), 4))
         used = offsets < width[:, None]
         rows = solved.efc_force[(np.asarray(contact.efc_address)[:, None] + offsets) * used] * used
-        if not pyramidal:
-            return rows[:, :3]
-        friction = (rows[:, 0:4:2] - rows[:, 1:4:2]) * contact.friction[:, :2] * (dim > 1)[:, None]
-        return jnp.concatenate([rows.sum(axis=1, keepdims=True), friction], axis=1)
+        active, friction = contact.dist < contact.includemargin, contact.friction * (dim > 1)[:, None]
+        touching, force = pair_forces(self, contact.geom, active, rows, friction, contact.frame)
+        return touching.any(axis=0), force.sum(axis=0)
 
 
 def _safe_chunk(dofs: int) -> int:

@@ -12,13 +12,14 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics, from_sensors
+from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
 from scenecc._trace.threads import thread_count
 from scenecc._trace.xla import native_function
 
 _W = mujoco.mjtWarning
 _DIVERGED = [int(_W.mjWARN_BADQPOS), int(_W.mjWARN_BADQVEL), int(_W.mjWARN_BADQACC), int(_W.mjWARN_BADCTRL)]
 _OVERFLOWED = [int(_W.mjWARN_CONTACTFULL), int(_W.mjWARN_CNSTRFULL)]
+_FOUND_AND_FORCE, _NET_FORCE = 0b11, 3
 _WORLDS_A_THREAD = 4  # below this, waking a thread costs more than it saves
 
 _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
@@ -27,7 +28,16 @@ _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
 class NativeBackend(Backend):
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
-        self.add_contact_sensors(spec)
+        names, body = list(self.rig.body_ids), mujoco.mjtObj.mjOBJ_BODY
+        for first, second in self.touches.pairs:  # each gives the count of contacts, and the force on the second
+            spec.add_sensor(
+                type=mujoco.mjtSensor.mjSENS_CONTACT,
+                objtype=body,
+                objname=names[first],
+                reftype=body,
+                refname=names[second],
+                intprm=[_FOUND_AND_FORCE, _NET_FORCE, 1],
+            )
 
     def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
         recorded = any(motion.target for _, motion in self.rig.program.motions)
@@ -52,7 +62,8 @@ class NativeBackend(Backend):
             return results
 
         qacc, sensordata, _ = self._call("dynamics", work, [(self.model.nv,), (self.model.nsensordata,)], data)
-        return from_sensors(qacc, sensordata)
+        rows = sensordata.reshape(len(self.touches.pairs), 4)
+        return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:])
 
     def _call(self, name: str, work: _Work, shapes: Sequence[tuple[int, ...]], data: Data) -> list[jax.Array]:
         state, overrides = self.inputs(data), self.overrides(data)

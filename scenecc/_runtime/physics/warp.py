@@ -15,11 +15,13 @@ from scenecc._link.compiled import Compiled
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics, from_sensors
+from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
+from scenecc._runtime.physics.contacts import pair_forces
 
 T = TypeVar("T")
 _CONTACTS_A_PAIR = 8  # the most that two boxes make
 _CONTACTS_A_DOF, _SPARE_CONTACTS = 4, 16
+_CONTACT_FIELDS = ("geom", "worldid", "efc_address", "dim", "friction", "frame")
 _HARMLESS = ("ITERATIONS", "LS_ITERATIONS", "BADQACC")  # flagged with the overflows, but no buffer is short
 
 
@@ -51,21 +53,23 @@ class WarpBackend(Backend):
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
-        self.add_contact_sensors(spec)
 
-    def _batched(self, work: Callable[[Any, Any], T], data: Data) -> T:
-        """Runs `work(model, data)`. All worlds share Warp's contact buffer, so the batch's size must be known."""
+    def _batched(self, work: Callable[[Any, Any], Any], data: Data, finish: Callable[[Any], T]) -> T:
+        """Runs `work(model, data)` for each world, and `finish` on the batch of results.
+
+        All worlds share Warp's contact buffer, so the batch must be seen whole.
+        """
 
         def run(batch: Data) -> T:
             contacts, rows = buffer_sizes(self.model)
             with jax.ensure_compile_time_eval():
                 blank = self._mjx.make_data(self.model, impl="warp", naconmax=contacts * len(batch.qpos), njmax=rows)
 
-            def one(data: Data) -> T:
+            def one(data: Data) -> Any:
                 fields = {name: value for name, value in self.overrides(data).items() if hasattr(self._model, name)}
                 return work(self._model.replace(**fields), blank.replace(**self.inputs(data)))
 
-            return jax.vmap(one)(batch)
+            return finish(jax.vmap(one)(batch))
 
         flat = custom_vmap(run)
 
@@ -87,12 +91,26 @@ class WarpBackend(Backend):
             end, (trail, flags) = jax.lax.scan(substep, start, length=substeps)
             return {name: getattr(end, name) for name in EVOLVING}, trail, jnp.any(flags & self._short)
 
-        state, trail, overflowed = self._batched(work, data)
+        state, trail, overflowed = self._batched(work, data, tuple)
         return data.replace(**state), trail, overflowed
 
     def dynamics(self, data: Data) -> Dynamics:
-        def work(model: Any, start: Any) -> Dynamics:
+        def work(model: Any, start: Any) -> tuple[jax.Array, jax.Array, dict[str, jax.Array]]:
             solved = self._mjx.forward(model, start)
-            return from_sensors(solved.qacc, solved.sensordata)
+            shared = {name: getattr(solved._impl, f"contact__{name}") for name in _CONTACT_FIELDS}
+            return solved.qacc, solved._impl.efc__force, shared | {"count": solved._impl.nacon}
 
-        return self._batched(work, data)
+        return self._batched(work, data, lambda results: self._gather_contacts(*results))
+
+    def _gather_contacts(self, qacc: jax.Array, forces: jax.Array, copies: dict[str, jax.Array]) -> Dynamics:
+        """MuJoCo's contact sensors would do this, but MJX 4.2 overflows an int32 when it passes them to Warp."""
+        worlds, contact = len(qacc), {name: each[0] for name, each in copies.items()}
+        if not len(self.touches.pairs):
+            return Dynamics(qacc, jnp.zeros((worlds, 0), bool), jnp.zeros((worlds, 0, 3)))
+        address, world = contact["efc_address"], contact["worldid"]
+        active = (jnp.arange(len(world)) < contact["count"].ravel()[0]) & (address[:, 0] >= 0)
+        rows = jnp.pad(jnp.where(address >= 0, forces[world[:, None], address], 0), ((0, 0), (0, 3)))
+        friction = contact["friction"] * (contact["dim"] > 1)[:, None]
+        touching, force = pair_forces(self, contact["geom"], active, rows, friction, contact["frame"])
+        touching = jax.ops.segment_sum(touching.astype(jnp.int32), world, worlds) > 0
+        return Dynamics(qacc, touching, jax.ops.segment_sum(force, world, worlds))
