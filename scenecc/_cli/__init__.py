@@ -1,5 +1,6 @@
 """The command line. Each command has a file, which imports what is heavy only when it runs."""
 
+import dataclasses
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 import scenecc
 from scenecc._cli import build, inspect, new, render, run, schema, validate, view
 from scenecc._cli.output import show_diagnostics
+from scenecc._faults import FaultError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -47,6 +49,9 @@ def main() -> None:
         app(prog_name="scenecc")
     except scenecc.SceneError as error:
         show_diagnostics(error.diagnostics)
+        sys.exit(1)
+    except FaultError as fault:  # the tracer's limits, which have no place in the scene file
+        show_diagnostics([scenecc.Diagnostic(severity="error", **dataclasses.asdict(fault.problem))])
         sys.exit(1)
     except ModuleNotFoundError as error:  # an extra, whose message says how to install it
         typer.echo(f"Error: {error}", err=True)

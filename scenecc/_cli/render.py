@@ -59,10 +59,11 @@ def render(
     with progress() as step:
         step("Rendering (the first run compiles the tracer, which takes a minute)")
         shown = chosen_channels(compiled.rig, sensor, width, height)
+        worlds = tuple(world or recording.worlds[:_GRID_WORLDS]) if recording else ()
+        _check_size(shown, len(worlds), is_resized=bool(width or height))
         if recording is None:
             content, summary = _still(compiled, shown, seed, suffix)
         else:
-            worlds = tuple(world or recording.worlds[:_GRID_WORLDS])
             content, summary = _film(compiled, shown, recording, worlds, suffix, step)
         save(output, content)
     print(f"Wrote {output} ({summary})")
@@ -78,6 +79,18 @@ def _check_usage(suffix: str, replay: Path | None, world: list[int] | None, seed
         raise typer.BadParameter("a recording's episodes are already drawn", param_hint="--seed")
     if suffix == ".mp4":
         require("imageio_ffmpeg", extra="video")
+
+
+def _check_size(shown: list[tuple[Sensor, str]], worlds: int, *, is_resized: bool) -> None:
+    from scenecc._ir.program import Camera, Caster
+
+    patterns = [sensor.probe.pattern for sensor, _ in shown if isinstance(sensor.probe, Caster)]
+    pixels = sum(lens.width * lens.height for lens in patterns if isinstance(lens, Camera))
+    if is_resized and not pixels:
+        raise typer.BadParameter("only a camera can be resized", param_hint="--width or --height")
+    if pixels * worlds > _limits.RAYS:
+        message = f"a frame would have {pixels * worlds:,} pixels, and {_limits.RAYS:,} is the most"
+        raise typer.BadParameter(f"{message}; choose a smaller --width, or fewer worlds with --world")
 
 
 def _still(compiled: Compiled, shown: list[tuple[Sensor, str]], seed: int | None, suffix: str) -> tuple[bytes, str]:

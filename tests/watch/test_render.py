@@ -95,6 +95,8 @@ def test_a_seed_draws_the_episode_that_a_batch_starts_with(run, cli):
         ("-o film.jpg --replay FILE", "must end in .gif"),
         ("-o film.gif --replay FILE --seed 1", "already drawn"),
         ("-o film.gif --replay FILE --world 3", "no world 3; it has 0 to 2"),
+        ("-o film.gif --replay FILE --width 8000", "choose a smaller --width"),
+        ("-o still.png --sensor scan --width 80", "only a camera can be resized"),
         ("-o film.gif --replay FILE --sensor eey", "did you mean `eye`"),
     ],
 )
