@@ -102,7 +102,7 @@ class Arrangement:
                     thing.mount.parent.at, "parent-cycle", message, "give one of them another parent"
                 )
             if owner != "world":
-                if self.depth(frame, trail) > _limits.PARENTS:
+                if len(trail) + len(self._ancestors(owner)) > _limits.PARENTS:
                     message = f"parents are nested deeper than the limit of {_limits.PARENTS}"
                     raise PlacedFaultError(thing.mount.parent.at, "limit", message, "pose some of them in `world`")
                 self._visit(self.parts[owner].thing, trail)
@@ -112,9 +112,6 @@ class Arrangement:
             self.parents[thing.name] = frame
             return
         self.broken.add(thing.name)
-
-    def depth(self, frame: str, trail: tuple[str, ...]) -> int:
-        return len(trail) + len(self._ancestors(entity_of(frame)))
 
     def _ancestors(self, name: str) -> list[str]:
         chain = []

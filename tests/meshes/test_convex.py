@@ -74,4 +74,4 @@ def test_parts_without_the_extra(mesh_of, monkeypatch):
     monkeypatch.setitem(sys.modules, "coacd", None)
     with pytest.raises(FaultError) as caught:
         convex_parts(mesh_of(RING), decompose=True)
-    assert "scenecc[convex]" in caught.value.problem.help
+    assert "`convex` extra" in caught.value.problem.help

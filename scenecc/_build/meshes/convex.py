@@ -124,7 +124,9 @@ def _cached_parts(positions: np.ndarray, faces: np.ndarray) -> list[np.ndarray]:
         import coacd
     except ImportError:
         raise FaultError(
-            "missing-extra", "`collision: parts` needs CoACD, which is not installed", "pip install 'scenecc[convex]'"
+            "missing-extra",
+            "`collision: parts` needs CoACD, which is not installed",
+            "install scenecc's `convex` extra",
         ) from None
 
     recipe = f"{metadata.version('coacd')} {_COACD_OPTIONS}".encode()

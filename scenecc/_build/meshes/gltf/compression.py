@@ -29,7 +29,7 @@ def decode_meshopt(source: Source, data: memoryview, layout: dict[str, Any]) -> 
     except ImportError:
         raise source.unsupported(
             "is compressed with `EXT_meshopt_compression`, whose decoder is not installed",
-            "run `pip install 'scenecc[meshopt]'`, "
+            "install scenecc's `meshopt` extra, "
             f'or convert the file with `npx gltfpack -i "{source.path.name}" -o plain.glb -noq`',
         ) from None
 
