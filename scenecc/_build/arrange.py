@@ -123,12 +123,14 @@ class Arrangement:
     def _holder(self, part: Part, frame: str) -> Any:
         thing, robot = part.thing, part.robot
         varies = bool(thing.region or thing.motion or thing.mount.random) and not isinstance(thing.content, Light)
-        kinds = {robot.holder(top) for top in robot.tops} if robot else set()
+        kinds = robot.holders if robot else set()
         if kinds == {"planar"} and _stays_level(thing):
             return "planar"
         if kinds & {"free", "mocap"} or (isinstance(thing.content, Body) and thing.content.free):
             if kinds - {"free", "mocap"} and (varies or self.rigid_with(frame) != "world"):
-                message = f"`{thing.name}` has both fixed and free bodies, so it cannot be moved as one"
+                message = (
+                    f"`{thing.name}` has free bodies and also parts fixed to its world, so it cannot be moved as one"
+                )
                 remedy = (
                     "use the robot's bare file and declare the rest as objects, or give it a fixed pose in the world"
                 )

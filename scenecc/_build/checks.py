@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+import mujoco
 import numpy as np
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
@@ -28,6 +29,28 @@ def check_program(rig: Rig, report: Report) -> None:
     _check_actions(rig, report)
     if program.task:
         _check_task(rig, program.task, report)
+
+
+def warn_of_buried_objects(rig: Rig, data: mujoco.MjData, report: Report) -> None:
+    """An object's origin is its centre, so one posed on a surface without a height starts half inside it."""
+    model, names = rig.model, list(rig.geom_ids)
+    mujoco.mj_collision(model, data)
+    for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):
+        small, other = sorted(pair, key=lambda geom: model.geom_rbound[geom] or np.inf)
+        entity = rig.names.entities[entity_of(names[small])]
+        if (
+            not entity.robot
+            and model.body_dofnum[model.geom_bodyid[small]]
+            and -distance > model.geom_rbound[small] / 4
+        ):
+            message = (
+                f"`{entity.name}` starts {-distance:.2g} m inside `{entity_of(names[other])}`, and will be thrown out"
+            )
+            remedy = (
+                "`pos` is its centre, so raise it by half its height; or use `place`, which rests it on the surface"
+            )
+            report.warn(("entities", entity.name), "buried", message, remedy, on_key=True)
+            return
 
 
 def _each(report: Report, lookup: Callable[[Ref], object], refs: Iterable[Ref]) -> None:

@@ -14,7 +14,7 @@ from scenecc._build import scenery
 from scenecc._build.arrange import Arrangement
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
-from scenecc._build.checks import check_program, check_sensor
+from scenecc._build.checks import check_program, check_sensor, warn_of_buried_objects
 from scenecc._build.colliders import fit_colliders, warn_if_slow
 from scenecc._build.compatibility import Findings, fit_elements, fit_options
 from scenecc._build.contacts import idle_body_pairs
@@ -75,6 +75,7 @@ class _Compiler:
         remaining = self.fit_physics(rig, initial, inherited)
         if report.failed:
             raise SceneError(report.diagnostics)
+        warn_of_buried_objects(rig, initial, report)
         backdrop = rig.geoms(Ref(t.name) for t in world.things if isinstance(t.content, Body) and t.content.one_of)
         scenery.frame_the_action(spec, rig, initial, backdrop)
         for sensor in sensors:

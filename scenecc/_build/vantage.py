@@ -24,6 +24,10 @@ def check_vantage(rig: Rig, data: mujoco.MjData, sensor: Sensor, backdrop: np.nd
     caster = sensor.probe
     if not isinstance(caster, Caster):
         return
+    if isinstance(lens := caster.pattern, Camera) and not (-1 < lens.cx < lens.width and -1 < lens.cy < lens.height):
+        message = f"the principal point ({lens.cx:g}, {lens.cy:g}) is outside the {lens.width} x {lens.height} picture"
+        remedy = "set `width` and `height` to the calibration's, or scale `intrinsics` to the picture"
+        report.warn((*sensor.at, "intrinsics"), "principal-point", message, remedy)
     seen, pose = seen_geoms(rig, sensor, caster), _world_pose(rig, data, sensor, caster)
     origins, directions = rays(caster.pattern, math.ceil(math.sqrt(math.prod(caster.pattern.shape) / _MOST_RAYS)))
     origins, directions = origins.reshape(-1, 3), directions.reshape(-1, 3)

@@ -56,7 +56,7 @@ def shown(value: Any) -> str:
     if isinstance(value, int) and value.bit_length() > 128:
         return "a huge number"
     text = value.text if isinstance(value, Numeral) else str(value).lower() if isinstance(value, bool) else str(value)
-    return "nothing" if value is None else f"`{text[:60]}`"
+    return "nothing" if value is None or not text else f"`{text[:60]}`"
 
 
 def _refuse_random(value: Any) -> None:
@@ -111,7 +111,7 @@ def number(
 
 def check_length(value: Any, lengths: tuple[int, ...]) -> None:
     wanted = " or ".join(map(str, lengths))
-    example = f"write [{', '.join('1' * lengths[0])}], with commas between the numbers"
+    example = f"write {wanted} numbers in square brackets, with commas between them"
     if not isinstance(value, list):
         _refuse_random(value)
         raise MistakeError("wrong-type", f"expected a list of {wanted} numbers, found {shown(value)}", example)

@@ -15,8 +15,17 @@ from scenecc._lang.fields import RANDOM_TAGS, MistakeError, shown
 _SYNONYMS = {
     "position": "pos", "xyz": "pos", "rgba": "color", "rgb": "color", "euler": "euler_deg", "rpy": "euler_deg",
     "rotation": "euler_deg", "fov": "fov_y_deg", "fovy": "fov_y_deg", "path": "file", "static": "fixed",
-    "dt": "timestep", "frame_skip": "substeps", "body": "parent", "resolution": "width",
+    "dt": "timestep", "frame_skip": "substeps", "body": "parent",
 }  # fmt: skip
+_OTHER_KINDS = {
+    "lidar": "use `kind: rays` with `pattern: {kind: lidar, azimuth: {count: 360}}`",
+    "ghost": "use `kind: hazard` with a `motion`",
+    **dict.fromkeys(("depth", "rgb", "rgbd"), "use `kind: camera`, and pick its channels in `observations`"),
+    **{
+        shape: f"use `kind: object` with `shape: {{kind: {shape}, ...}}`"
+        for shape in ("box", "sphere", "cylinder", "mesh")
+    },
+}
 
 
 def key(description: str, default: Any = ...) -> Any:
@@ -93,11 +102,14 @@ def by_kind(union: Any) -> tuple[Any, ...]:
         if "kind" not in data:
             if meant := nearest("kind", data) or nearest("type", data):
                 raise MistakeError("unknown-key", f"unknown key `{meant}`", "did you mean `kind`?", (meant,))
-            raise MistakeError("missing-key", "`kind` is missing", example)
+            raise MistakeError("missing-key", "`kind` is missing", f"check the indentation, or {example}")
         kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
         if kind not in kinds:
             raise MistakeError(
-                "unknown-kind", f"{shown(data['kind'])} is no kind here", suggest(kind, kinds), ("kind",)
+                "unknown-kind",
+                f"{shown(data['kind'])} is no kind here",
+                _OTHER_KINDS.get(kind, suggest(kind, kinds)),
+                ("kind",),
             )
         return data | {"kind": kind}
 
@@ -134,7 +146,12 @@ def _explain(error: Any, at: KeyPath, report: Report) -> None:
         if found.help:
             report.error(at, "unknown-key", f"unknown key `{at[-1]}`", found.help, on_key=True)
     elif isinstance(mistake, MistakeError):
-        report.add("error", (*at, *mistake.inside), mistake.problem, on_key=mistake.problem.code == "unknown-key")
+        report.add(
+            "error",
+            (*at, *mistake.inside),
+            mistake.problem,
+            on_key=mistake.problem.code in ("unknown-key", "missing-key"),
+        )
     elif error["type"] == "missing":
         name = error["loc"][-1]
         report.error(at, "missing-key", f"`{at[-1]}` needs `{name}`", f"add `{name}`", on_key=True)

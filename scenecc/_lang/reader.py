@@ -69,7 +69,8 @@ def read_file(path: Path) -> tuple[Any, Report]:
         if isinstance(node.value, dict):
             keys.update({(*at, name): key.span for name, (key, _) in node.value.items()})
             return {name: unwrap(item, (*at, name)) for name, (_, item) in node.value.items()}
-        return node.value
+        # Below the sections, a key with nothing after it is a slip. Only a written `null` means "unset".
+        return "" if node.value is None and not node.text and len(at) > 1 else node.value
 
     return unwrap(_Composer(text, report).document(), ()), report
 
@@ -125,7 +126,8 @@ class _Composer:
             mark = error.problem_mark or error.context_mark
             line = min(mark.line + 1, len(self.report.source.lines)) if mark else 1
             context = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
-            remedy = "check the indentation, the space after each `:`, and that brackets and quotes are closed"
+            first = error.context_mark.line if error.context_mark else line - 1
+            remedy = _syntax_remedy("\n".join(self.report.source.lines[first:line]))
             span = Span(line, mark.column + 1 if mark else 1)
             if "nesting depth" in str(error.problem):  # the scanner reads ahead, and may meet its own limit first
                 raise self.too_deep(span) from None
@@ -211,11 +213,19 @@ class _Composer:
             len(items) == 3
             and len(tight) == 1
             and float(tight[0][1].text)
-            and "." not in "".join(n.text for n in items)
+            and all(_INTEGER.fullmatch(item.text) for item in items)
         ):
             first, second = (node.text for node in tight[0])
             remedy = f"write `{first}.{second}` with a decimal point, or put a space after the comma"
             self.report.warn(tight[0][0].span, "decimal-comma", f"`{first},{second}` was read as two numbers", remedy)
+
+
+def _syntax_remedy(text: str) -> str:
+    if re.search(r'"[^"\n]*\\', text):
+        return "in double quotes a backslash starts an escape; use single quotes, or forward slashes"
+    if re.search(r": #\w", text):
+        return "`#` starts a comment; write a colour as [red, green, blue], each from 0 to 1"
+    return "check the indentation, the space after each `:`, and that brackets and quotes are closed"
 
 
 def _split_by_comma(first: _Node, second: _Node) -> bool:

@@ -163,6 +163,7 @@ def test_what_cannot_be_built_is_named(text, code, word):
         ("{kind: camera, pos: [2, 0, 0.5]}", ["sees-nothing"]),
         ("{kind: camera, pos: [-2, 0, 0.5], far: 1}", ["sees-nothing"]),
         ("{kind: camera, pos: [0, 0, 0.5]}", ["inside-geom"]),
+        ("{kind: camera, pos: [-2, 0, 0.5], intrinsics: {fx: 600, fy: 600, cx: 100, cy: 32}}", ["principal-point"]),
         ("{kind: rays, pos: [2, 0, 0.5], pattern: {kind: lidar, azimuth: {count: 90}}}", []),
         ("{kind: rays, pos: [2, 0, 1.1], pattern: {kind: lidar, azimuth: {count: 90}}}", ["passes-over"]),
     ],
@@ -177,3 +178,8 @@ def test_a_large_background_leaves_the_near_plane_near(tmp_path):
     model = scene(f"entities: {{hall: {{kind: background, file: {tmp_path}/hall.ply}}, b: {{{BALL}}}}}").mj_model()
     assert model.vis.map.znear * model.stat.extent == pytest.approx(0.01)
     assert model.vis.map.zfar * model.stat.extent > 100
+
+
+def test_an_object_that_starts_buried_gets_a_warning():
+    text = "entities: {{t: {{kind: table, size: [1, 1, 1]}}, b: {{{}, parent: t/top, pos: [0, 0, {}]}}}}"
+    assert [codes(scene(text.format(BALL, height))) for height in (0, 0.05)] == [["buried"], []]

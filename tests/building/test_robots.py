@@ -266,3 +266,33 @@ def test_real_robots_build_render_and_step(shared, file, keys):
     assert len({built.segments[index] for index in np.unique(state.obs["parts"]) if index >= 0} - {"ground"}) > 2
     assert not state.terminated
     assert np.abs(state.data.qpos - start.data.qpos).max() > 1e-3
+
+
+PINNED = """<mujoco><worldbody><body name="b" pos="0 0 1">{}<geom size=".1" pos=".2 0 0"/></body></worldbody>
+  <equality>{}</equality></mujoco>"""
+
+
+@pytest.mark.parametrize("pose", [{"pos": [2, 1, 0]}, {"place": {"extent": [6, 6]}}], ids=["pos", "place"])
+@pytest.mark.parametrize(
+    ("joint", "equality"),
+    [
+        ("<freejoint/>", '<weld body1="b"/>'),
+        ("<freejoint/>", '<weld body1="world" body2="b" relpose="0 0 1.2 1 0 0 0"/>'),
+        ('<joint type="slide"/>', '<connect body1="world" body2="b" anchor=".2 0 1"/>'),
+    ],
+)
+def test_equalities_to_the_world_go_where_the_robot_goes(tmp_path, pose, joint, equality):
+    file = written(tmp_path, PINNED.format(joint, equality), "r.xml")
+    truth = mujoco.MjData(alone := mujoco.MjModel.from_xml_path(str(file)))
+    mujoco.mj_step(alone, truth, 200)
+    env = scene(physics={"substeps": 200}, entities={"r": robot(file, **pose)}).env(physics="mujoco")
+    start = env.reset(jax.random.key(0))
+    moved = env.pose(env.step(start, np.zeros(0)), "r")[0] - env.pose(start, "r")[0]
+    np.testing.assert_allclose(moved, truth.xpos[1] - np.array([0, 0, 1]), atol=1e-3)
+
+
+def test_a_free_robot_with_parts_fixed_to_its_world_cannot_be_placed(tmp_path):
+    file = written(
+        tmp_path, PINNED.format("<freejoint/>", "").replace("<worldbody>", '<worldbody><geom size=".5"/>'), "r.xml"
+    )
+    assert only_error(entities={"r": robot(file, place={"extent": [1, 1]})}).code == "mixed-roots"

@@ -35,6 +35,15 @@ class Robot:
         dofs = np.bincount(self.model.body_rootid[self.model.dof_bodyid], minlength=len(sizes))
         return sorted((body for body in range(1, len(sizes)) if sizes[body]), key=lambda b: (not dofs[b], -sizes[b]))
 
+    @property
+    def holders(self) -> set[str]:
+        """Those of its top bodies, and `fixed` if the file puts anything but a floor directly in its world."""
+        model = self.model
+        scenery = (
+            (model.geom_bodyid == 0) & (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE)
+        ).any() or 0 in model.site_bodyid
+        return {self.holder(top) for top in self.tops} | ({"fixed"} if scenery else set())
+
     def holder(self, body: int) -> str:
         """What holds a top body's pose: `free`, `mocap`, `planar` or `fixed`."""
         model = self.model
@@ -62,6 +71,7 @@ def load_robot(thing: Thing, source: Import, folder: Path, assets: Assets, repor
     spec = read_spec(thing, source, folder, assets, report)
     # Frames and visuals stay, whatever the file asks.
     spec.compiler.fusestatic = spec.compiler.discardvisual = False
+    _pin_to_own_origin(spec)
     _name_everything(spec)
     try:
         model = spec.compile()
@@ -79,6 +89,26 @@ def load_robot(thing: Thing, source: Import, folder: Path, assets: Assets, repor
     return Robot(spec, model, start, varied)
 
 
+def _pin_to_own_origin(spec: mujoco.MjSpec) -> None:
+    """Gives the file's world a body for its equalities to hold on to, since the scene's world is somewhere else."""
+    kinds = (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
+    between_bodies = [
+        each for each in spec.equalities if each.type in kinds and each.objtype == mujoco.mjtObj.mjOBJ_BODY
+    ]
+    ends = [(each, end) for each in between_bodies for end in ("name1", "name2") if getattr(each, end) in ("", "world")]
+    if not ends:
+        return
+    # Beside free bodies it is a mocap body, so that a reset can move it with them.
+    loose = any(joint.type == mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints)
+    origin = spec.worldbody.add_body(name=_unused("origin", {body.name for body in spec.bodies}), mocap=loose)
+    for equality, end in ends:
+        setattr(equality, end, origin.name)
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name
+
+
 def _name_everything(spec: mujoco.MjSpec) -> None:
     """Names are how parts are found again, and how they are known to be this robot's."""
     for actuator in spec.actuators:
@@ -93,10 +123,7 @@ def _number(elements: Iterable[Any], noun: str) -> None:
     taken = {element.name for element in elements}
     for index, element in enumerate(elements):
         if not element.name:
-            name = f"{noun}{index}"
-            while name in taken:
-                name += "_"
-            element.name = name
+            element.name = _unused(f"{noun}{index}", taken)
 
 
 def _fix_inertias(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
