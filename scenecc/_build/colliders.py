@@ -88,19 +88,26 @@ def _add_stand_in(spec: mujoco.MjSpec, rig: Rig, geom: int, original: mujoco.Mjs
     if _as_capsule(rig, geom):
         stand_in.type, stand_in.size = _G.mjGEOM_CAPSULE, [x, y - x, 0]
         return stand_in
-    angles = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
-    if model.geom_type[geom] == ROUND[0]:
-        points = np.array([(x * np.cos(a), x * np.sin(a), end) for a in angles for end in (-y, y)])
-    else:
-        rings = [
-            (np.cos(a) * np.cos(b), np.sin(a) * np.cos(b), np.sin(b))
-            for a in angles[::2]
-            for b in np.radians([-60, -30, 0, 30, 60])
-        ]
-        points = np.array([*rings, (0, 0, -1), (0, 0, 1)]) * (x, y, z)
-    spec.add_mesh(name=name, uservert=points.round(9).ravel(), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
-    stand_in.type, stand_in.meshname = _G.mjGEOM_MESH, name
+    # MJX compiles a collider for each mesh, so equal shapes share one.
+    kind = "cylinder" if model.geom_type[geom] == ROUND[0] else "ellipsoid"
+    stand_in.type, stand_in.meshname = _G.mjGEOM_MESH, f"{kind} {x:.9g} {y:.9g} {z:.9g}"
+    if spec.mesh(stand_in.meshname) is None:
+        points = (_prism() * (x, x, y) if kind == "cylinder" else _globe() * (x, y, z)).round(9).ravel()
+        spec.add_mesh(name=stand_in.meshname, uservert=points, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
     return stand_in
+
+
+def _ring(sides: int, radius: float, height: float) -> list[tuple[float, float, float]]:
+    return [(radius * np.cos(a), radius * np.sin(a), height) for a in np.linspace(0, 2 * np.pi, sides, endpoint=False)]
+
+
+def _prism() -> np.ndarray:
+    return np.array([*_ring(_SIDES, 1, -1), *_ring(_SIDES, 1, 1)])
+
+
+def _globe() -> np.ndarray:
+    rings = [_ring(_SIDES // 2, np.cos(latitude), np.sin(latitude)) for latitude in np.radians([-60, -30, 0, 30, 60])]
+    return np.array([*itertools.chain(*rings), (0, 0, -1), (0, 0, 1)])
 
 
 def _fit_margins(spec: mujoco.MjSpec, rig: Rig, pairs: np.ndarray, unmatched: np.ndarray, findings: Findings) -> None:

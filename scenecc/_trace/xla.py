@@ -4,10 +4,12 @@ One handler serves every function. A program names its function by a content key
 every process, and whatever can still run the program (a jaxpr or an executable) keeps the function alive.
 """
 
+import atexit
 import ctypes
 import functools
 import hashlib
 import math
+import os
 import threading
 import traceback
 import weakref
@@ -130,7 +132,16 @@ def _register_handlers() -> list[Any]:
     for platform in ("cpu", "CUDA"):
         handlers.append(_Handler(functools.partial(_handle, on_cuda=platform == "CUDA")))
         jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(handlers[-1]), platform=platform)
+    atexit.register(_finish_queued_programs, os.getpid())
     return handlers
+
+
+def _finish_queued_programs(process: int) -> None:
+    """JAX's own exit handler, which runs next, waits for them while holding the GIL that the handler needs."""
+    if os.getpid() == process and _recent:
+        # A device runs its programs in order, so when this one is done they all are.
+        for device in jax.local_devices():
+            jax.jit(jnp.negative)(jax.device_put(np.float32(0), device)).block_until_ready()
 
 
 def _result_types(witness: Any, *inputs: Any, function: _Function) -> list[Any]:

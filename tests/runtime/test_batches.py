@@ -236,3 +236,18 @@ def test_a_second_run_compiles_nothing(tmp_path):
     (_, compiled), second = (tuple(map(int, run.split()[-2:])) for run in runs)
     assert compiled >= 2
     assert second == (compiled, 0)
+
+
+def test_a_program_may_exit_with_steps_still_queued(tmp_path):
+    scene(ARENA).write(tmp_path)
+    code = """
+    import scenecc, jax, numpy
+    def main():
+        envs = scenecc.load(".").vector_env(256, physics="mujoco")
+        state = envs.reset(jax.random.key(0))
+        for _ in range(30):
+            state = envs.step(state, numpy.zeros((256, 2)))
+    main()
+    print("done")
+    """
+    assert succeeded(python("-c", code, cwd=tmp_path, timeout=120)) == "done\n"
