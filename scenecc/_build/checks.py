@@ -112,6 +112,23 @@ def _check_task(rig: Rig, task: Task, report: Report) -> None:
         if task.kind == "wipe" and (not carried or "/" in task.target.name):
             remedy = "name a whole entity with `place` and, if it is an object, `fixed: true`"
             raise PlacedFaultError(task.target.at, "not-placed", f"`{task.target.name}` cannot be wiped away", remedy)
-        if task.on_success == "respawn" and not (placement and placement.region and len(placement.handles) == 1):
-            message = f"`{name}` is not one placed thing, so it cannot respawn"
-            raise PlacedFaultError((*task.at, "on_success"), "not-placed", message, "give it `place` and no `count`")
+        if task.on_success == "respawn":
+            _check_respawn(rig, name, (*task.at, "on_success"))
+    with report.catching(task.at):
+        if task.object and not rig.model.body_dofnum[rig.model.body_weldid[rig.frame(task.object).body]]:
+            message = f"`{task.object.name}` is not free, so nothing can move it"
+            raise PlacedFaultError(task.object.at, "not-free", message, "name an object without `fixed` or `motion`")
+
+
+def _check_respawn(rig: Rig, name: str, at: KeyPath) -> None:
+    placement, motion = rig.placements.get(name), dict(rig.program.motions).get(name)
+    if not (placement and placement.region and len(placement.handles) == 1):
+        message = f"`{name}` is not one placed thing, so it cannot respawn"
+        raise PlacedFaultError(at, "not-placed", message, "give it `place` and no `count`")
+    if motion and motion.kind in ("orbit", "patrol"):
+        message = f"`{name}` follows a path from where it started, so it cannot respawn"
+        raise PlacedFaultError(at, "conflicting-keys", message, "use `continue`, or a `chase` or `flee` motion")
+    for child in rig.program.placements:
+        if entity_of(child.mount.parent.name) == name and child.handles[0][0].kind == "mocap":
+            message = f"`{child.entity}` is posed at each reset, so it could not follow `{name}` when that respawns"
+            raise PlacedFaultError(child.mount.parent.at, "moving-parent", message, "give it a fixed `pos`")

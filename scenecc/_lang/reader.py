@@ -212,6 +212,7 @@ class _Composer:
         if (
             len(items) == 3
             and len(tight) == 1
+            and items[2].span.column - items[0].span.column > len(items[0].text + items[1].text) + 2
             and float(tight[0][1].text)
             and all(_INTEGER.fullmatch(item.text) for item in items)
         ):

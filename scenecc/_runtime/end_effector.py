@@ -15,8 +15,10 @@ from scenecc._link.rig import HINGE, Frame, Rig
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 
-_DAMPING = 0.03
-_ITERATIONS = 2
+_DAMPING = 0.01
+_AT_LIMIT = 1e-4
+_TURN_WEIGHTS = (0.2, 0.2, 0.0, 0.0)
+"""Metres that a radian counts for, in each iteration. Position has the last word when an arm cannot give both."""
 _LEAD_STEPS, _LEAST_LEAD = 3, 0.03  # how far the command may run ahead of a blocked hand: in steps, and in metres
 _MOST_TURN = 0.3  # radians of rotation error corrected in one iteration
 
@@ -53,14 +55,20 @@ def move_end_effector(rig: Rig, drive: Drive, initial: Data, data: Data, action:
         start = Kinematics(model, initial)
         attitude = rot.multiply(base, rot.multiply(rot.conjugate(start.pose(root).quat), start.pose(tip).quat))
 
-    def improve(_: int, angles: jax.Array) -> jax.Array:
+    def improve(angles: jax.Array, turn_weight: jax.Array) -> tuple[jax.Array, None]:
         pose, jacobian = posed(angles)
         off = rot.multiply(attitude, rot.conjugate(pose.quat))
-        error = jnp.concatenate([goal - pose.pos, _at_most(jnp.where(off[0] < 0, -2, 2) * off[1:], _MOST_TURN)])
+        error = jnp.concatenate(
+            [goal - pose.pos, turn_weight * _at_most(jnp.where(off[0] < 0, -2, 2) * off[1:], _MOST_TURN)]
+        )
+        jacobian = jacobian.at[3:].multiply(turn_weight)
+        # A joint that the error presses against its limit is left out, so that the others make up for it.
+        pull = (jacobian * error[:, None]).sum(axis=0)
+        jacobian *= ~jnp.where(pull > 0, angles >= high - _AT_LIMIT, angles <= low + _AT_LIMIT)[None]
         system = (jacobian[:, None] * jacobian[None]).sum(axis=-1) + _DAMPING**2 * jnp.eye(6)
-        return jnp.clip(angles + (jacobian * _solve(system, error)[:, None]).sum(axis=0), low, high)
+        return jnp.clip(angles + (jacobian * _solve(system, error)[:, None]).sum(axis=0), low, high), None
 
-    return intercept + slope * jax.lax.fori_loop(0, _ITERATIONS, improve, angles)
+    return intercept + slope * jax.lax.scan(improve, angles, jnp.array(_TURN_WEIGHTS))[0]
 
 
 def _at_most(vector: jax.Array, length: float) -> jax.Array:

@@ -94,7 +94,7 @@ def _task_key(key: jax.Array, steps: jax.Array) -> jax.Array:
 
 
 def _metrics(own: Mapping[str, Any], **flags: Any) -> dict[str, jax.Array]:
-    if taken := own.keys() & flags.keys():
+    if taken := own.keys() & {*flags, "cost"}:
         raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is the environment's")
     return {**own, **{name: jnp.asarray(flag, bool) for name, flag in flags.items()}}
 

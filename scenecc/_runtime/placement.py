@@ -29,7 +29,9 @@ def checked_layout(rig: Rig, given: Layout | None, batch: tuple[int, ...] = ()) 
     result: Given = {}
     for name, values in (given or {}).items():
         if name not in rig.placements:
-            raise ValueError(f"layout: `{name}` is neither placed nor free; {suggest(name, rig.placements)}")
+            raise ValueError(
+                f"layout: `{name}` is no whole entity that is placed or free; {suggest(name, rig.placements)}"
+            )
         if not isinstance(values, Mapping) or values.keys() - {"pos", "yaw"}:
             raise ValueError(
                 f"layout: `{name}` takes a mapping with `pos`, `yaw` (radians) or both, not {values!r:.80}"

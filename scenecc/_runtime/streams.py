@@ -14,7 +14,7 @@ def own_key(key: Any) -> jax.Array:
     """Two plain words drawn from any kind of JAX key, so that states and snapshots hold only ordinary arrays."""
     is_typed = hasattr(key, "dtype") and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
     if np.shape(key) != (() if is_typed else (2,)):
-        raise ValueError(f"expected one JAX key, such as jax.random.key(0), and got {key!r:.80}")
+        raise ValueError(f"expected one JAX key, such as jax.random.key(0), and got {jax.typeof(key)}")
     return jax.random.bits(key, (2,), jnp.uint32)
 
 

@@ -183,3 +183,21 @@ def test_a_large_background_leaves_the_near_plane_near(tmp_path):
 def test_an_object_that_starts_buried_gets_a_warning():
     text = "entities: {{t: {{kind: table, size: [1, 1, 1]}}, b: {{{}, parent: t/top, pos: [0, 0, {}]}}}}"
     assert [codes(scene(text.format(BALL, height))) for height in (0, 0.05)] == [["buried"], []]
+
+
+@pytest.mark.parametrize(
+    ("goal", "other", "task", "code"),
+    [
+        ("motion: {kind: orbit, speed: 1}", "fixed: true", "kind: reach", "conflicting-keys"),
+        ("", "fixed: true, parent: g, place: {extent: [1, 1]}", "kind: reach", "moving-parent"),
+        ("", "fixed: true", "kind: push, object: b", "not-free"),
+    ],
+)
+def test_tasks_that_could_not_work_are_refused(goal, other, task, code):
+    error = only_error(f"""
+        entities:
+          g: {{kind: goal, radius: 1, place: {{extent: [4, 4]}}, {goal}}}
+          b: {{{BALL}, {other}}}
+        task: {{{task}, frame: b, target: g, on_success: respawn}}
+        """)
+    assert error.code == code

@@ -154,6 +154,7 @@ def test_every_mistake_is_found_in_one_run(tmp_path):
 def test_an_ambiguous_comma_is_a_warning(tmp_path):
     (found,) = scenecc.validate(written(tmp_path, CLEAN.replace("[0, 0, 1.5]", "[0, 1,5]")))
     assert (found.severity, found.code) == ("warning", "decimal-comma")
+    assert not scenecc.validate(written(tmp_path, CLEAN.replace("[0, 0, 1.5]", "[0,-3,3]")))
 
 
 @pytest.mark.parametrize("content", [b"", b"- 1", b"just words", bytes(range(256)), b"scenecc: 1\nentities: [1]"])

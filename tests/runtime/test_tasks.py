@@ -227,3 +227,17 @@ def test_the_scripted_controllers_succeed(name):
 def test_they_succeed_with_the_menagerie_panda_too(shared, name):
     panda = shared / "assets/menagerie/franka_emika_panda/mjx_panda.xml"
     assert scripted_arm.success_rate(name, robot=str(panda), worlds=10) >= 0.8
+
+
+def test_an_arm_at_its_limits_keeps_the_position_and_gives_up_the_rotation(shared):
+    file = shared / "assets/menagerie/trs_so_arm100/so_arm100.xml"
+    text = f"""
+        entities: {{arm: {{kind: robot, file: {file}, keyframe: home}}}}
+        actions: {{kind: end_effector, target: arm/Fixed_Jaw, scale: 0.005}}
+        """
+    env, states = played(text, 10, (0, 0, 1, 0))
+    state = states[-1]
+    for _ in range(100):
+        state = env.step(state, np.zeros(4))
+    moved = env.pose(state, "arm/Fixed_Jaw")[0] - env.pose(states[0], "arm/Fixed_Jaw")[0]
+    np.testing.assert_allclose(moved, [0, 0, 0.05], atol=0.005)
