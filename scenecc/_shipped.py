@@ -1,7 +1,10 @@
 """The scenes that come with scenecc, and their Gymnasium ids."""
 
-import importlib.util
+import copy
+import importlib
+import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 _PACKAGE = Path(__file__).parent
@@ -14,11 +17,37 @@ def shipped_scenes() -> dict[str, Path]:
 
 
 def register_with_gymnasium() -> None:
-    """`guard_point_8ghosts` becomes `scenecc/GuardPoint8Ghosts-v1`."""
-    if importlib.util.find_spec("gymnasium") is None:
-        return
-    import gymnasium
+    """Now if Gymnasium is loaded, and otherwise when it is, so that only its users pay for importing it."""
+    if "gymnasium" in sys.modules:
+        _register(sys.modules["gymnasium"])
+    else:
+        sys.meta_path.insert(0, _AfterGymnasium())
 
+
+class _AfterGymnasium:
+    """An import hook that finds nothing of its own."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "gymnasium":
+            return None
+        others = (
+            finder.find_spec(name, path, target) for finder in sys.meta_path if not isinstance(finder, type(self))
+        )
+        spec: Any = next(filter(None, others), None)
+        if spec is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_register(module: ModuleType) -> None:
+                execute(module)
+                _register(module)
+
+            spec.loader = copy.copy(spec.loader)
+            spec.loader.exec_module = execute_and_register
+        return spec
+
+
+def _register(gymnasium: ModuleType) -> None:
+    """`guard_point_8ghosts` becomes `scenecc/GuardPoint8Ghosts-v1`."""
     for name in shipped_scenes():
         identifier = f"scenecc/{name.title().replace('_', '')}-v1"
         if identifier not in gymnasium.registry:

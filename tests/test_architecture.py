@@ -34,7 +34,7 @@ def test_building_needs_nothing_heavy():
     code = f"""
     import sys, scenecc, scenecc._cli
     assert not scenecc.validate({str(SCENES / "safety_point_goal1.yaml")!r})
-    print(sorted({{"jax", "numba", "warp", "scipy", "trimesh", "viser"}} & set(sys.modules)))
+    print(sorted({{"jax", "numba", "warp", "scipy", "trimesh", "viser", "gymnasium"}} & set(sys.modules)))
     """
     assert succeeded(python("-c", code)) == "[]\n"
 

@@ -2,6 +2,7 @@
 
 import enum
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ def validate(
     ] = Format.TEXT,
 ) -> None:
     """Report every mistake in scene files. Warnings alone do not fail."""
+    os.environ.setdefault("MUJOCO_GL", "disable")  # MuJoCo would spend time looking for a window system
     found: list[Diagnostic] = []
     checked = 0
     with progress() as step:

@@ -1,5 +1,6 @@
 """Moves the entities that have a `motion`, substep by substep. All the geometry is in the parent's frame."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,8 @@ from scenecc._link.rig import Rig
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 
+Parts = list[jax.Array]
+
 
 class Mover:
     def __init__(self, rig: Rig, entity: str, motion: Motion) -> None:
@@ -24,8 +27,7 @@ class Mover:
         self.parent = rig.frame(placement.mount.parent)
         self.center = np.array(motion.center or (placement.region.center if placement.region else (0.0, 0.0, 0.0)))
         # Discs and what rests on a surface stay in their plane; a ball, or anything in a volume, is free to leave it.
-        floats = not described.disc and (not is_flat(placement) or (described.radius and not placement.region))
-        self.axes = np.array([1.0, 1.0, float(bool(floats))])
+        self.floats = not described.disc and (not is_flat(placement) or (described.radius and not placement.region))
         self.flat = described.disc
         speeds = {v.targets[0]: v.address for v in rig.program.variations if v.kind == "speed"}
         self.speed_addresses = np.array([speeds[root] for root in described.roots if root in speeds], int)
@@ -55,31 +57,34 @@ class Mover:
         return data.replace(mocap_pos=data.mocap_pos.at[self.mocap].set(moved))
 
     def _steer(self, start: jax.Array, targets: jax.Array, stride: jax.Array) -> jax.Array:
-        """Sums small shifts apart from the position, in which float32 would lose them."""
-        motion, count = self.motion, len(start)
+        """Sums small shifts apart from the position, in which float32 would lose them.
+
+        Vectors are lists of components, which XLA vectorises across instances; a last axis of 3 defeats that.
+        """
+        motion, axes = self.motion, 3 if self.floats else 2
         assert motion.target is not None
-        measured = np.array([1.0, 1.0, 0.0 if self.flat or self.rig.is_disc(motion.target) else 1.0])[None]
-        axes, moving = self.axes[None], slice(3 if self.axes[2] else 2)
+        measured = 2 if self.flat or self.rig.is_disc(motion.target) else 3
 
-        def substep(shift: jax.Array, target: jax.Array) -> tuple[jax.Array, None]:
-            here = start + shift
-            offset = target[None] - here
-            distance, towards = rot.norm(offset * measured)[:, None], rot.unit(offset * axes)
+        def substep(shift: Parts, target: jax.Array) -> tuple[Parts, None]:
+            here = [start[:, axis] + (shift[axis] if axis < axes else 0) for axis in range(3)]
+            offset = [target[axis] - here[axis] for axis in range(3)]
+            squared = _squared(offset[:measured])
             if motion.kind == "chase":
-                urge = towards * (distance >= (motion.threshold or 0))
+                urge = _scaled(offset[:axes], squared >= (motion.threshold or 0) ** 2)
             else:
-                urge = -towards * (distance < (motion.threshold or np.inf))
+                urge = [-part for part in _scaled(offset[:axes], squared < (motion.threshold or np.inf) ** 2)]
             if motion.leash is not None:
-                home = (self.center[None] - here) * axes
-                urge = jnp.where(rot.norm(home)[:, None] > motion.leash, rot.unit(home), urge)
-            if motion.separation and count > 1:
-                apart = [column[:, None] - column[None] for column in here.T[moving]]
-                squared = sum(part * part for part in apart)
-                weight = jnp.where((squared > 0) & (squared < motion.separation**2), jax.lax.rsqrt(squared), 0)
-                urge = urge.at[:, moving].add(jnp.stack([(part * weight).sum(axis=1) for part in apart], axis=1))
-            return shift + stride[:, None] * urge, None
+                home = [self.center[axis] - here[axis] for axis in range(axes)]
+                strayed = _squared(home) > motion.leash**2
+                urge = [jnp.where(strayed, back, on) for back, on in zip(_scaled(home, strayed), urge, strict=True)]
+            if motion.separation and len(start) > 1:
+                apart = [part[None] - part[:, None] for part in here[:axes]]
+                pushes = _scaled(apart, _squared(apart) < motion.separation**2)
+                urge = [part + push.sum(axis=0) for part, push in zip(urge, pushes, strict=True)]
+            return [part + stride * step for part, step in zip(shift, urge, strict=True)], None
 
-        return jax.lax.scan(substep, jnp.zeros_like(start), targets)[0]
+        still = jnp.zeros_like(stride)
+        return jnp.stack([*jax.lax.scan(substep, [still] * axes, targets)[0], still][:3], axis=1)
 
     def _orbit(self, start: jax.Array, travelled: jax.Array) -> jax.Array:
         radius = self.motion.radius
@@ -99,3 +104,14 @@ class Mover:
         lead_in, lap = reached[1], jnp.maximum(reached[-1] - reached[1], 1e-9)
         along = jnp.where(travelled < lead_in, jnp.maximum(travelled, 0), lead_in + (travelled - lead_in) % lap)
         return jnp.stack([jnp.interp(along, reached, column) for column in path.T])
+
+
+def _squared(vector: Parts) -> jax.Array:
+    return functools.reduce(jnp.add, (part * part for part in vector))
+
+
+def _scaled(vector: Parts, where: jax.Array) -> Parts:
+    """To length 1 where that is asked for and possible, and otherwise to 0."""
+    squared = _squared(vector)
+    factor = jnp.where(where & (squared > 0), jax.lax.rsqrt(squared), 0)
+    return [part * factor for part in vector]

@@ -9,7 +9,7 @@ import numpy as np
 import ppo_lagrangian
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import SCENES, scene
+from helpers import SCENES, python, scene, succeeded
 from PIL import Image
 
 SHORT = """
@@ -35,6 +35,11 @@ def test_registered_environments_pass_the_checker(name):
 def test_every_shipped_scene_has_an_id():
     assert sum(name.startswith("scenecc/") for name in gymnasium.registry) == len(list(SCENES.glob("*.yaml")))
     assert gymnasium.make_vec("scenecc/SafetyPointGoal1-v1", 3, physics="mujoco").observation_space.shape == (3, 60)
+
+
+@pytest.mark.parametrize("modules", ["scenecc, gymnasium", "gymnasium, scenecc"])
+def test_the_ids_are_registered_whichever_is_imported_first(modules):
+    assert succeeded(python("-c", f"import {modules}; print(gymnasium.spec('scenecc/Wipe-v1').name)")) == "Wipe\n"
 
 
 def test_standard_wrappers():

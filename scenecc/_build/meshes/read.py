@@ -1,5 +1,6 @@
 """Chooses a reader for a mesh file, and turns whatever goes wrong in it into a fault."""
 
+import importlib
 import struct
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,25 +9,14 @@ from typing import Literal
 
 import numpy as np
 
-from scenecc._build.meshes.collada import read_collada
-from scenecc._build.meshes.gltf import read_gltf
 from scenecc._build.meshes.mesh import Mesh
-from scenecc._build.meshes.obj import read_obj
 from scenecc._build.meshes.pieces import assemble
-from scenecc._build.meshes.ply import read_ply
 from scenecc._build.meshes.source import Source
-from scenecc._build.meshes.stl import read_stl
 from scenecc._build.meshes.surface import Model, Paint
 from scenecc._faults import FaultError
 
-_READERS: dict[str, Callable[[Source], Model]] = {
-    ".glb": read_gltf,
-    ".gltf": read_gltf,
-    ".obj": read_obj,
-    ".ply": read_ply,
-    ".stl": read_stl,
-    ".dae": read_collada,
-}
+_READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply", ".stl": "stl", ".dae": "collada"}
+"""Each is a module with a `read_NAME`, imported on first use so that scenes without meshes start quickly."""
 _Z_UP_FROM = {
     "x": np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]], float),
     "y": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], float),
@@ -45,12 +35,13 @@ def read_mesh(
     `paint` covers the parts to which the file gives no colour.
     """
     source = Source(path)
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
+    kind = _READERS.get(path.suffix.lower())
+    if kind is None:
         raise source.unsupported(
             f"is not in a format that can be read ({', '.join(_READERS)})",
             f'convert it, for instance with `assimp export "{path.name}" "{path.stem}.glb"`, or in Blender',
         )
+    reader: Callable[[Source], Model] = getattr(importlib.import_module(f"{__package__}.{kind}"), f"read_{kind}")
     try:
         with np.errstate(all="ignore"):  # Values that are not finite are reported once, when they are removed.
             model = reader(source)

@@ -9,10 +9,13 @@ import numpy as np
 from mujoco import mjx
 
 from scenecc._link.compiled import Compiled
-from scenecc._runtime.batching import chunked
+from scenecc._link.pairs import collision_pairs
+from scenecc._runtime.batching import chunked, on_cpu
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
 from scenecc._runtime.physics.contacts import pair_forces
+
+_FEW_DOFS, _SPARSE_CHUNK = 4, 1024
 
 
 class MjxBackend(Backend):
@@ -23,7 +26,18 @@ class MjxBackend(Backend):
         with jax.ensure_compile_time_eval():
             self._model = mjx.put_model(self.model, impl="jax")
             self._blank = mjx.make_data(self.model, impl="jax")
-        self._chunk = _safe_chunk(self.model.nv)
+        self._chunk = _SPARSE_CHUNK if self._tiny else _safe_chunk(self.model.nv)
+
+    def prepare(self, spec: mujoco.MjSpec) -> None:
+        if self._tiny:  # MJX then factorises inline, which is twice as quick as a LAPACK call for each 3 x 3 matrix
+            spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
+
+    @property
+    def _tiny(self) -> bool:
+        """A few joints and no constraints, as for a point robot among hazards."""
+        model = self.rig.model
+        constrained = model.neq or model.ntendon or model.jnt_limited.any() or model.dof_frictionloss.any()
+        return on_cpu() and model.nv <= _FEW_DOFS and not (constrained or len(collision_pairs(model)))
 
     def _episode_model(self, data: Data) -> Any:
         fields = self.overrides(data)
