@@ -18,7 +18,7 @@ def build(
     """Write a scene's bundle, and a preview of every sensor."""
     built, folder = open_scene(scene), (output or Path("build", scene.stem)).expanduser()
     with progress() as step:
-        step("Rendering previews (the first run compiles the tracer, which takes a minute)")
+        step("Rendering previews (the first run also compiles the tracer)")
         from scenecc._cli import previews
 
         pictures = previews.render_previews(built._compiled, folder)

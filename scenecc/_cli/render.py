@@ -57,7 +57,7 @@ def render(
     compiled = open_scene(scene)._compiled
     recording = open_recording(compiled, replay, world or []) if replay else None
     with progress() as step:
-        step("Rendering (the first run compiles the tracer, which takes a minute)")
+        step("Rendering (the first run also compiles the tracer)")
         shown = chosen_channels(compiled.rig, sensor, width, height)
         worlds = tuple(world or recording.worlds[:_GRID_WORLDS]) if recording else ()
         _check_size(shown, len(worlds), is_resized=bool(width or height))

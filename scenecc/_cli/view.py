@@ -52,7 +52,7 @@ def _in_browser(path: Path, replay: Path | None, world: int | None, host: str, p
         page = Page(host, port)
     with contextlib.closing(page):
         with progress() as step:
-            step("Drawing (the first run compiles the tracer, which takes a minute)")
+            step("Drawing (the first run also compiles the tracer)")
             studio = Studio(page, showing, world)
         print(f"Showing {path} at {page.url} (Ctrl-C stops)", flush=True)
         studio.serve(watched, seen, reopen)
