@@ -63,18 +63,11 @@ def _transplant(
         data.ctrl[there] = alone.ctrl[actuator]
         for k in range(own.actuator_actnum[actuator]):
             data.act[model.actuator_actadr[there] + k] = alone.act[own.actuator_actadr[actuator] + k]
-    if arrangement.holders[name] == "planar":
+    if arrangement.holders[name] == "planar" and arrangement.parts[name].thing.region:
+        # It is attached at its parent's origin, so its joints take it to where it was placed.
         mujoco.mj_kinematics(own, alone)
-        file_from_entity = (
-            arrangement.seat(name).poses[0].inverse()
-            @ arrangement.in_body(arrangement.parents[name])[1]
-            @ arrangement.local[name][0]
-        )
-        for top in robot.tops if arrangement.parts[name].thing.region else ():
-            moved = (
-                Pose(own.body_pos[top], own.body_quat[top]).inverse()
-                @ file_from_entity
-                @ Pose(alone.xpos[top], alone.xquat[top])
-            )
+        for top in robot.tops:
+            placed = arrangement.local[name][0] @ Pose(alone.xpos[top], alone.xquat[top])
+            moved = Pose(own.body_pos[top], own.body_quat[top]).inverse() @ placed
             where = addresses(model, joints_of(model, rig.body_ids[f"{name}/{own.body(top).name}"]))
             data.qpos[where] = model.qpos0[where] + [*moved.pos[:2], rot.heading(moved.quat)]

@@ -29,6 +29,7 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
     """On the CPU, a `vmap` of the result runs at most this many worlds at a time. Pass every traced value."""
     if not on_cpu():
         return function
+    function = jax.jit(function)  # so that the rule below reuses its trace
     wrapped = custom_vmap(function)
 
     @wrapped.def_vmap
@@ -51,6 +52,7 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
 
 def rarely(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:
     """`function(*arguments) if needed else otherwise`. Unlike `lax.cond`, under `vmap` it runs only where needed."""
+    function = jax.jit(function)  # so that the rule below reuses its trace
 
     @custom_vmap
     def run(needed: jax.Array, otherwise: T, arguments: Any) -> T:

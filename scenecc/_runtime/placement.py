@@ -77,11 +77,8 @@ class Placer:
 
     def _order(self, given: Given) -> list[Placement]:
         """What differs from the keyframe. Given entities go first, with what they stand on, for the rest to avoid."""
-        placements, first, changing = (
-            self.rig.program.placements,
-            set(),
-            {entity_of(j.joint) for j in self.rig.program.joints},
-        )
+        placements, first = self.rig.program.placements, set()
+        changing = {entity_of(varied.joint) for varied in self.rig.program.joints}
         for placement in placements:
             carriers = self._carriers(placement)
             if placement.entity in given and "pos" in given[placement.entity]:

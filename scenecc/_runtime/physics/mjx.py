@@ -27,6 +27,7 @@ class MjxBackend(Backend):
             self._model = mjx.put_model(self.model, impl="jax")
             self._blank = mjx.make_data(self.model, impl="jax")
         self._chunk = _SPARSE_CHUNK if self._tiny else _safe_chunk(self.model.nv)
+        self._chunked_forward = chunked(self._forward, self._chunk)  # kept, so that resets and steps trace it once
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
         if self._tiny:  # MJX then factorises inline, which is twice as quick as a LAPACK call for each 3 x 3 matrix
@@ -63,11 +64,11 @@ class MjxBackend(Backend):
         return *chunked(run, self._chunk)(data), jnp.array(False)
 
     def dynamics(self, data: Data) -> Dynamics:
-        def run(data: Data) -> Dynamics:
-            solved = mjx.forward(self._episode_model(data), self._blank.replace(**self.inputs(data)))
-            return Dynamics(solved.qacc, *self._contacts(solved._impl))
+        return self._chunked_forward(data)
 
-        return chunked(run, self._chunk)(data)
+    def _forward(self, data: Data) -> Dynamics:
+        solved = mjx.forward(self._episode_model(data), self._blank.replace(**self.inputs(data)))
+        return Dynamics(solved.qacc, *self._contacts(solved._impl))
 
     def _contacts(self, solved: Any) -> tuple[jax.Array, jax.Array]:
         if not len(self.touches.pairs):
