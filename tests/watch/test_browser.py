@@ -102,6 +102,9 @@ def test_a_recording_is_scrubbed_and_shows_what_the_policy_saw(run, page):
         for label in ("eye.rgb", "nose.rgb, nose.depth", "scan.distance"):
             expect(page.get_by_text(label, exact=True)).to_be_attached()
         eventually(lambda: count_in_view(page, 0, 2) > 50)  # the purple ball
+        page.get_by_label("World", exact=True).first.click()
+        page.get_by_role("option", name="0").click()
+        eventually(lambda: shows_camera(page, run.states[6].obs["eye"][0]))
 
 
 def test_saving_reloads_the_scene_and_mistakes_show_in_place(page, tmp_path):
@@ -133,6 +136,9 @@ def test_a_watched_batch_is_byte_identical_and_its_world_is_shown(run, page):
         eventually(lambda: shows_camera(page, hurried[-1].obs["eye"][1]))
         scrub(page, 2)
         eventually(lambda: shows_camera(page, waited_for[2].obs["eye"][1]))
+        page.get_by_label("Follow").check()
+        page.get_by_label("World", exact=True).fill("2")
+        eventually(lambda: viewer.show(hurried[-1]) or shows_camera(page, hurried[-1].obs["eye"][2]))
     alone = [np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(run.states)]
     for watched in (waited_for, hurried):
         assert [np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(watched)] == alone

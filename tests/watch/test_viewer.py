@@ -73,6 +73,25 @@ def test_mujocos_viewer_is_given_the_episodes_room_and_colour(run):
     assert len(shown) == 6 and {room for room, _ in shown} == {0, 1}
 
 
+def test_the_page_shows_the_episodes_room_alone(run):
+    compiled, seen = run.scene._compiled, set()
+    (choice,) = [each for each in compiled.program.variations if each.kind == "choice"]
+    with run.scene.viewer(port=0) as viewer:
+        page = viewer._page
+        for step, world in np.ndindex(2, 3):
+            snapshot = snapshot_of(run, 4 * step, world)
+            page.set_steps([snapshot])
+            page._draw()
+            nodes = [node for node in page._drawing.bodies._nodes if node.handle and node.handle.visible]
+            geoms = {compiled.model.geom(geom).name for node in nodes if node.entity == "room" for geom in node.geoms}
+            room = snapshot["data/userdata"][choice.address]
+            assert geoms == {
+                name for name, option in zip(choice.targets, choice.options, strict=True) if option == room
+            }
+            seen.add(room)
+    assert seen == {0, 1}
+
+
 def test_a_sharded_batch_is_followed_recorded_and_sized(tmp_path):
     script = """
         import scenecc, jax, numpy as np, pytest
