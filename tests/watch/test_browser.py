@@ -56,6 +56,7 @@ def page(browser):
 @contextlib.contextmanager
 def viewing(*arguments):
     command = [sys.executable, "-m", "scenecc", "view", *map(str, arguments), "--port", "0"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield next(found[0] for line in process.stdout if (found := re.search(r"http://\S+(?= \(Ctrl-C)", line)))
