@@ -7,16 +7,7 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import Any
-
-
-def _peak_bytes() -> int:
-    if sys.platform == "linux":  # there, `getrusage` includes the parent's peak
-        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def _observe(worlds: int) -> None:
@@ -24,10 +15,11 @@ def _observe(worlds: int) -> None:
     from rendering_scenes import batched, source
 
     import scenecc
+    from scenecc._watch.hardware import peak_host_bytes
 
     scene = scenecc.build(source("panda_apartment"))
     jax.block_until_ready(scene.observer()(batched(scene.mj_model(), worlds)))
-    print(json.dumps({"finished": time.time(), "peak": _peak_bytes()}))
+    print(json.dumps({"finished": time.time(), "peak": peak_host_bytes()}))
 
 
 def _in_new_process(worlds: int) -> tuple[float, int]:
