@@ -18,7 +18,7 @@ from rendering_peers import embree_caster, mujoco_warp_renderer
 from rendering_scenes import POSES, RGBD, batched, observing, posed, source, tessellated_room, with_room
 
 import scenecc
-from scenecc._trace.threads import thread_count
+from scenecc._ffi.threads import thread_count
 
 Row = dict[str, Any]
 Contender = tuple[Callable[[], Any], int]  # a function, and how many frames it renders

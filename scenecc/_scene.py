@@ -16,8 +16,8 @@ from scenecc._build.compiler import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
 from scenecc._lang.document import SceneSource, read_scene
+from scenecc._link.actuators import drive
 from scenecc._link.compiled import Compiled
-from scenecc._link.drives import drive
 from scenecc._link.specs import FLOAT, ArraySpec, observation_spec
 
 if TYPE_CHECKING:
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     import jax
     import numpy as np
 
+    from scenecc._adapters.playground import PlaygroundEnv
     from scenecc._runtime.env import Env, VectorEnv
     from scenecc._runtime.observer import Observer
-    from scenecc._runtime.playground import PlaygroundEnv
     from scenecc._runtime.tasks.custom import Task
     from scenecc._watch.recorder import Recorder
     from scenecc._watch.viewer.live import LiveViewer
@@ -62,19 +62,19 @@ class Scene:
     @property
     def segments(self) -> tuple[str, ...]:
         """The bodies that `segmentation` values index, such as `table`, `hazards/3` and `panda/hand`."""
-        return self._compiled.rig.segments
+        return self._compiled.index.segments
 
     @property
     def observation_spec(self) -> Mapping[str, ArraySpec]:
         """The shape and dtype of each observation, for one world."""
-        rig = self._compiled.rig
-        return {observation.name: observation_spec(rig, observation) for observation in rig.program.observations}
+        index = self._compiled.index
+        return {observation.name: observation_spec(index, observation) for observation in index.program.observations}
 
     @property
     def action_spec(self) -> ArraySpec:
         """The shape and dtype of one world's action, with the name of each number. Actions run from -1 to 1."""
-        rig = self._compiled.rig
-        names = tuple(name for group in rig.program.actions for name in drive(rig, group).names)
+        index = self._compiled.index
+        names = tuple(name for group in index.program.actions for name in drive(index, group).names)
         return ArraySpec((len(names),), FLOAT, names)
 
     def mj_model(self) -> mujoco.MjModel:
@@ -114,9 +114,9 @@ class Scene:
 
         Raises MemoryError, before anything is compiled, if the batch cannot fit.
         """
+        from scenecc._memory.check import check_fits
         from scenecc._runtime.engine import Engine
         from scenecc._runtime.env import VectorEnv
-        from scenecc._watch.capacity import check_fits
 
         envs = VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
         check_fits(self._compiled, envs.num_envs, physics, envs._sharding)
@@ -126,7 +126,7 @@ class Scene:
         self, *, task: Task | None = None, physics: Physics = "mjx", tracer: Tracer = "auto"
     ) -> PlaygroundEnv:
         """One world with MuJoCo Playground's interface. Give Brax its `wrap_for_brax_training` as `wrap_env_fn`."""
-        from scenecc._runtime.playground import PlaygroundEnv
+        from scenecc._adapters.playground import PlaygroundEnv
 
         return PlaygroundEnv(self.env(task=task, physics=physics, tracer=tracer))
 
@@ -140,7 +140,7 @@ class Scene:
     ) -> gymnasium.Env[Any, Any]:
         """A Gymnasium environment, with the cost in `info["cost"]`. It needs the `gym` extra."""
         require("gymnasium", extra="gym")
-        from scenecc._runtime.gym import GymEnv
+        from scenecc._adapters.gym import GymEnv
 
         return GymEnv(self.env(task=task, physics=physics, tracer=tracer), render_mode)
 
@@ -155,7 +155,7 @@ class Scene:
     ) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
         """A Gymnasium vector environment of `n` worlds, which resets a world in the step after its episode ends."""
         require("gymnasium", extra="gym")
-        from scenecc._runtime.gym import GymVectorEnv
+        from scenecc._adapters.gym import GymVectorEnv
 
         return GymVectorEnv(self.vector_env(n, task=task, physics=physics, tracer=tracer), render_mode)
 

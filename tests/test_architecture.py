@@ -11,10 +11,11 @@ MAY_IMPORT = {
     "_ir": set(),
     "_lang": {"_ir"},
     "_link": {"_ir"},
-    "_trace": set(),
+    "_ffi": set(),
+    "_trace": {"_ffi"},
     "_build": {"_ir", "_link"},
-    "_runtime": {"_ir", "_link", "_trace"},
-    "_watch": {"_ir", "_link", "_trace", "_runtime"},
+    "_runtime": {"_ir", "_link", "_trace", "_ffi"},
+    "_watch": {"_ir", "_link", "_trace", "_runtime", "_memory"},
 }
 
 

@@ -13,7 +13,7 @@ from scenecc._build.sampling import drawn_poses, sample_layout
 from scenecc._diagnostics import AlreadyReportedError, PlacedFaultError, Report
 from scenecc._ir.program import Entity, Handle, Placement
 from scenecc._ir.values import Mount, Ref, Value
-from scenecc._ir.world import Body, Light, Thing
+from scenecc._ir.world import Body, Light, EntitySpec
 from scenecc._link.layout import resting_height
 from scenecc._link.names import Names, entity_of
 from scenecc._rotations import ORIGIN, Pose
@@ -32,7 +32,7 @@ class Anchor(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Seat:
+class Attachment:
     """Where an entity's instances go in the body tree."""
 
     part: Part
@@ -42,11 +42,11 @@ class Seat:
     mocap: bool
 
     @property
-    def thing(self) -> Thing:
+    def thing(self) -> EntitySpec:
         return self.part.thing
 
 
-def instance_names(thing: Thing) -> list[str]:
+def instance_names(thing: EntitySpec) -> list[str]:
     return [thing.name] if thing.count is None else [f"{thing.name}/{index}" for index in range(thing.count)]
 
 
@@ -90,7 +90,7 @@ class Arrangement:
             with report.catching(self.parts[name].thing.at):
                 self._aim_light(name)
 
-    def _visit(self, thing: Thing, trail: tuple[str, ...]) -> None:
+    def _visit(self, thing: EntitySpec, trail: tuple[str, ...]) -> None:
         if thing.name in self.parents or thing.name in self.broken:
             return
         with self.report.catching(thing.mount.parent.at):
@@ -189,7 +189,7 @@ class Arrangement:
         clearance = footprint if thing.region.keepout is None else thing.region.keepout
         return Placement(thing.name, thing.mount, tuple(handles), thing.region, lift, clearance, avoids)
 
-    def _written(self, thing: Thing) -> list[Pose]:
+    def _written(self, thing: EntitySpec) -> list[Pose]:
         if thing.count and thing.mount.random:  # at their nominal pose, instances would start inside one another
             return drawn_poses(thing.mount, thing.count)
         return [thing.mount.pose()] * (thing.count or 1)
@@ -219,17 +219,17 @@ class Arrangement:
         seat = self.seat(entity_of(frame))
         return (seat.thing.name, anchor.in_body) if seat.mocap else (seat.host, seat.poses[0] @ anchor.in_body)
 
-    def seat(self, name: str) -> Seat:
+    def seat(self, name: str) -> Attachment:
         part, holder = self.parts[name], self.holders[name]
         if holder in ("loose", "mocap"):
             poses = tuple(self.entity_pose(name, index) for index in range(len(self.local[name])))
-            return Seat(part, "world", poses, holder == "mocap")
+            return Attachment(part, "world", poses, holder == "mocap")
         host, offset = self.in_body(self.parents[name])
         local = self.local[name]
         if holder == "planar" and part.thing.region:  # its joints are then its pose in the parent's frame
             placement = next(placement for placement in self.placements if placement.entity == name)
             local = [Pose(rot.Z * resting_height(placement), rot.IDENTITY)]
-        return Seat(part, host, tuple(offset @ pose for pose in local), False)
+        return Attachment(part, host, tuple(offset @ pose for pose in local), False)
 
     def aimed(self, mount: Mount) -> Mount:
         """Turns a `look_at` frame into a point, and settles `up`."""
@@ -269,7 +269,7 @@ def _entity(part: Part) -> Entity:
     return Entity(thing.name, tuple(roots), "world", thing.count is not None, bool(robot), thing.disc, thing.radius)
 
 
-def _stays_level(thing: Thing) -> bool:
+def _stays_level(thing: EntitySpec) -> bool:
     """Whether two slides and a hinge can give every pose that is asked for."""
     if thing.region is None:
         return not thing.mount.random

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scenecc._ir.program import Looks
+from scenecc._ir.program import RenderMetadata
 from scenecc._link.compiled import digest
 
 FOLDER = "assets"
@@ -39,6 +39,6 @@ class Assets:
         named = {*re.findall(rf"{FOLDER}/[0-9a-f]{{20}}\.\w+", xml), *self.vertex_colors.values()}
         return {name: content for name, content in sorted(self.files.items()) if name in named}
 
-    def looks(self) -> Looks:
+    def looks(self) -> RenderMetadata:
         colors, cutoffs = sorted(self.vertex_colors.items()), sorted(self.alpha_cutoffs.items())
-        return Looks(tuple(colors), tuple(cutoffs), tuple(sorted(self.unlit)))
+        return RenderMetadata(tuple(colors), tuple(cutoffs), tuple(sorted(self.unlit)))

@@ -5,13 +5,13 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from scenecc._build.arrange import Seat, instance_names
+from scenecc._build.arrange import Attachment, instance_names
 from scenecc._build.assets import Assets
 from scenecc._build.meshes import Material
 from scenecc._build.meshes.msh import decode_msh
 from scenecc._build.parts import Solid
-from scenecc._ir.program import Variation, VariedLight
-from scenecc._ir.values import Draw, Value
+from scenecc._ir.program import Randomization, RandomLight
+from scenecc._ir.values import Distribution, Value
 from scenecc._ir.world import Body, Light
 
 VISUAL, COLLIDER, SPARE = 2, 3, 4
@@ -23,8 +23,8 @@ _MATTE = {"specular": 0.1, "shininess": 0.3}
 class BodyWriter:
     def __init__(self, spec: mujoco.MjSpec, assets: Assets, contact_bits: int) -> None:
         self.spec, self.assets, self.contact_bits = spec, assets, contact_bits
-        self.variations: list[Variation] = []
-        self.lights: list[VariedLight] = []
+        self.variations: list[Randomization] = []
+        self.lights: list[RandomLight] = []
         self._made: set[str] = set()
         # A geom's own colour replaces this one, which is the only one that MuJoCo cannot tell from "unset".
         spec.add_material(name="matte", rgba=[0.5, 0.5, 0.5, 1], **_MATTE)
@@ -37,9 +37,9 @@ class BodyWriter:
     def vary(self, kind: Any, targets: list[str], value: Value | None, instance: int, options: Any = ()) -> None:
         if value is not None and value.random and targets:
             address = self.reserve(3 if kind == "color" else 1)
-            self.variations.append(Variation(kind, tuple(targets), value, address, instance, tuple(options)))
+            self.variations.append(Randomization(kind, tuple(targets), value, address, instance, tuple(options)))
 
-    def add(self, seat: Seat) -> None:
+    def add(self, seat: Attachment) -> None:
         thing, content = seat.thing, seat.thing.content
         for instance, (name, pose) in enumerate(zip(instance_names(thing), seat.poses, strict=True)):
             body = self.spec.body(seat.host).add_body(name=name, pos=pose.pos, quat=pose.quat, mocap=seat.mocap)
@@ -49,16 +49,16 @@ class BodyWriter:
                 self._fill(body, seat, content, instance)
             self.vary("speed", [name], thing.motion.speed if thing.motion else None, instance)
 
-    def _add_light(self, body: mujoco.MjsBody, seat: Seat, light: Light) -> None:
+    def _add_light(self, body: mujoco.MjsBody, seat: Attachment, light: Light) -> None:
         kind = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL if light.directional else mujoco.mjtLightType.mjLIGHT_SPOT
         color = light.color.nominal[:3]
         body.add_light(
             name=body.name, type=kind, diffuse=color, specular=[0, 0, 0], cutoff=light.cone_deg / 2, exponent=0
         )
         if seat.thing.mount.random or light.color.random:
-            self.lights.append(VariedLight(body.name, seat.thing.mount, light.color, self.reserve(9)))
+            self.lights.append(RandomLight(body.name, seat.thing.mount, light.color, self.reserve(9)))
 
-    def _fill(self, body: mujoco.MjsBody, seat: Seat, content: Body, instance: int) -> None:
+    def _fill(self, body: mujoco.MjsBody, seat: Attachment, content: Body, instance: int) -> None:
         if content.free:
             body.add_freejoint(name=body.name, align=False)
         for site, pos in content.sites.items():
@@ -79,7 +79,7 @@ class BodyWriter:
             self.vary("color", geoms, color, instance)
         self.vary("mass", [body.name], content.mass, instance)
         if content.one_of and len(seat.part.solids) > 1:
-            choice = Draw("choice", tuple((float(index),) for index in range(len(seat.part.solids))))
+            choice = Distribution("choice", tuple((float(index),) for index in range(len(seat.part.solids))))
             self.vary("choice", painted[None], Value((choice,), content.one_of), instance, options)
 
     def _physics(self, solid: Solid, content: Body, share: float) -> dict[str, Any]:

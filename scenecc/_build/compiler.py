@@ -14,24 +14,24 @@ from scenecc._build import scenery
 from scenecc._build.arrange import Arrangement
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
-from scenecc._build.checks import check_program, check_sensor, warn_of_buried_objects
-from scenecc._build.colliders import fit_colliders, warn_if_slow
-from scenecc._build.compatibility import Findings, fit_elements, fit_options
-from scenecc._build.contacts import idle_body_pairs
+from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
+from scenecc._build.mjx.colliders import fit_colliders, warn_if_slow
+from scenecc._build.mjx.compatibility import Findings, fit_elements, fit_options
+from scenecc._build.mjx.pruning import idle_body_pairs
 from scenecc._build.keyframes import add_keyframes
 from scenecc._build.manifest import seal, source_hash
 from scenecc._build.options import set_options
 from scenecc._build.parts import Part, load_part, mesh_paths
 from scenecc._build.robots.attach import attach_robot
 from scenecc._build.robots.files import locate
-from scenecc._build.vantage import check_vantage
+from scenecc._build.checks.sensor_placement import check_vantage
 from scenecc._diagnostics import PlacedFaultError, Report, SceneError
-from scenecc._ir.program import ActionGroup, Camera, Caster, Program, Sensor
+from scenecc._ir.program import ActionGroup, Camera, RayCaster, Program, Sensor
 from scenecc._ir.values import Ref
 from scenecc._ir.world import Body, Import, Light, World
 from scenecc._link.compiled import Compiled, captured_warnings
 from scenecc._link.names import entity_of
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 
 T = TypeVar("T")
 
@@ -68,26 +68,26 @@ class _Compiler:
         program = self.program(arrangement, writer, sensors)
 
         self.progress("Compiling the model")
-        rig = Rig(self.compile(spec.compile), program, self.broken)
-        check_program(rig, report)
-        self.check_strays(rig, unmounted)
-        initial = add_keyframes(spec, rig, arrangement)
-        remaining = self.fit_physics(rig, initial, inherited)
+        index = SceneIndex(self.compile(spec.compile), program, self.broken)
+        check_program(index, report)
+        self.check_strays(index, unmounted)
+        initial = add_keyframes(spec, index, arrangement)
+        remaining = self.fit_physics(index, initial, inherited)
         if report.failed:
             raise SceneError(report.diagnostics)
-        warn_of_buried_objects(rig, initial, report)
-        backdrop = rig.geoms(Ref(t.name) for t in world.things if isinstance(t.content, Body) and t.content.one_of)
-        scenery.frame_the_action(spec, rig, initial, backdrop)
+        warn_of_buried_objects(index, initial, report)
+        backdrop = index.geoms(Ref(t.name) for t in world.things if isinstance(t.content, Body) and t.content.one_of)
+        scenery.frame_the_action(spec, index, initial, backdrop)
         for sensor in sensors:
-            check_vantage(rig, initial, sensor, backdrop, report)
+            check_vantage(index, initial, sensor, backdrop, report)
 
         xml = spec.to_xml()
-        del rig, initial  # a large scan's model is worth freeing before the next is compiled
+        del index, initial  # a large scan's model is worth freeing before the next is compiled
         program = dataclasses.replace(program, beyond_mjx=remaining, source=source_hash(world, self.assets.sources))
         compiled = seal(xml, self.assets.used_by(xml), program)
         self.compile(lambda: compiled.model)
         if world.substitute:
-            warn_if_slow(compiled.rig, report)
+            warn_if_slow(compiled.index, report)
         return compiled
 
     def load_parts(self) -> list[Part]:
@@ -125,9 +125,9 @@ class _Compiler:
         for sensor in self.world.sensors:
             with self.report.catching(sensor.at):
                 mount, probe = arrangement.aimed(sensor.mount), sensor.probe
-                lens = probe.pattern if isinstance(probe, Caster) and isinstance(probe.pattern, Camera) else None
+                lens = probe.pattern if isinstance(probe, RayCaster) and isinstance(probe.pattern, Camera) else None
                 if mount.random or (lens and lens.fov_y_deg and lens.fov_y_deg.random):
-                    if not isinstance(probe, Caster):
+                    if not isinstance(probe, RayCaster):
                         message = "only cameras and rays can have a random pose"
                         raise PlacedFaultError(sensor.at, "not-random", message, "write a fixed pose")
                     probe = dataclasses.replace(probe, address=writer.reserve(9))
@@ -159,16 +159,16 @@ class _Compiler:
             looks=self.assets.looks(),
         )
 
-    def check_strays(self, rig: Rig, unmounted: list[Sensor]) -> None:
-        """Looks for further mistakes in the parts that were left out."""
+    def check_strays(self, index: SceneIndex, unmounted: list[Sensor]) -> None:
+        """RenderMetadata for further mistakes in the parts that were left out."""
         world, report = self.world, self.report
         for sensor in unmounted:
-            check_sensor(rig, sensor, report)
+            check_sensor(index, sensor, report)
         orphans = [thing.mount.parent for thing in world.things if thing.name in self.broken]
         for ref in (*world.stray_frames, *orphans):
-            if ref.name not in rig.joint_ids and ref.name not in rig.actuator_ids:
+            if ref.name not in index.joint_ids and ref.name not in index.actuator_ids:
                 with report.catching(ref.at):
-                    rig.frames(ref)
+                    index.frames(ref)
         for ref in world.stray_files:
             with report.catching(ref.at):
                 if re.match("builtin:|menagerie:", ref.name):
@@ -176,16 +176,16 @@ class _Compiler:
                 else:
                     list(mesh_paths(ref.name, world.folder))
 
-    def fit_physics(self, rig: Rig, initial: mujoco.MjData, inherited: dict[str, str]) -> tuple[str, ...]:
+    def fit_physics(self, index: SceneIndex, initial: mujoco.MjData, inherited: dict[str, str]) -> tuple[str, ...]:
         """Prunes contacts and substitutes for what MJX lacks. Returns what it still lacks."""
         imports = {t.name: t.content for t in self.world.things if isinstance(t.content, Import)}
-        idle = idle_body_pairs(rig, initial, [name for name, source in imports.items() if not source.self_collision])
+        idle = idle_body_pairs(index, initial, [name for name, source in imports.items() if not source.self_collision])
         for first, second in idle:
             self.spec.add_exclude(bodyname1=first, bodyname2=second)
-        findings = Findings(rig, self.report, self.world.substitute)
+        findings = Findings(index, self.report, self.world.substitute)
         fit_options(self.spec, inherited, findings)
-        fit_elements(self.spec, rig, findings)
-        fit_colliders(self.spec, rig, idle, findings)
+        fit_elements(self.spec, index, findings)
+        fit_colliders(self.spec, index, idle, findings)
         return tuple(findings.remaining)
 
     def compile(self, work: Callable[[], T]) -> T:

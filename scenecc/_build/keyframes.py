@@ -8,18 +8,18 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.arrange import Arrangement
 from scenecc._build.robots.robot import Robot
-from scenecc._link.drives import control_limits, holding, servos
-from scenecc._link.rig import FREE, Rig, addresses, joints_of
+from scenecc._link.actuators import control_limits, holding, servos
+from scenecc._link.index import FREE, SceneIndex, addresses, joints_of
 from scenecc._rotations import Pose
 
 
-def add_keyframes(spec: mujoco.MjSpec, rig: Rig, arrangement: Arrangement) -> mujoco.MjData:
+def add_keyframes(spec: mujoco.MjSpec, index: SceneIndex, arrangement: Arrangement) -> mujoco.MjData:
     """Returns the initial state."""
-    model = rig.model
+    model = index.model
     initial = mujoco.MjData(model)
     robots = {name: robot for name in sorted(arrangement.parents) if (robot := arrangement.parts[name].robot)}
     for name, robot in robots.items():
-        _transplant(rig, arrangement, name, robot, robot.start, initial)
+        _transplant(index, arrangement, name, robot, robot.start, initial)
     initial.ctrl = np.clip(holding(model, initial), *control_limits(model))
     # A servo with a filter, or one that integrates its control, holds its activation instead.
     for actuator in np.flatnonzero((model.actuator_actnum == 1) & (model.actuator_biasprm[:, 1] < 0)):
@@ -30,7 +30,7 @@ def add_keyframes(spec: mujoco.MjSpec, rig: Rig, arrangement: Arrangement) -> mu
         for key in filter(lambda key: robot.model.key(key).name, range(robot.model.nkey)):  # `nkey` adds blank ones
             alone, state = mujoco.MjData(robot.model), copy.copy(initial)
             mujoco.mj_resetDataKeyframe(robot.model, alone, key)
-            _transplant(rig, arrangement, name, robot, alone, state)
+            _transplant(index, arrangement, name, robot, alone, state)
             _add_key(spec, f"{name}/{robot.model.key(key).name}", state)
     mujoco.mj_kinematics(model, initial)
     return initial
@@ -43,10 +43,10 @@ def _add_key(spec: mujoco.MjSpec, name: str, data: mujoco.MjData) -> None:
 
 
 def _transplant(
-    rig: Rig, arrangement: Arrangement, name: str, robot: Robot, alone: mujoco.MjData, data: mujoco.MjData
+    index: SceneIndex, arrangement: Arrangement, name: str, robot: Robot, alone: mujoco.MjData, data: mujoco.MjData
 ) -> None:
     """Copies a state of the robot alone into the scene's."""
-    model, own, world_from_file = rig.model, robot.model, arrangement.entity_pose(name)
+    model, own, world_from_file = index.model, robot.model, arrangement.entity_pose(name)
     for joint in range(own.njnt):
         source, target = alone.joint(joint), data.joint(f"{name}/{own.joint(joint).name}")
         target.qpos, target.qvel = source.qpos, source.qvel
@@ -59,7 +59,7 @@ def _transplant(
             alone.mocap_pos[here], alone.mocap_quat[here]
         )
     for actuator in range(own.nu):
-        there = rig.actuator_ids[f"{name}/{own.actuator(actuator).name}"]
+        there = index.actuator_ids[f"{name}/{own.actuator(actuator).name}"]
         data.ctrl[there] = alone.ctrl[actuator]
         for k in range(own.actuator_actnum[actuator]):
             data.act[model.actuator_actadr[there] + k] = alone.act[own.actuator_actadr[actuator] + k]
@@ -69,5 +69,5 @@ def _transplant(
         for top in robot.tops:
             placed = arrangement.local[name][0] @ Pose(alone.xpos[top], alone.xquat[top])
             moved = Pose(own.body_pos[top], own.body_quat[top]).inverse() @ placed
-            where = addresses(model, joints_of(model, rig.body_ids[f"{name}/{own.body(top).name}"]))
+            where = addresses(model, joints_of(model, index.body_ids[f"{name}/{own.body(top).name}"]))
             data.qpos[where] = model.qpos0[where] + [*moved.pos[:2], rot.heading(moved.quat)]

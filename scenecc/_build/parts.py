@@ -19,8 +19,8 @@ from scenecc._build.meshes.msh import decode_msh
 from scenecc._build.robots.robot import Robot, load_robot
 from scenecc._diagnostics import AlreadyReportedError, Report
 from scenecc._faults import FaultError
-from scenecc._ir.world import Body, Geom, Import, MeshFile, Thing
-from scenecc._link.rig import lineage
+from scenecc._ir.world import Body, Geom, Import, MeshFile, EntitySpec
+from scenecc._link.index import ancestors
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
@@ -56,7 +56,7 @@ class Solid:
 
 @dataclass(frozen=True)
 class Part:
-    thing: Thing
+    thing: EntitySpec
     solids: tuple[Solid, ...] = ()
     robot: Robot | None = None
 
@@ -77,7 +77,7 @@ class Part:
         return round(float(lift), 9) if self.solids else 0.0, round(float(footprint), 9)
 
 
-def tilts(thing: Thing) -> bool:
+def tilts(thing: EntitySpec) -> bool:
     """Whether its roll or pitch is random."""
     euler = thing.mount.euler_deg
     kinds = [part.kind for part in euler.parts for _ in part.rows[0]] if euler else []
@@ -88,12 +88,12 @@ def _robot_footprint(robot: Robot) -> float:
     """All of a mobile robot, and the base of a fixed one."""
     model, top = robot.model, (robot.tops or [0])[0]
     mobile = top and robot.holder(top) != "fixed"
-    own = [body == top or (mobile and top in lineage(model, body)) for body in model.geom_bodyid]
+    own = [body == top or (mobile and top in ancestors(model, body)) for body in model.geom_bodyid]
     own &= model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE
     return round(float((np.hypot(*robot.start.geom_xpos[:, :2].T) + model.geom_rbound)[own].max(initial=0)), 9)
 
 
-def load_part(thing: Thing, folder: Path, assets: Assets, report: Report) -> Part:
+def load_part(thing: EntitySpec, folder: Path, assets: Assets, report: Report) -> Part:
     """Raises AlreadyReportedError if a file cannot be used."""
     content = thing.content
     if isinstance(content, Import):

@@ -7,7 +7,7 @@ import numpy as np
 
 from scenecc._diagnostics import Report
 from scenecc._ir.program import Placement
-from scenecc._ir.values import Draw, Mount
+from scenecc._ir.values import Distribution, Mount
 from scenecc._link import layout
 from scenecc._rotations import Pose
 
@@ -51,7 +51,7 @@ def sample_layout(
 def drawn_poses(mount: Mount, count: int) -> list[Pose]:
     random = np.random.default_rng(0)
 
-    def draw(part: Draw) -> np.ndarray:
+    def draw(part: Distribution) -> np.ndarray:
         if part.kind in ("uniform", "normal"):
             return np.asarray(getattr(random, part.kind)(*part.rows))
         return np.array(part.rows[random.integers(len(part.rows))])

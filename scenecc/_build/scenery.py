@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from scenecc._ir.program import Camera, Caster, Sensor
-from scenecc._link.rig import Rig
+from scenecc._ir.program import Camera, RayCaster, Sensor
+from scenecc._link.index import SceneIndex
 from scenecc._rotations import Pose
 
 _TO_OPENGL = Pose(np.zeros(3), np.array([0.5, 0.5, -0.5, -0.5]))
@@ -42,10 +42,10 @@ def add_camera(body: mujoco.MjsBody, name: str, pose: Pose, lens: Camera) -> Non
         camera.principal_pixel = [(lens.width - 1) / 2 - lens.cx, (lens.height - 1) / 2 - lens.cy]
 
 
-def frame_the_action(spec: mujoco.MjSpec, rig: Rig, data: mujoco.MjData, backdrop: np.ndarray) -> None:
+def frame_the_action(spec: mujoco.MjSpec, index: SceneIndex, data: mujoco.MjData, backdrop: np.ndarray) -> None:
     """MuJoCo scales its clip planes by the model's extent, which a large background would make huge."""
-    model = rig.model
-    finite = rig.visible & (model.geom_rbound > 0)
+    model = index.model
+    finite = index.visible & (model.geom_rbound > 0)
     subject = finite & ~backdrop if (finite & ~backdrop).any() else finite
     if subject.any():
         centres, radii = data.geom_xpos[subject], model.geom_rbound[subject, None]
@@ -54,7 +54,7 @@ def frame_the_action(spec: mujoco.MjSpec, rig: Rig, data: mujoco.MjData, backdro
         low, high = -np.ones(3), np.ones(3)
     extent = round(max(float((high - low).max()), 0.1), 3)
     spec.stat.center, spec.stat.extent = ((low + high) / 2).round(3), extent
-    cameras = _cameras(rig.program.sensors)
+    cameras = _cameras(index.program.sensors)
     everything = float((np.linalg.norm(data.geom_xpos, axis=-1) + model.geom_rbound).max(initial=0))
     spec.visual.map.znear = max(min((caster.near for caster, _ in cameras), default=0.01), 0.001) / extent
     spec.visual.map.zfar = math.ceil(max(50, 4 * everything, *(caster.far for caster, _ in cameras))) / extent
@@ -62,6 +62,6 @@ def frame_the_action(spec: mujoco.MjSpec, rig: Rig, data: mujoco.MjData, backdro
     spec.visual.global_.offheight = max([480, *(lens.height for _, lens in cameras)])
 
 
-def _cameras(sensors: Sequence[Sensor]) -> list[tuple[Caster, Camera]]:
-    casters = [sensor.probe for sensor in sensors if isinstance(sensor.probe, Caster)]
+def _cameras(sensors: Sequence[Sensor]) -> list[tuple[RayCaster, Camera]]:
+    casters = [sensor.probe for sensor in sensors if isinstance(sensor.probe, RayCaster)]
     return [(caster, caster.pattern) for caster in casters if isinstance(caster.pattern, Camera)]

@@ -8,13 +8,17 @@ from scenecc._diagnostics import printable
 def inspect(scene: SceneArgument, envs: EnvsOption = 1, physics: PhysicsOption = Physics.MJX) -> None:
     """Describe a scene, and predict a batch's peak memory without compiling it."""
     built = open_scene(scene)
-    from scenecc._link.memory import bytes_of, in_units, seen_triangles
-    from scenecc._watch.capacity import budgets
+    from scenecc._memory.check import budgets
+    from scenecc._memory.estimate import bytes_of, in_units, seen_triangles
 
     compiled = built._compiled
     model, program = compiled.model, compiled.program
     names = (each.name + (f" ({len(each.roots)})" if each.counted else "") for each in program.entities)
-    sizes = counted(model.nv, "degree"), counted(model.ngeom, "geom"), counted(seen_triangles(compiled.rig), "triangle")
+    sizes = (
+        counted(model.nv, "degree"),
+        counted(model.ngeom, "geom"),
+        counted(seen_triangles(compiled.index), "triangle"),
+    )
     print(f"Fingerprint: {built.fingerprint}")
     print(f"Entities: {printable(', '.join(names)) or 'none'}")
     print("Model: {} of freedom, {}, {} in sight".format(*sizes))

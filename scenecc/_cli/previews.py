@@ -9,9 +9,9 @@ from PIL import Image, PngImagePlugin
 
 from scenecc._cli.output import save
 from scenecc._diagnostics import file_error
-from scenecc._ir.program import Camera, Caster, Observation, Sensor
+from scenecc._images import encode, picture, sheet
+from scenecc._ir.program import Camera, Observation, RayCaster, Sensor
 from scenecc._link.compiled import Compiled, digest
-from scenecc._pictures import encode, picture, sheet
 from scenecc._runtime.data import initial_data
 from scenecc._runtime.observer import Observer
 from scenecc._runtime.rendering import ideal
@@ -63,7 +63,7 @@ def write_previews(files: Mapping[str, bytes], folder: Path) -> None:
 
 
 def _channels(sensor: Sensor, observed: set[tuple[str, str]]) -> list[str]:
-    is_camera = isinstance(sensor.probe, Caster) and isinstance(sensor.probe.pattern, Camera)
+    is_camera = isinstance(sensor.probe, RayCaster) and isinstance(sensor.probe.pattern, Camera)
     always = sensor.channels[: 2 if is_camera else 1]
     return [channel for channel in sensor.channels if channel in always or (sensor.name, channel) in observed]
 

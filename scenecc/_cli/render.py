@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from scenecc._ir.program import Sensor
     from scenecc._link.compiled import Compiled
-    from scenecc._link.rig import Rig
+    from scenecc._link.index import SceneIndex
     from scenecc._watch.recording import Recording
 
 _STILLS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -58,7 +58,7 @@ def render(
     recording = open_recording(compiled, replay, world or []) if replay else None
     with progress() as step:
         step("Rendering (the first run also compiles the tracer)")
-        shown = chosen_channels(compiled.rig, sensor, width, height)
+        shown = chosen_channels(compiled.index, sensor, width, height)
         worlds = tuple(world or recording.worlds[:_GRID_WORLDS]) if recording else ()
         _check_size(shown, len(worlds), is_resized=bool(width or height))
         if recording is None:
@@ -82,9 +82,9 @@ def _check_usage(suffix: str, replay: Path | None, world: list[int] | None, seed
 
 
 def _check_size(shown: list[tuple[Sensor, str]], worlds: int, *, is_resized: bool) -> None:
-    from scenecc._ir.program import Camera, Caster
+    from scenecc._ir.program import Camera, RayCaster
 
-    patterns = [sensor.probe.pattern for sensor, _ in shown if isinstance(sensor.probe, Caster)]
+    patterns = [sensor.probe.pattern for sensor, _ in shown if isinstance(sensor.probe, RayCaster)]
     pixels = sum(lens.width * lens.height for lens in patterns if isinstance(lens, Camera))
     if is_resized and not pixels:
         raise typer.BadParameter("only a camera can be resized", param_hint="--width or --height")
@@ -94,14 +94,14 @@ def _check_size(shown: list[tuple[Sensor, str]], worlds: int, *, is_resized: boo
 
 
 def _still(compiled: Compiled, shown: list[tuple[Sensor, str]], seed: int | None, suffix: str) -> tuple[bytes, str]:
-    from scenecc._pictures import encode, picture
-    from scenecc._watch.film import side_by_side
+    from scenecc._images import encode, picture
+    from scenecc._watch.profiling import sample_episode
     from scenecc._watch.recording import opening_snapshot
-    from scenecc._watch.replay import Replayer, flawless
-    from scenecc._watch.trial import sample_episode
+    from scenecc._watch.replay import Replayer, without_noise
+    from scenecc._watch.video import side_by_side
 
     snapshot = opening_snapshot(compiled) if seed is None else next(sample_episode(compiled, seed))
-    replayer = Replayer(compiled, [(flawless(sensor), channel) for sensor, channel in shown])
+    replayer = Replayer(compiled, [(without_noise(sensor), channel) for sensor, channel in shown])
     readings = replayer({name: value[None] for name, value in snapshot.items()})
     pixels = side_by_side({name: picture(*each, readings[name][0]) for name, each in replayer.shown.items()})
     return encode(pixels, _STILLS[suffix]), f"{pixels.shape[1]} x {pixels.shape[0]}"
@@ -115,7 +115,7 @@ def _film(
     suffix: str,
     show: Callable[[str], object],
 ) -> tuple[bytes, str]:
-    from scenecc._watch import codecs, film
+    from scenecc._watch import codecs, video
     from scenecc._watch.replay import Replayer
 
     seconds = compiled.program.substeps * compiled.model.opt.timestep
@@ -123,7 +123,7 @@ def _film(
 
     def frames() -> Iterator[np.ndarray]:
         nonlocal size
-        for done, frame in enumerate(film.frames(Replayer(compiled, shown), recording, worlds, steps), 1):
+        for done, frame in enumerate(video.frames(Replayer(compiled, shown), recording, worlds, steps), 1):
             size = f"{frame.shape[1]} x {frame.shape[0]}"
             show(f"Frame {done:,} of {len(steps):,}")
             yield frame
@@ -138,14 +138,14 @@ def _film(
 
 
 def chosen_channels(
-    rig: Rig, names: list[str] | None, width: int | None, height: int | None
+    index: SceneIndex, names: list[str] | None, width: int | None, height: int | None
 ) -> list[tuple[Sensor, str]]:
     """`overview` is a view of the whole scene, unless a sensor has that name."""
     from scenecc._runtime.rendering import default_camera, overview, resized
 
     if not names:
-        return [(resized(default_camera(rig), width, height), "rgb")]
-    known, chosen = {"overview": overview(rig)} | rig.sensors, []
+        return [(resized(default_camera(index), width, height), "rgb")]
+    known, chosen = {"overview": overview(index)} | index.sensors, []
     for name, _, channel in (text.partition(".") for text in names):
         if name not in known:
             raise typer.BadParameter(f"there is no sensor `{name}`; {suggest(name, known)}", param_hint="--sensor")

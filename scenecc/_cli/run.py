@@ -16,7 +16,7 @@ from scenecc._diagnostics import printable
 
 if TYPE_CHECKING:
     from scenecc._runtime.state import State
-    from scenecc._watch.trial import Trial
+    from scenecc._watch.profiling import Profile
 
 _RECORDED_WORLDS = 16
 _SECONDS_BETWEEN_UPDATES = 0.1
@@ -46,7 +46,7 @@ def run(
     built, recorded = open_scene(scene), min(envs, record_worlds or _RECORDED_WORLDS)
     with progress() as show:
         show("Compiling (later runs reuse this)")
-        from scenecc._watch import hardware, trial
+        from scenecc._watch import hardware, profiling
 
         start = time.perf_counter()
         with blamed_on("--envs", MemoryError), blamed_on("--physics", ValueError):
@@ -62,10 +62,10 @@ def run(
                 next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
 
         with built.recorder(record, worlds=range(recorded)) if record else contextlib.nullcontext() as recorder:
-            result = trial.run_trial(batch, steps, seed, watch)
+            result = profiling.profile_batch(batch, steps, seed, watch)
         peaks = hardware.peak_host_bytes(), hardware.peak_device_bytes()
         show("Timing the physics and each sensor")
-        parts = dict(trial.time_parts(batch._engine, *result.last)) if split else {}
+        parts = dict(profiling.time_parts(batch._engine, *result.last)) if split else {}
     rows = {
         "Ran": f"{counted(envs, 'world')} for {counted(steps, 'step')}; {counted(result.episodes, 'episode')} ended",
         "Device": f"{device_name()}, with {physics} physics" + (" on the CPU" if physics == Physics.MUJOCO else ""),
@@ -82,13 +82,13 @@ def run(
 
 
 def _peaks(host: int | None, device: int | None) -> str:
-    from scenecc._link.memory import in_units
+    from scenecc._memory.estimate import in_units
 
     text = "not measured on this system" if host is None else in_units(host)
     return text if device is None else f"{text} on the host, {in_units(device)} on the device"
 
 
-def _troubles(result: Trial) -> dict[str, str]:
+def _troubles(result: Profile) -> dict[str, str]:
     rows = {}
     for flag, (title, remedy) in _TROUBLES.items():
         worlds = tuple(result.flagged[flag].tolist())

@@ -38,8 +38,8 @@ def view(
 def _in_browser(path: Path, replay: Path | None, world: int | None, host: str, port: int | None) -> None:
     require("viser", extra="view")
     from scenecc._build.bundle import MANIFEST
+    from scenecc._watch.viewer.app import App, Showing, stamp
     from scenecc._watch.viewer.page import Page
-    from scenecc._watch.viewer.studio import Showing, Studio, stamp
 
     def reopen() -> Showing:
         scene = open_scene(path)
@@ -53,7 +53,7 @@ def _in_browser(path: Path, replay: Path | None, world: int | None, host: str, p
     with contextlib.closing(page):
         with progress() as step:
             step("Drawing (the first run also compiles the tracer)")
-            studio = Studio(page, showing, world)
+            studio = App(page, showing, world)
         print(f"Showing {path} at {page.url} (Ctrl-C stops)", flush=True)
         studio.serve(watched, seen, reopen)
 

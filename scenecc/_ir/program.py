@@ -59,7 +59,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Variation:
+class Randomization:
     """A value drawn for each episode, and kept at `address` in `userdata` as an offset from its nominal."""
 
     kind: Literal["color", "mass", "friction", "speed", "choice"]
@@ -73,7 +73,7 @@ class Variation:
 
 
 @dataclass(frozen=True)
-class VariedLight:
+class RandomLight:
     name: str
     mount: Mount
     color: Value
@@ -81,7 +81,7 @@ class VariedLight:
 
 
 @dataclass(frozen=True)
-class VariedJoint:
+class RandomJoint:
     """Starts at `offset + scale * value`; a coupled joint shares its leader's value."""
 
     joint: str
@@ -171,7 +171,7 @@ class RayList:
 
 
 @dataclass(frozen=True)
-class Caster:
+class RayCaster:
     pattern: Camera | Fan | Grid | RayList
     near: float
     far: float
@@ -208,7 +208,7 @@ class Sensor:
     name: str
     at: KeyPath
     mount: Mount
-    probe: Caster | Proximity | Probe
+    probe: RayCaster | Proximity | Probe
     channels: tuple[str, ...]
     noise: tuple[tuple[str, float], ...] = ()
     """Channels and their standard deviations."""
@@ -258,7 +258,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Looks:
+class RenderMetadata:
     """What MJCF cannot say about meshes and materials, by their names."""
 
     vertex_colors: tuple[tuple[str, str], ...] = ()
@@ -277,13 +277,18 @@ class Program:
     actions: tuple[ActionGroup, ...] = ()
     task: Task | None = None
     placements: tuple[Placement, ...] = ()
-    variations: tuple[Variation, ...] = ()
-    lights: tuple[VariedLight, ...] = ()
-    joints: tuple[VariedJoint, ...] = ()
+    variations: tuple[Randomization, ...] = ()
+    lights: tuple[RandomLight, ...] = ()
+    joints: tuple[RandomJoint, ...] = ()
     motions: tuple[tuple[str, Motion], ...] = ()
     costs: tuple[tuple[str, Cost], ...] = ()
-    looks: Looks = Looks()
+    looks: RenderMetadata = RenderMetadata()
     beyond_mjx: tuple[str, ...] = ()
     """What the model holds that MJX cannot run."""
     source: str = ""
     """A hash of what the author wrote, which unlike the fingerprint does not depend on the compiler."""
+
+    @property
+    def observed_channels(self) -> list[Channel]:
+        """The channels that some observation holds, each once, in sorted order."""
+        return sorted({channel for observation in self.observations for channel in observation.channels})

@@ -15,7 +15,7 @@ Quat = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
-class Draw:
+class Distribution:
     """Rows of equal width: one value, (low, high), (mean, std), or the options of a choice."""
 
     kind: Literal["fixed", "uniform", "normal", "choice"]
@@ -30,12 +30,12 @@ class Draw:
 class Value:
     """A vector joined from draws. Its place in the scene names its random stream."""
 
-    parts: tuple[Draw, ...]
+    parts: tuple[Distribution, ...]
     at: KeyPath = ()
 
     @classmethod
     def fixed(cls, numbers: Sequence[float] | np.ndarray, at: KeyPath = ()) -> "Value":
-        return cls((Draw("fixed", (tuple(map(float, numbers)),)),), at)
+        return cls((Distribution("fixed", (tuple(map(float, numbers)),)),), at)
 
     @property
     def random(self) -> bool:

@@ -81,7 +81,7 @@ class Light:
 
 
 @dataclass(frozen=True)
-class Thing:
+class EntitySpec:
     """An entity, lowered."""
 
     name: str
@@ -110,7 +110,7 @@ class World:
     default_options: Mapping[str, object]
     """The others, for where no robot sets them."""
     substitute: bool
-    things: tuple[Thing, ...]
+    things: tuple[EntitySpec, ...]
     sensors: tuple[Sensor, ...]
     observations: tuple[Observation, ...]
     actions: tuple[ActionGroup, ...] | None

@@ -174,7 +174,7 @@ class _Lowering:
     def limit_rays(self, sensors: dict[str, Any]) -> Iterator[program.Sensor]:
         total = 0
         for name, sensor in sensors.items():
-            if sensor and isinstance(sensor.probe, program.Caster):
+            if sensor and isinstance(sensor.probe, program.RayCaster):
                 pattern = sensor.probe.pattern
                 rays = math.prod(pattern.shape) * getattr(pattern, "supersample", 1) ** 2 * (sensor.history + 1)
                 if total + rays > _limits.RAYS:

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from scenecc._diagnostics import suggest
-from scenecc._ir.values import Draw, Value
+from scenecc._ir.values import Distribution, Value
 from scenecc._lang.fields import (
     NON_NEGATIVE,
     NUMBER,
@@ -22,7 +22,7 @@ SHARED_AS = "x-shared-as"
 """Names a part of the JSON schema that recurs."""
 
 
-def _tagged(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tuple[Draw, ...]:
+def _tagged(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tuple[Distribution, ...]:
     if len(value) != 1:
         raise MistakeError("wrong-type", "a random value has exactly one key", suggest("", RANDOM_TAGS))
     ((key, rows),) = value.items()
@@ -41,7 +41,7 @@ def _tagged(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tu
         numbers = within(key, lambda row: within(index, kind.parse, row), row)  # noqa: B023
         parsed.append(numbers if isinstance(numbers, tuple) else (numbers,))
     width = max(map(len, parsed))
-    draw = Draw(tag, tuple(row * (width // len(row)) for row in parsed))
+    draw = Distribution(tag, tuple(row * (width // len(row)) for row in parsed))
     if tag == "uniform" and any(low > high for low, high in zip(*draw.rows, strict=True)):
         raise MistakeError("out-of-range", "the low end is above the high end", "swap them", (key,))
     return (draw,) * (lengths[0] if width == 1 else 1)
@@ -86,7 +86,7 @@ def _color(value: Any) -> Value:
         remedy = "write [red, green, blue] or [red, green, blue, alpha], each from 0 to 1 and low before high"
         raise MistakeError(mistake.problem.code, mistake.problem.message, remedy, mistake.inside) from None
     if len(color.nominal) == 3:
-        return Value((*color.parts, Draw("fixed", ((1.0,),))))
+        return Value((*color.parts, Distribution("fixed", ((1.0,),))))
     last = color.parts[-1]
     alphas = [row[-1] for row in last.rows]
     if alphas[1] > 0 if last.kind == "normal" else len(set(alphas)) > 1:

@@ -12,7 +12,7 @@ from typing import Any
 import mujoco
 
 from scenecc._ir.program import Observation, Program, Sensor
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 
 
 @contextmanager
@@ -50,8 +50,8 @@ class Compiled:
             return self.spec().compile()
 
     @cached_property
-    def rig(self) -> Rig:
-        return Rig(self.model, self.program)
+    def index(self) -> SceneIndex:
+        return SceneIndex(self.model, self.program)
 
     def observing(self, sensors: tuple[Sensor, ...], observations: tuple[Observation, ...]) -> "Compiled":
         """The same world and model, seen through other sensors."""

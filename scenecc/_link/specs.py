@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scenecc._ir.program import Caster, Channel, Observation, Proximity
-from scenecc._link.rig import Rig, addresses
+from scenecc._ir.program import Channel, Observation, Proximity, RayCaster
+from scenecc._link.index import SceneIndex, addresses
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,24 @@ _DTYPES: dict[str, np.dtype] = {"rgb": np.dtype(np.uint8), "segmentation": np.dt
 FLOAT = np.dtype(np.float32)
 
 
-def channel_spec(rig: Rig, channel: Channel) -> ArraySpec:
-    sensor, name = rig.sensors[channel[0]], channel[1]
+def channel_spec(index: SceneIndex, channel: Channel) -> ArraySpec:
+    sensor, name = index.sensors[channel[0]], channel[1]
     probe = sensor.probe
-    if isinstance(probe, Caster):
+    if isinstance(probe, RayCaster):
         shape = probe.pattern.shape + ((3,) if name in ("rgb", "normal", "points") else ())
     elif isinstance(probe, Proximity):
         shape = (probe.bins,) if probe.elevation_bins is None else (probe.elevation_bins, probe.bins)
     elif probe.kind == "joints":
-        shape = addresses(rig.model, rig.joints(probe.targets), velocity=name == "velocity").shape
+        shape = addresses(index.model, index.joints(probe.targets), velocity=name == "velocity").shape
     elif probe.kind == "compass":
-        shape = (2 if rig.is_disc(probe.targets[0]) else 3,)
+        shape = (2 if index.is_disc(probe.targets[0]) else 3,)
     else:
         shape = ({"quat": 4, "touching": 1}.get(name, 3),)
     return ArraySpec(shape if sensor.stack is None else (sensor.stack, *shape), _DTYPES.get(name, FLOAT))
 
 
-def observation_spec(rig: Rig, observation: Observation) -> ArraySpec:
-    specs = [channel_spec(rig, channel) for channel in observation.channels]
+def observation_spec(index: SceneIndex, observation: Observation) -> ArraySpec:
+    specs = [channel_spec(index, channel) for channel in observation.channels]
     if not observation.joined:
         return specs[0]
     dtype = specs[0].dtype if len({spec.dtype for spec in specs}) == 1 else FLOAT

@@ -4,16 +4,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from scenecc._link.drives import Drive, control_limits, drive, has_range
-from scenecc._link.rig import Rig
+from scenecc._link.actuators import ActuatorGroup, control_limits, drive, has_range
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
 from scenecc._runtime.end_effector import move_end_effector
 
 
 class Controls:
-    def __init__(self, rig: Rig, initial: Data) -> None:
-        self.rig, self.initial = rig, initial
-        self.drives = [drive(rig, group) for group in rig.program.actions]
+    def __init__(self, index: SceneIndex, initial: Data) -> None:
+        self.index, self.initial = index, initial
+        self.drives = [drive(index, group) for group in index.program.actions]
         self.names = tuple(name for each in self.drives for name in each.names)
 
     def check(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array:
@@ -33,17 +33,17 @@ class Controls:
             ctrl = ctrl.at[np.array(each.actuators, int)].set(self._controls(each, data, own))
             if each.gripper:
                 ctrl = ctrl.at[np.array(each.gripper)].set(self._ranged(list(each.gripper), own[-1], 0))
-        return data.replace(ctrl=jnp.clip(ctrl, *control_limits(self.rig.model)))
+        return data.replace(ctrl=jnp.clip(ctrl, *control_limits(self.index.model)))
 
-    def _controls(self, each: Drive, data: Data, action: jax.Array) -> jax.Array:
+    def _controls(self, each: ActuatorGroup, data: Data, action: jax.Array) -> jax.Array:
         kind, scale = each.group.kind, each.group.scale or 0
         if kind == "range":
             return self._ranged(each.actuators, action, scale)
         if kind == "end_effector":
-            return move_end_effector(self.rig, each, self.initial, data, action)
+            return move_end_effector(self.index, each, self.initial, data, action)
         return (self.initial if kind == "offset" else data).ctrl[np.array(each.actuators, int)] + scale * action
 
     def _ranged(self, actuators: list[int], action: jax.Array, scale: float) -> jax.Array:
-        ranged = has_range(self.rig.model)[actuators, None]
-        low, high = np.where(ranged, self.rig.model.actuator_ctrlrange[actuators], [-scale, scale]).T
+        ranged = has_range(self.index.model)[actuators, None]
+        low, high = np.where(ranged, self.index.model.actuator_ctrlrange[actuators], [-scale, scale]).T
         return (low + high) / 2 + action * ((high - low) / 2)

@@ -50,7 +50,7 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
     return wrapped
 
 
-def rarely(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:
+def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:
     """`function(*arguments) if needed else otherwise`. Unlike `lax.cond`, under `vmap` it runs only where needed."""
     function = jax.jit(function)  # so that the rule below reuses its trace
 

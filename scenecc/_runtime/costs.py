@@ -7,13 +7,13 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._ir.program import Cost
 from scenecc._ir.values import Ref
+from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinematics import separation
-from scenecc._runtime.sensors.moment import Moment
 
 
-def total_cost(moment: Moment) -> jax.Array:
+def total_cost(moment: DerivedState) -> jax.Array:
     total = jnp.zeros(())
-    for entity, cost in moment.rig.program.costs:
+    for entity, cost in moment.index.program.costs:
         if cost.kind == "contact":
             amount = moment.contact(Ref(entity), [cost.target])[0]
         else:
@@ -23,10 +23,10 @@ def total_cost(moment: Moment) -> jax.Array:
     return total
 
 
-def _depths(moment: Moment, entity: str, cost: Cost) -> jax.Array:
+def _depths(moment: DerivedState, entity: str, cost: Cost) -> jax.Array:
     """How far the target's origin is below each instance's surface; negative outside."""
-    zones = moment.kinematics.poses(moment.rig.roots(entity))
-    offset = separation(moment.pose(cost.target).pos, zones, moment.rig.is_disc(Ref(entity)))
+    zones = moment.kinematics.poses(moment.index.roots(entity))
+    offset = separation(moment.pose(cost.target).pos, zones, moment.index.is_disc(Ref(entity)))
     radius, half, _ = cost.size
     if cost.shape == "ball":
         return radius - rot.norm(offset)

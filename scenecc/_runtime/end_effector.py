@@ -9,9 +9,9 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._ir.values import Ref
-from scenecc._link.drives import Drive
+from scenecc._link.actuators import ActuatorGroup
+from scenecc._link.index import HINGE, Frame, SceneIndex
 from scenecc._link.names import entity_of
-from scenecc._link.rig import HINGE, Frame, Rig
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 
@@ -23,15 +23,17 @@ _LEAD_STEPS, _LEAST_LEAD = 3, 0.03  # how far the command may run ahead of a blo
 _MOST_TURN = 0.3  # radians of rotation error corrected in one iteration
 
 
-def move_end_effector(rig: Rig, drive: Drive, initial: Data, data: Data, action: jax.Array) -> jax.Array:
+def move_end_effector(
+    index: SceneIndex, drive: ActuatorGroup, initial: Data, data: Data, action: jax.Array
+) -> jax.Array:
     """Returns the controls of the arm's joints."""
-    model, group, actuators = rig.model, drive.group, np.array(drive.actuators)
+    model, group, actuators = index.model, drive.group, np.array(drive.actuators)
     assert drive.frame is not None
     assert group.scale is not None
     joints = model.actuator_trnid[actuators, 0]
     where, hinges = model.jnt_qposadr[joints], (model.jnt_type[joints] == HINGE)[:, None]
     tip = Frame(drive.frame.body, drive.frame.offset @ rot.Pose(np.array(group.point), rot.IDENTITY))
-    root = rig.frame(Ref(entity_of(model.joint(joints[0]).name)))
+    root = index.frame(Ref(entity_of(model.joint(joints[0]).name)))
     # A servo rests where gain * ctrl + bias0 + bias1 * gear * q is zero.
     bias, gain = model.actuator_biasprm[actuators], model.actuator_gainprm[actuators, 0]
     slope, intercept = -bias[:, 1] * model.actuator_gear[actuators, 0] / gain, -bias[:, 0] / gain

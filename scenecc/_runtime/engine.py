@@ -9,32 +9,32 @@ import jax.numpy as jnp
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
 from scenecc._runtime.actions import Controls
-from scenecc._runtime.batching import rarely
+from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.costs import total_cost
 from scenecc._runtime.data import as_floats, initial_data, is_finite
 from scenecc._runtime.placement import Given, Placer
 from scenecc._runtime.sensors.history import History
-from scenecc._runtime.sensors.senses import Senses
+from scenecc._runtime.sensors.pipeline import SensorPipeline
 from scenecc._runtime.state import Episode, State
 from scenecc._runtime.stepping import Stepper
 from scenecc._runtime.tasks.custom import Task
-from scenecc._runtime.tasks.referee import PythonReferee, Referee
+from scenecc._runtime.tasks.runner import PythonTaskRunner, TaskRunner
 from scenecc._runtime.variations import vary
 
 
 class Engine:
     def __init__(self, compiled: Compiled, task: Task | None, physics: str, tracer: str) -> None:
-        self.compiled, self.rig = compiled, compiled.rig
+        self.compiled, self.index = compiled, compiled.index
         self.initial = initial_data(compiled.model)
-        self.senses, self.placer = Senses(compiled, physics, tracer), Placer(self.rig)
-        self.history, self.controls = History(self.senses), Controls(self.rig, self.initial)
-        self.stepper = Stepper(self.rig, self.senses.backend)
-        self.referee = Referee(self.senses, self.placer)
+        self.senses, self.placer = SensorPipeline(compiled, physics, tracer), Placer(self.index)
+        self.history, self.controls = History(self.senses), Controls(self.index, self.initial)
+        self.stepper = Stepper(self.index, self.senses.backend)
+        self.referee = TaskRunner(self.senses, self.placer)
         if task is not None:
-            self.referee = PythonReferee(self.senses, self.placer, task, len(self.controls.names))
+            self.referee = PythonTaskRunner(self.senses, self.placer, task, len(self.controls.names))
 
     def reset(self, key: jax.Array, given: Given) -> State:
-        data, failed = self.placer.place(vary(self.rig, as_floats(self.initial), key), key, given)
+        data, failed = self.placer.place(vary(self.index, as_floats(self.initial), key), key, given)
         starts, steps = self.stepper.starts(data), jnp.zeros((), jnp.int32)
         verdict = self.referee.reset(data, _task_key(key, steps), starts, given)
         obs, recent = self.history.observe(verdict.moment, key, steps, None)
@@ -70,7 +70,7 @@ class Engine:
             reward=jnp.where(void, 0, verdict.reward).astype(cost.dtype),
             cost=jnp.where(void, 0, cost + verdict.cost),
             terminated=terminated,
-            truncated=(failed | (steps >= self.rig.program.episode_steps)) & ~terminated,
+            truncated=(failed | (steps >= self.index.program.episode_steps)) & ~terminated,
             metrics=_metrics(metrics, diverged=diverged, layout_failed=failed, contact_overflow=overflowed),
             _episode=Episode(episode.key, steps, episode.starts, verdict.memory, recent, failed),
         )
@@ -84,7 +84,7 @@ class Engine:
             return fresh.data, fresh.obs, fresh._episode
 
         ended, carried_on = state.terminated | state.truncated, (state.data, state.obs, state._episode)
-        data, obs, episode = rarely(ended, begin, carried_on, state._episode.key)
+        data, obs, episode = batched_cond(ended, begin, carried_on, state._episode.key)
         metrics = state.metrics | {"layout_failed": state.metrics["layout_failed"] | episode.layout_failed}
         return state.replace(data=data, obs=obs, final_obs=state.obs, metrics=metrics, _episode=episode)
 

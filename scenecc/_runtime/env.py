@@ -14,7 +14,7 @@ from scenecc._runtime.batching import over_batch
 from scenecc._runtime.data import batch_shape
 from scenecc._runtime.engine import Engine
 from scenecc._runtime.placement import Given, Layout, checked_layout
-from scenecc._runtime.rendering import painter
+from scenecc._runtime.rendering import make_renderer
 from scenecc._runtime.snapshots import Snapshot
 from scenecc._runtime.state import State
 from scenecc._runtime.tasks.custom import pose_of
@@ -22,13 +22,13 @@ from scenecc._runtime.tasks.custom import pose_of
 
 class _Common:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._rig = engine, engine.rig
+        self._engine, self._index = engine, engine.index
         self._painters: dict[Any, Callable[..., jax.Array]] = {}
 
     @property
     def dt(self) -> float:
         """Seconds in one step."""
-        return float(self._rig.program.substeps * self._rig.model.opt.timestep)
+        return float(self._index.program.substeps * self._index.model.opt.timestep)
 
     def pose(self, state: State, frame: str) -> tuple[jax.Array, jax.Array]:
         """The position and quaternion of a body or site in the world; of every instance, for a counted entity."""
@@ -37,7 +37,7 @@ class _Common:
     @functools.cached_property
     def _pose(self) -> Callable[..., Any]:
         def pose(data: Any, frame: str) -> Any:
-            return over_batch(lambda one: pose_of(self._rig, one, frame), batch_shape(self._rig.model, data))(data)
+            return over_batch(lambda one: pose_of(self._index, one, frame), batch_shape(self._index.model, data))(data)
 
         return jax.jit(pose, static_argnums=1)
 
@@ -49,7 +49,7 @@ class _Common:
         Unset, `camera` is the first by name that does not ride on a robot, or else a view of the whole scene.
         """
         if (camera, width, height) not in self._painters:
-            self._painters[camera, width, height] = painter(self._engine.compiled, camera, width, height)
+            self._painters[camera, width, height] = make_renderer(self._engine.compiled, camera, width, height)
         return self._painters[camera, width, height](state.data)
 
     def snapshot(self, state: State) -> dict[str, jax.Array]:
@@ -73,10 +73,10 @@ class Env(_Common):
 
     def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
         """Draws an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them."""
-        return self._reset(key, checked_layout(self._rig, layout))
+        return self._reset(key, checked_layout(self._index, layout))
 
     def step(self, state: State, action: Any) -> State:
-        self._check_batch(batch_shape(self._rig.model, state.data), ())
+        self._check_batch(batch_shape(self._index.model, state.data), ())
         return self._step(state, self._engine.controls.check(action))
 
     def restore(self, snapshot: Snapshot) -> State:
@@ -122,10 +122,10 @@ class VectorEnv(_Common):
 
     def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
         """World i's draws depend only on the key and on i. A layout is for every world, or has one row for each."""
-        return self._reset(key, checked_layout(self._rig, layout, (self._worlds,)))
+        return self._reset(key, checked_layout(self._index, layout, (self._worlds,)))
 
     def step(self, state: State, actions: Any) -> State:
-        self._check_batch(batch_shape(self._rig.model, state.data), (self._worlds,))
+        self._check_batch(batch_shape(self._index.model, state.data), (self._worlds,))
         return self._step(state, self._engine.controls.check(actions, (self._worlds,)))
 
     def restore(self, snapshot: Snapshot) -> State:

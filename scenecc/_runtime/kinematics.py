@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._link.rig import BALL, FREE, HINGE, SLIDE, Frame, joints_of
+from scenecc._link.index import BALL, FREE, HINGE, SLIDE, Frame, joints_of
 from scenecc._rotations import ORIGIN, Pose
 from scenecc._runtime.data import Data
 

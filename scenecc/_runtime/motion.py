@@ -10,8 +10,8 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Motion
+from scenecc._link.index import SceneIndex
 from scenecc._link.layout import is_flat
-from scenecc._link.rig import Rig
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 
@@ -19,27 +19,27 @@ Parts = list[jax.Array]
 
 
 class Mover:
-    def __init__(self, rig: Rig, entity: str, motion: Motion) -> None:
-        self.rig, self.entity, self.motion = rig, entity, motion
-        placement, described = rig.placements[entity], rig.names.entities[entity]
-        self.bodies = np.array([frame.body for frame in rig.roots(entity)])
-        self.mocap = rig.model.body_mocapid[self.bodies]
-        self.parent = rig.frame(placement.mount.parent)
+    def __init__(self, index: SceneIndex, entity: str, motion: Motion) -> None:
+        self.index, self.entity, self.motion = index, entity, motion
+        placement, described = index.placements[entity], index.names.entities[entity]
+        self.bodies = np.array([frame.body for frame in index.roots(entity)])
+        self.mocap = index.model.body_mocapid[self.bodies]
+        self.parent = index.frame(placement.mount.parent)
         self.center = np.array(motion.center or (placement.region.center if placement.region else (0.0, 0.0, 0.0)))
         # Discs and what rests on a surface stay in their plane; a ball, or anything in a volume, is free to leave it.
         self.floats = not described.disc and (not is_flat(placement) or (described.radius and not placement.region))
         self.flat = described.disc
-        speeds = {v.targets[0]: v.address for v in rig.program.variations if v.kind == "speed"}
+        speeds = {v.targets[0]: v.address for v in index.program.variations if v.kind == "speed"}
         self.speed_addresses = np.array([speeds[root] for root in described.roots if root in speeds], int)
 
     def move(self, data: Data, seen: jax.Array, starts: Mapping[str, jax.Array], substep: Any) -> Data:
         """Takes one substep for each row of `seen`, the `qpos` that it reacts to; `substep` counts those before."""
-        model, motion = self.rig.model, self.motion
+        model, motion = self.index.model, self.motion
         parent = Kinematics(model, data).pose(self.parent)
         speed = jnp.full(len(self.bodies), motion.speed.nominal[0])
         speed = speed + data.userdata[self.speed_addresses] if len(self.speed_addresses) else speed
         if motion.target is not None:
-            frame = self.rig.frame(motion.target)
+            frame = self.index.frame(motion.target)
             targets = jax.vmap(lambda qpos: Kinematics(model, data.replace(qpos=qpos)).pose(frame).pos)(seen)
             here, into_parent = data.mocap_pos[self.mocap], parent.inverse()
             shift = self._steer(
@@ -63,7 +63,7 @@ class Mover:
         """
         motion, axes = self.motion, 3 if self.floats else 2
         assert motion.target is not None
-        measured = 2 if self.flat or self.rig.is_disc(motion.target) else 3
+        measured = 2 if self.flat or self.index.is_disc(motion.target) else 3
 
         def substep(shift: Parts, target: jax.Array) -> tuple[Parts, None]:
             here = [start[:, axis] + (shift[axis] if axis < axes else 0) for axis in range(3)]

@@ -8,15 +8,15 @@ from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
 from scenecc._runtime.batching import over_batch
 from scenecc._runtime.data import FIELDS, Data, as_floats, batch_shape, copied_from
-from scenecc._runtime.sensors.senses import Senses
+from scenecc._runtime.sensors.pipeline import SensorPipeline
 
 
 class Observer:
     """Call it with `mjx.Data`, `mujoco.MjData` or a State's `data`, and with a key for sensor noise."""
 
     def __init__(self, compiled: Compiled, physics: str, tracer: str) -> None:
-        self._senses = Senses(compiled, physics, tracer)
-        sensors = compiled.rig.sensors
+        self._senses = SensorPipeline(compiled, physics, tracer)
+        sensors = compiled.index.sensors
         if delayed := [".".join(channel) for channel in self._senses.observed if sensors[channel[0]].history]:
             raise ValueError(
                 f"{', '.join(delayed)} need earlier steps for `delay` or `stack`, and an observer has no history; "
@@ -32,7 +32,7 @@ class Observer:
         return self._jitted.lower(_state_of(data), key)
 
     def _observe(self, data: Data, key: jax.Array | None) -> dict[str, jax.Array]:
-        batch = batch_shape(self._senses.rig.model, data)
+        batch = batch_shape(self._senses.index.model, data)
         if key is not None:
             key = streams.own_key(key)
             key = jax.random.bits(streams.typed(key), (*batch, 2), key.dtype) if batch else key
@@ -41,7 +41,7 @@ class Observer:
     def _observe_one(self, data: Data, key: jax.Array | None) -> dict[str, jax.Array]:
         senses = self._senses
         readings = senses.read(senses.moment(data), senses.observed, key)
-        stacked = {channel for channel in readings if senses.rig.sensors[channel[0]].stack}
+        stacked = {channel for channel in readings if senses.index.sensors[channel[0]].stack}
         return senses.assemble({c: value[None] if c in stacked else value for c, value in readings.items()})
 
 

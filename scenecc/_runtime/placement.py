@@ -11,9 +11,9 @@ from scenecc import _rotations as rot
 from scenecc._diagnostics import suggest
 from scenecc._ir.program import Handle, Placement
 from scenecc._link import layout
+from scenecc._link.index import Frame, SceneIndex, addresses, joints_of
 from scenecc._link.layout import Obstacles
 from scenecc._link.names import entity_of
-from scenecc._link.rig import Frame, Rig, addresses, joints_of
 from scenecc._rotations import Pose
 from scenecc._runtime import streams
 from scenecc._runtime.batching import chunked
@@ -24,19 +24,19 @@ Layout = Mapping[str, Mapping[str, Any]]
 Given = dict[str, dict[str, jax.Array]]
 
 
-def checked_layout(rig: Rig, given: Layout | None, batch: tuple[int, ...] = ()) -> Given:
+def checked_layout(index: SceneIndex, given: Layout | None, batch: tuple[int, ...] = ()) -> Given:
     """Gives `pos` the shape (*batch, instances, 2 or 3), and `yaw` (*batch, instances)."""
     result: Given = {}
     for name, values in (given or {}).items():
-        if name not in rig.placements:
+        if name not in index.placements:
             raise ValueError(
-                f"layout: `{name}` is no whole entity that is placed or free; {suggest(name, rig.placements)}"
+                f"layout: `{name}` is no whole entity that is placed or free; {suggest(name, index.placements)}"
             )
         if not isinstance(values, Mapping) or values.keys() - {"pos", "yaw"}:
             raise ValueError(
                 f"layout: `{name}` takes a mapping with `pos`, `yaw` (radians) or both, not {values!r:.80}"
             )
-        count, counted = len(rig.placements[name].handles), rig.names.entities[name].counted
+        count, counted = len(index.placements[name].handles), index.names.entities[name].counted
         instances, result[name] = (count,) if counted else (), {}
         for field, value in values.items():
             value = jnp.asarray(value, jnp.result_type(float))
@@ -53,8 +53,8 @@ def checked_layout(rig: Rig, given: Layout | None, batch: tuple[int, ...] = ()) 
 
 
 class Placer:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(self, index: SceneIndex) -> None:
+        self.index = index
 
     def place(self, data: Data, key: jax.Array, given: Given) -> tuple[Data, jax.Array]:
         """Returns the data, and whether every restart failed."""
@@ -77,8 +77,8 @@ class Placer:
 
     def _order(self, given: Given) -> list[Placement]:
         """What differs from the keyframe. Given entities go first, with what they stand on, for the rest to avoid."""
-        placements, first = self.rig.program.placements, set()
-        changing = {entity_of(varied.joint) for varied in self.rig.program.joints}
+        placements, first = self.index.program.placements, set()
+        changing = {entity_of(varied.joint) for varied in self.index.program.joints}
         for placement in placements:
             carriers = self._carriers(placement)
             if placement.entity in given and "pos" in given[placement.entity]:
@@ -97,14 +97,14 @@ class Placer:
         names, name = [], entity_of(placement.mount.parent.name)
         while name != "world":
             names.append(name)
-            above = self.rig.placements.get(name)
-            name = entity_of(above.mount.parent.name) if above else self.rig.names.entities[name].parent
+            above = self.index.placements.get(name)
+            name = entity_of(above.mount.parent.name) if above else self.index.names.entities[name].parent
         return names
 
     def _needs_room(self, placement: Placement, given: Given) -> bool:
         if placement.region is None or "pos" in given.get(placement.entity, {}):
             return False
-        crowd = [self.rig.placements[name] for name in placement.avoids] + [placement] * (len(placement.handles) > 1)
+        crowd = [self.index.placements[name] for name in placement.avoids] + [placement] * (len(placement.handles) > 1)
         return any(other.clearance + placement.clearance > 0 for other in crowd)
 
     def _attempt(
@@ -112,7 +112,7 @@ class Placer:
     ) -> tuple[Data, jax.Array]:
         found, centres = jnp.array(True), dict[str, jax.Array]()
         for placement in order:
-            parent = Kinematics(self.rig.model, data).pose(self.rig.frame(placement.mount.parent))
+            parent = Kinematics(self.index.model, data).pose(self.index.frame(placement.mount.parent))
             own, count, region = given.get(placement.entity, {}), len(placement.handles), placement.region
             local, yaw = self._written(placement, key, own)
             if "pos" in own:
@@ -147,7 +147,7 @@ class Placer:
         return jax.vmap(one)(jnp.arange(len(placement.handles)), own.get("yaw"))
 
     def _obstacles(self, centres: Mapping[str, jax.Array]) -> Obstacles:
-        each = [self.rig.placements[name] for name, points in centres.items() for _ in range(len(points))]
+        each = [self.index.placements[name] for name, points in centres.items() for _ in range(len(points))]
         clearances, flat = jnp.array([p.clearance for p in each]), jnp.array([float(layout.is_flat(p)) for p in each])
         return Obstacles(jnp.concatenate([jnp.zeros((0, 3)), *centres.values()]), clearances, flat, jnp.ones(len(each)))
 
@@ -180,16 +180,18 @@ class Placer:
 
     def origins(self, data: Data, entity: str) -> Pose:
         """Where each instance of a placed entity is now."""
-        handles = [instance[0] for instance in self.rig.placements[entity].handles]
-        bodies = Kinematics(self.rig.model, data).poses([Frame(self.rig.body_ids[handle.body]) for handle in handles])
+        handles = [instance[0] for instance in self.index.placements[entity].handles]
+        bodies = Kinematics(self.index.model, data).poses(
+            [Frame(self.index.body_ids[handle.body]) for handle in handles]
+        )
         return bodies @ _offset(handles[0]).inverse()
 
     def respawn(
         self, data: Data, key: jax.Array, entity: str, starts: Mapping[str, jax.Array]
     ) -> tuple[Data, jax.Array]:
         """Draws one entity anew, clear of the others; those with a motion count where they started."""
-        placement = self.rig.placements[entity]
-        parent = Kinematics(self.rig.model, data).pose(self.rig.frame(placement.mount.parent))
+        placement = self.index.placements[entity]
+        parent = Kinematics(self.index.model, data).pose(self.index.frame(placement.mount.parent))
         others = self._obstacles({name: starts.get(name, self.origins(data, name).pos) for name in placement.avoids})
 
         def again(state: tuple[jax.Array, jax.Array, int]) -> tuple[jax.Array, jax.Array, int]:
@@ -202,9 +204,12 @@ class Placer:
         return jax.tree.map(lambda new, old: jnp.where(found, new, old), moved, data), ~found
 
     def _write(self, data: Data, placement: Placement, posed: Pose, yaw: jax.Array) -> Data:
-        model = self.rig.model
+        model = self.index.model
         for handles in zip(*placement.handles, strict=True):
-            bodies, pose = np.array([self.rig.body_ids[handle.body] for handle in handles]), posed @ _offset(handles[0])
+            bodies, pose = (
+                np.array([self.index.body_ids[handle.body] for handle in handles]),
+                posed @ _offset(handles[0]),
+            )
             if handles[0].kind == "mocap":
                 ids = model.body_mocapid[bodies]
                 data = data.replace(
@@ -224,7 +229,7 @@ class Placer:
         return data
 
     def _write_planar(self, data: Data, body: int, pose: Pose, yaw: jax.Array) -> Data:
-        model = self.rig.model
+        model = self.index.model
         rest = Frame(model.body_parentid[body], Pose(model.body_pos[body], model.body_quat[body]))
         moved = Kinematics(model, data).pose(rest).inverse() @ pose
         angle = rot.heading(moved.quat)

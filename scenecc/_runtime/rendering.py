@@ -10,10 +10,10 @@ import numpy as np
 
 from scenecc import _limits
 from scenecc._diagnostics import suggest
-from scenecc._ir.program import Camera, Caster, Observation, Sensor
+from scenecc._ir.program import Camera, Observation, RayCaster, Sensor
 from scenecc._ir.values import Mount, Ref, Value
 from scenecc._link.compiled import Compiled
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.observer import Observer
 
 _OVERVIEW_SIZE = (480, 360)
@@ -21,25 +21,27 @@ _OVERVIEW_FROM = np.array([0.25, -0.62, 0.74])
 _OVERVIEW_FOV_DEG = 40
 
 
-def cameras(rig: Rig) -> dict[str, Sensor]:
+def cameras(index: SceneIndex) -> dict[str, Sensor]:
     return {
-        s.name: s for s in rig.program.sensors if isinstance(s.probe, Caster) and isinstance(s.probe.pattern, Camera)
+        s.name: s
+        for s in index.program.sensors
+        if isinstance(s.probe, RayCaster) and isinstance(s.probe.pattern, Camera)
     }
 
 
-def default_camera(rig: Rig) -> Sensor:
+def default_camera(index: SceneIndex) -> Sensor:
     still = [
         s
-        for s in cameras(rig).values()
-        if not rig.model.body_dofnum[rig.model.body_weldid[rig.frame(s.mount.parent).body]]
+        for s in cameras(index).values()
+        if not index.model.body_dofnum[index.model.body_weldid[index.frame(s.mount.parent).body]]
     ]
-    return still[0] if still else overview(rig)
+    return still[0] if still else overview(index)
 
 
-def overview(rig: Rig) -> Sensor:
-    """Looks down on everything but the backgrounds, clipping away any wall or ceiling in between."""
-    centre, extent = rig.model.stat.center.copy(), float(rig.model.stat.extent)
-    for placement in rig.program.placements:
+def overview(index: SceneIndex) -> Sensor:
+    """RenderMetadata down on everything but the backgrounds, clipping away any wall or ceiling in between."""
+    centre, extent = index.model.stat.center.copy(), float(index.model.stat.extent)
+    for placement in index.program.placements:
         if (
             (region := placement.region)
             and placement.mount.parent.name == "world"
@@ -51,7 +53,7 @@ def overview(rig: Rig) -> Sensor:
     lens = Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, supersample=2)
     mount = Mount(Ref("world"), Value.fixed(centre + distance * _OVERVIEW_FROM), look_at=Value.fixed(centre))
     return Sensor(
-        "overview", (), mount, Caster(lens, distance - 0.75 * extent, 100 * distance, None, ()), ("rgb", "depth")
+        "overview", (), mount, RayCaster(lens, distance - 0.75 * extent, 100 * distance, None, ()), ("rgb", "depth")
     )
 
 
@@ -59,7 +61,7 @@ def resized(sensor: Sensor, width: int | None, height: int | None) -> Sensor:
     """Keeps the vertical field of view. One side alone keeps the proportions too."""
     caster = sensor.probe
     if (
-        not isinstance(caster, Caster)
+        not isinstance(caster, RayCaster)
         or not isinstance(lens := caster.pattern, Camera)
         or (width is None and height is None)
     ):
@@ -78,12 +80,12 @@ def ideal(sensor: Sensor) -> Sensor:
     return dataclasses.replace(sensor, delay=0, stack=None)
 
 
-def painter(
+def make_renderer(
     compiled: Compiled, camera: str | None, width: int | None, height: int | None
 ) -> Callable[[Any], jax.Array]:
-    known = cameras(compiled.rig)
+    known = cameras(compiled.index)
     if camera is not None and camera not in known:
         raise ValueError(f"there is no camera `{camera}`; {suggest(camera, known)}")
-    sensor = ideal(resized(default_camera(compiled.rig) if camera is None else known[camera], width, height))
+    sensor = ideal(resized(default_camera(compiled.index) if camera is None else known[camera], width, height))
     observe = Observer(compiled.observing((sensor,), (Observation("", ((sensor.name, "rgb"),), False),)), "mjx", "auto")
     return lambda data: observe(data)[""]

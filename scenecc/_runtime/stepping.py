@@ -7,24 +7,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from scenecc._link.rig import Rig, lineage
+from scenecc._link.index import SceneIndex, ancestors
 from scenecc._runtime.data import Data
 from scenecc._runtime.motion import Mover
 from scenecc._runtime.physics.backend import Backend
 
 
-def is_felt(rig: Rig, bodies: Any) -> bool:
+def affects_physics(index: SceneIndex, bodies: Any) -> bool:
     """Whether physics can tell where these bodies are: they, or what they carry, collide or have joints."""
-    model = rig.model
+    model = index.model
     solid = model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]
-    return any(np.isin(lineage(model, body), bodies).any() for body in {*solid, *model.jnt_bodyid})
+    return any(np.isin(ancestors(model, body), bodies).any() for body in {*solid, *model.jnt_bodyid})
 
 
 class Stepper:
-    def __init__(self, rig: Rig, backend: Backend) -> None:
-        self.rig, self.backend = rig, backend
-        self.movers = [Mover(rig, entity, motion) for entity, motion in rig.program.motions]
-        self._interleaved = any(is_felt(rig, mover.bodies) for mover in self.movers)
+    def __init__(self, index: SceneIndex, backend: Backend) -> None:
+        self.index, self.backend = index, backend
+        self.movers = [Mover(index, entity, motion) for entity, motion in index.program.motions]
+        self._interleaved = any(affects_physics(index, mover.bodies) for mover in self.movers)
 
     def starts(self, data: Data) -> dict[str, jax.Array]:
         return {mover.entity: data.mocap_pos[mover.mocap] for mover in self.movers}
@@ -34,7 +34,7 @@ class Stepper:
 
         Motions act before each substep, on poses one substep old except in the first, as they do in GUARD.
         """
-        substeps, time = self.rig.program.substeps, data.time
+        substeps, time = self.index.program.substeps, data.time
         before = steps.astype(time.dtype) * substeps
         if self._interleaved:
 
@@ -48,10 +48,10 @@ class Stepper:
             first = data.qpos[None]
             data, trail, overflowed = self._advance(data, substeps)
             data = self._move(data, jnp.concatenate([first, first, trail])[:substeps], starts, before)
-        return data.replace(time=time + substeps * self.rig.model.opt.timestep), overflowed.any()
+        return data.replace(time=time + substeps * self.index.model.opt.timestep), overflowed.any()
 
     def _advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
-        if not self.rig.model.nv:
+        if not self.index.model.nv:
             return data, jnp.zeros((substeps, 0)), jnp.array(False)
         return self.backend.advance(data, substeps)
 

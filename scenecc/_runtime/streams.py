@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from scenecc._ir.values import Draw, Sampler, Value
+from scenecc._ir.values import Distribution, Sampler, Value
 
 
 def own_key(key: Any) -> jax.Array:
@@ -44,7 +44,7 @@ def sampler(key: jax.Array, instance: Any = 0) -> Sampler:
     return sample
 
 
-def _draw(draw: Draw, key: jax.Array) -> jax.Array:
+def _draw(draw: Distribution, key: jax.Array) -> jax.Array:
     rows = jnp.array(draw.rows)
     if draw.kind == "uniform":
         return rows[0] + (rows[1] - rows[0]) * uniform(key, rows[0].shape)

@@ -9,9 +9,9 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._ir.program import Camera, Caster
-from scenecc._link.drives import control_limits, holding
-from scenecc._link.rig import Rig
+from scenecc._ir.program import Camera, RayCaster
+from scenecc._link.actuators import control_limits, holding
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
 from scenecc._runtime.streams import sampler
 
@@ -19,16 +19,16 @@ from scenecc._runtime.streams import sampler
 _BOUNDS = {"color": (0.0, 1.0), "mass": (1e-7, None), "friction": (1e-4, None)}
 
 
-def vary(rig: Rig, data: Data, key: jax.Array) -> Data:
+def vary(index: SceneIndex, data: Data, key: jax.Array) -> Data:
     userdata = data.userdata
-    for address, offsets in (*_values(rig, key), *_lights(rig, key), *_lenses(rig, key)):
+    for address, offsets in (*_values(index, key), *_lights(index, key), *_lenses(index, key)):
         userdata = userdata.at[address].set(offsets.astype(userdata.dtype))
-    return _joints(rig, data.replace(userdata=userdata), key)
+    return _joints(index, data.replace(userdata=userdata), key)
 
 
-def _values(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
+def _values(index: SceneIndex, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
     fields: dict[Any, list[Any]] = {}
-    for variation in rig.program.variations:
+    for variation in index.program.variations:
         fields.setdefault((variation.kind, variation.value), []).append(variation)
     for (kind, value), instances in fields.items():
         width = 3 if kind == "color" else 1
@@ -39,9 +39,9 @@ def _values(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
         yield np.array([v.address for v in instances])[:, None] + np.arange(width), offsets
 
 
-def _lights(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
+def _lights(index: SceneIndex, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
     sample = sampler(key)
-    for light in rig.program.lights:
+    for light in index.program.lights:
         moved = light.mount.pose().inverse() @ light.mount.pose(sample)
         color = jnp.clip(sample(light.color), 0, 1) - light.color.nominal
         yield (
@@ -50,10 +50,10 @@ def _lights(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
         )
 
 
-def _lenses(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
+def _lenses(index: SceneIndex, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
     sample = sampler(key)
-    for sensor in rig.program.sensors:
-        if isinstance(caster := sensor.probe, Caster) and caster.address is not None:
+    for sensor in index.program.sensors:
+        if isinstance(caster := sensor.probe, RayCaster) and caster.address is not None:
             written, drawn, focal = sensor.mount.pose(), sensor.mount.pose(sample), jnp.zeros(1)
             if isinstance(lens := caster.pattern, Camera) and lens.fov_y_deg and lens.fov_y_deg.random:
                 focal = (
@@ -65,11 +65,11 @@ def _lenses(rig: Rig, key: jax.Array) -> Iterator[tuple[Any, jax.Array]]:
             )
 
 
-def _joints(rig: Rig, data: Data, key: jax.Array) -> Data:
-    model, varied = rig.model, rig.program.joints
+def _joints(index: SceneIndex, data: Data, key: jax.Array) -> Data:
+    model, varied = index.model, index.program.joints
     if not varied:
         return data
-    joints = np.array([rig.joint_ids[each.joint] for each in varied])
+    joints = np.array([index.joint_ids[each.joint] for each in varied])
     where, sample = model.jnt_qposadr[joints], sampler(key)
     drawn = jnp.concatenate([each.offset + each.scale * sample(each.value) for each in varied])
     drawn = jnp.where(model.jnt_limited[joints], jnp.clip(drawn, *model.jnt_range[joints].T), drawn)

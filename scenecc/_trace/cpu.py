@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from scenecc._ffi.threads import share, thread_count
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.batch import render_batch
 from scenecc._trace.kernels.culling import BOUNDS_WORDS
 from scenecc._trace.kernels.structs import dtype_of
 from scenecc._trace.plan import Plan
 from scenecc._trace.tables import aligned_zeros, table
-from scenecc._trace.threads import share, thread_count
 
 _PIECES_PER_THREAD = 8  # enough that threads finish together
 _LEAST_TILES_PER_THREAD = 100  # fewer take less time than waking a thread

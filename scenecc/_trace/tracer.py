@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from scenecc._ffi.xla import device_function, native_function
 from scenecc._trace.assets import assets_for
 from scenecc._trace.cpu import CpuTracer
 from scenecc._trace.kernels.layout import INPUTS
@@ -16,7 +17,6 @@ from scenecc._trace.plan import Plan, plan_view
 from scenecc._trace.selection import wants_warp
 from scenecc._trace.sensors import CHANNEL_TYPES, picture_shape
 from scenecc._trace.spec import Channel, Stage, View
-from scenecc._trace.xla import device_function, native_function
 
 Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
 

@@ -7,7 +7,7 @@ import sys
 
 import jax
 
-from scenecc._watch.allowance import process_bytes
+from scenecc._memory.available import process_bytes
 
 
 def peak_host_bytes() -> int | None:

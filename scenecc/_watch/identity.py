@@ -9,9 +9,9 @@ import numpy as np
 
 import scenecc
 from scenecc._diagnostics import Diagnostic, file_error, quoted
-from scenecc._ir.program import Caster
+from scenecc._ir.program import RayCaster
 from scenecc._link.compiled import Compiled
-from scenecc._link.rig import POSITIONS, Rig
+from scenecc._link.index import POSITIONS, SceneIndex
 
 
 def describe(compiled: Compiled) -> dict[str, Any]:
@@ -26,22 +26,22 @@ def describe(compiled: Compiled) -> dict[str, Any]:
             "platform": f"{platform.system()} {platform.machine()}",
         },
         "entities": {entity.name: len(entity.roots) for entity in program.entities},
-        "sensors": sorted(compiled.rig.sensors),
-        "layout": _layout(compiled.rig),
+        "sensors": sorted(compiled.index.sensors),
+        "layout": _layout(compiled.index),
     }
 
 
-def past_length(rig: Rig) -> int:
+def past_length(index: SceneIndex) -> int:
     """How many simulator states a snapshot holds for delays and stacks."""
-    observed = {sensor for observation in rig.program.observations for sensor, _ in observation.channels}
-    history = max((rig.sensors[name].history for name in observed), default=0)
+    observed = {sensor for observation in index.program.observations for sensor, _ in observation.channels}
+    history = max((index.sensors[name].history for name in observed), default=0)
     return history and history + 1
 
 
-def _layout(rig: Rig) -> dict[str, Any]:
+def _layout(index: SceneIndex) -> dict[str, Any]:
     """What each number of the state means."""
-    model, program = rig.model, rig.program
-    casters = [(sensor.name, sensor.probe.address) for sensor in program.sensors if isinstance(sensor.probe, Caster)]
+    model, program = index.model, index.program
+    casters = [(sensor.name, sensor.probe.address) for sensor in program.sensors if isinstance(sensor.probe, RayCaster)]
     drawn = [
         *((each.address, f"{each.kind} {'/'.join(map(str, each.value.at))}") for each in program.variations),
         *((light.address, f"light {light.name}") for light in program.lights),
@@ -50,9 +50,9 @@ def _layout(rig: Rig) -> dict[str, Any]:
     return {
         "joints": [[model.joint(joint).name, POSITIONS[kind]] for joint, kind in enumerate(model.jnt_type)],
         "movable bodies": [model.body(body).name for body in np.flatnonzero(model.body_mocapid >= 0)],
-        "actuators": list(rig.actuator_ids),
+        "actuators": list(index.actuator_ids),
         "random values": [list(each) for each in sorted(drawn)],
-        "past states": past_length(rig),
+        "past states": past_length(index),
     }
 
 

@@ -52,7 +52,7 @@ class Recording:
 
 def opening_snapshot(compiled: Compiled) -> Arrays:
     """One world in the `initial` state, with the entries that every snapshot has."""
-    data, past = initial_data(compiled.model), past_length(compiled.rig)
+    data, past = initial_data(compiled.model), past_length(compiled.index)
     fields = {name: np.asarray(getattr(data, name)) for name in FIELDS}
     return {
         "key": np.zeros(2, np.uint32),

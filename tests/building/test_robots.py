@@ -10,7 +10,7 @@ import pytest
 from helpers import at_start, codes, only_error, scene, written
 from mujoco import mjx
 
-from scenecc._build import colliders, compatibility
+from scenecc._build.mjx import colliders, compatibility
 
 GYMNASIUM = importlib.resources.files("gymnasium") / "envs/mujoco/assets"
 TABLE = {"kind": "table", "size": [1, 0.8, 0.7], "pos": [1.2, 0, 0]}

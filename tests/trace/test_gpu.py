@@ -6,7 +6,8 @@ import jax
 import numpy as np
 import pytest
 
-from scenecc._trace import call_frame, selection, xla
+from scenecc._ffi import call_frame, xla
+from scenecc._trace import selection
 
 from .test_tracer import batch_of_worlds, digest
 

@@ -15,7 +15,8 @@ import jax
 import numpy as np
 import pytest
 
-from scenecc._trace import assets, threads, xla
+from scenecc._ffi import threads, xla
+from scenecc._trace import assets
 from scenecc._trace.kernels import compiler
 from scenecc._trace.tracer import make_tracer
 

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from scenecc._trace import xla
-from scenecc._trace.xla import native_function
+from scenecc._ffi import xla
+from scenecc._ffi.xla import native_function
 
 
 class Scale:
@@ -134,7 +134,7 @@ def test_a_function_lives_as_long_as_its_program():
 _SCRIPT = """
     import jax, numpy as np
     from jax.sharding import Mesh, PartitionSpec as P
-    from scenecc._trace.xla import native_function
+    from scenecc._ffi.xla import native_function
 
     sizes, hits = [], []
     jax.monitoring.register_event_listener(lambda event, **_: hits.append(event.endswith("cache_hits")))

@@ -37,7 +37,7 @@ def test_a_grid_in_a_gif_is_exact_up_to_256_colours(run, cli):
 def test_dropout_is_replayed(run):
     compiled = run.scene._compiled
     replayer, recorded = (
-        Replayer(compiled, [(compiled.rig.sensors["nose"], "depth")]),
+        Replayer(compiled, [(compiled.index.sensors["nose"], "depth")]),
         run.scene.read_recording(run.file),
     )
     depth = replayer({name: array[:, 1] for name, array in recorded.items()})["nose.depth"]

@@ -8,9 +8,9 @@ import pytest
 import trimesh
 from helpers import at_start, python, scene, succeeded
 
-from scenecc._link.sight import rays
-from scenecc._runtime.sensors import optics
-from scenecc._watch.replay import Replayer, flawless
+from scenecc._link.ray_patterns import rays
+from scenecc._runtime.sensors import raycast
+from scenecc._watch.replay import Replayer, without_noise
 from scenecc._watch.viewer import native, posing
 from scenecc._watch.viewer.glb import encode_glb
 from scenecc._watch.viewer.pieces import Cutter
@@ -34,8 +34,8 @@ def snapshot_of(run, step, world):
 )
 def test_each_drawn_triangle_lies_on_mujocos_surface(shape):
     built = scene(entities={"thing": {"kind": "object", "shape": shape, "fixed": True, "collides": False}})
-    (model, data), (geom,) = at_start(built), np.flatnonzero(built._compiled.rig.visible)
-    piece = Cutter(optics._stage(built._compiled)).piece(geom)
+    (model, data), (geom,) = at_start(built), np.flatnonzero(built._compiled.index.visible)
+    piece = Cutter(raycast._stage(built._compiled)).piece(geom)
     (mesh,) = trimesh.load(io.BytesIO(encode_glb([piece])), "glb").geometry.values()
     assert mesh.volume > 0
     where = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom]
@@ -46,11 +46,14 @@ def test_each_drawn_triangle_lies_on_mujocos_surface(shape):
 
 def test_sensors_are_drawn_where_the_tracer_puts_them(run):
     compiled, snapshot = run.scene._compiled, snapshot_of(run, 3, 1)
-    data, sensors = mujoco.MjData(compiled.model), [flawless(compiled.rig.sensors[name]) for name in ("eye", "scan")]
+    data, sensors = (
+        mujoco.MjData(compiled.model),
+        [without_noise(compiled.index.sensors[name]) for name in ("eye", "scan")],
+    )
     assert posing.pose(compiled.model, data, snapshot)
     replayer = Replayer(compiled, [(sensor, channel) for sensor in sensors for channel in ("distance", "points")])
     readings = replayer({name: value[None] for name, value in snapshot.items()})
-    eye, scan = (world_pose(compiled.rig, data, sensor, sensor.probe) for sensor in sensors)
+    eye, scan = (world_pose(compiled.index, data, sensor, sensor.probe) for sensor in sensors)
     ends = scan.apply(rays(sensors[1].probe.pattern)[1] * readings["scan.distance"][0, ..., None])
     np.testing.assert_allclose(ends, readings["scan.points"][0], atol=1e-4)
     np.testing.assert_allclose(

@@ -27,12 +27,12 @@ def assemble(source: Source, surfaces: list[Surface], matrix: np.ndarray) -> Mes
         key = (surface.paint, surface.normals is None, surface.uvs is None, surface.colors is None)
         groups.setdefault(key, []).append(surface)
 
-    painter = Painter(source)
+    make_renderer = Painter(source)
     pieces, corners, triangles = [], [], 0
     for group in groups.values():
         surface = _clean(source, place(join(group), matrix[None]))
         if len(surface.faces):
-            pieces.append(_piece(surface, painter))
+            pieces.append(_piece(surface, make_renderer))
             corners += [surface.positions.min(axis=0), surface.positions.max(axis=0)]
             triangles += len(surface.faces)
     if not pieces:
@@ -111,11 +111,11 @@ def _unit_normals(surface: Surface) -> np.ndarray | None:
     return normals
 
 
-def _piece(surface: Surface, painter: Painter) -> Piece:
+def _piece(surface: Surface, make_renderer: Painter) -> Piece:
     colors = None if surface.colors is None else np.ascontiguousarray(pad_vertices(surface.colors))
     material, uvs = None, None
     if surface.paint is not None or colors is not None:
-        material, uvs = painter.material(surface.paint or Paint(), surface.uvs)
+        material, uvs = make_renderer.material(surface.paint or Paint(), surface.uvs)
     if material is not None and colors is not None and (colors == colors[0]).all():
         # One colour throughout is a material, which every viewer can show.
         material = replace(material, rgba=as_rgba(colors[0] / 255 * material.rgba[:3], material.rgba[3]))

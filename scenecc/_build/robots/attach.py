@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from scenecc._build.arrange import Seat
+from scenecc._build.arrange import Attachment
 from scenecc._build.robots.files import file_elements
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report
@@ -14,7 +14,7 @@ _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
 _PAIR_FIELDS = ("condim", "friction", "solref", "solreffriction", "solimp", "margin", "gap")
 
 
-def attach_robot(spec: mujoco.MjSpec, seat: Seat, robot: Robot, floor: str | None, report: Report) -> str | None:
+def attach_robot(spec: mujoco.MjSpec, seat: Attachment, robot: Robot, floor: str | None, report: Report) -> str | None:
     """Returns the name of the scene's floor geom, which is this robot's if there was none and it lies at z = 0."""
     name, pose = seat.thing.name, seat.poses[0]
     planes = [geom for geom in robot.spec.geoms if geom.type == _PLANE and _is_floor(robot, geom.name)]

@@ -12,7 +12,7 @@ from scenecc._build.assets import Assets
 from scenecc._build.meshes import resolve_path
 from scenecc._diagnostics import PlacedFaultError, Report, suggest
 from scenecc._faults import FaultError
-from scenecc._ir.world import Import, Thing
+from scenecc._ir.world import Import, EntitySpec
 
 BUILTIN = {"builtin:point": None, "builtin:arm": "home"}
 """Each with the keyframe that it starts from."""
@@ -49,7 +49,7 @@ def _menagerie(name: str) -> Path:
         raise FaultError("missing-file", f"cannot fetch `{model}`: {error}", remedy) from None
 
 
-def read_spec(thing: Thing, source: Import, folder: Path, assets: Assets, report: Report) -> mujoco.MjSpec:
+def read_spec(thing: EntitySpec, source: Import, folder: Path, assets: Assets, report: Report) -> mujoco.MjSpec:
     path = locate(source.file, folder)
     if source.file not in BUILTIN:
         assets.note_source(path)
@@ -98,7 +98,7 @@ def refused(file: str, error: Exception) -> FaultError:
     return FaultError("bad-robot", f"MuJoCo refuses `{file}`: {reason}", "mend the file, so that it loads by itself")
 
 
-def _read_urdf(thing: Thing, source: Import, path: Path, folder: Path, assets: Assets, report: Report) -> mujoco.MjSpec:
+def _read_urdf(thing: EntitySpec, source: Import, path: Path, folder: Path, assets: Assets, report: Report) -> mujoco.MjSpec:
     from scenecc._build.urdf import read_urdf
 
     packages = {name: folder / os.path.expanduser(text.replace("\\", "/")) for name, text in source.packages.items()}  # noqa: PTH111

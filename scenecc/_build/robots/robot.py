@@ -13,10 +13,10 @@ from scenecc._build.robots.files import BUILTIN, read_spec, refused
 from scenecc._build.robots.start import starting_state
 from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
-from scenecc._ir.program import VariedJoint
-from scenecc._ir.world import Import, Thing
-from scenecc._link.drives import servos
-from scenecc._link.rig import FREE, HINGE, SLIDE, joints_of
+from scenecc._ir.program import RandomJoint
+from scenecc._ir.world import Import, EntitySpec
+from scenecc._link.actuators import servos
+from scenecc._link.index import FREE, HINGE, SLIDE, joints_of
 from scenecc._rotations import Pose
 
 
@@ -26,7 +26,7 @@ class Robot:
     model: mujoco.MjModel
     """The robot alone, with its keyframes."""
     start: mujoco.MjData
-    varied_joints: tuple[VariedJoint, ...]
+    varied_joints: tuple[RandomJoint, ...]
 
     @property
     def tops(self) -> list[int]:
@@ -67,7 +67,7 @@ class Robot:
         return Pose(self.start.xpos[body].copy(), self.start.xquat[body].copy())
 
 
-def load_robot(thing: Thing, source: Import, folder: Path, assets: Assets, report: Report) -> Robot:
+def load_robot(thing: EntitySpec, source: Import, folder: Path, assets: Assets, report: Report) -> Robot:
     spec = read_spec(thing, source, folder, assets, report)
     # Frames and visuals stay, whatever the file asks.
     spec.compiler.fusestatic = spec.compiler.discardvisual = False

@@ -6,16 +6,16 @@ import mujoco
 import numpy as np
 
 from scenecc._diagnostics import PlacedFaultError, Report, quoted, suggest
-from scenecc._ir.program import VariedJoint
-from scenecc._ir.world import Import, Thing
-from scenecc._link.rig import HINGE, SLIDE
+from scenecc._ir.program import RandomJoint
+from scenecc._ir.world import Import, EntitySpec
+from scenecc._link.index import HINGE, SLIDE
 
 _SLACK = 1e-3  # joint limits are soft, and people round them
 
 
 def starting_state(
-    thing: Thing, source: Import, keyframe: str | None, model: mujoco.MjModel, report: Report
-) -> tuple[mujoco.MjData, tuple[VariedJoint, ...]]:
+    thing: EntitySpec, source: Import, keyframe: str | None, model: mujoco.MjModel, report: Report
+) -> tuple[mujoco.MjData, tuple[RandomJoint, ...]]:
     data = mujoco.MjData(model)
     keys = [model.key(index).name for index in range(model.nkey) if model.key(index).name]
     if keyframe in keys:
@@ -24,7 +24,7 @@ def starting_state(
         message = f"`{thing.name}` has no keyframe `{keyframe}`"
         report.error((*thing.at, "keyframe"), "unknown-keyframe", message, suggest(keyframe, keys))
     scalar = {model.joint(j).name: j for j in range(model.njnt) if model.jnt_type[j] in (HINGE, SLIDE)}
-    given: dict[int, VariedJoint] = {}
+    given: dict[int, RandomJoint] = {}
     for name, value in source.joints.items():
         with report.catching(value.at):
             if name not in scalar:
@@ -34,7 +34,7 @@ def starting_state(
                 low, high = model.jnt_range[scalar[name]]
                 remedy = f"keep it from {low:g} to {high:g}; angles are in radians"
                 raise PlacedFaultError(value.at, "out-of-range", f"`{name}` would start outside its range", remedy)
-            given[scalar[name]] = VariedJoint(f"{thing.name}/{name}", value)
+            given[scalar[name]] = RandomJoint(f"{thing.name}/{name}", value)
     given |= dict(_followers(thing, model, given))
     for joint, start in given.items():
         data.qpos[model.jnt_qposadr[joint]] = start.offset + start.scale * start.value.nominal[0]
@@ -53,7 +53,7 @@ def _outside(model: mujoco.MjModel, joint: int, position: float) -> bool:
     return bool(model.jnt_limited[joint]) and not low - _SLACK <= position <= high + _SLACK
 
 
-def _followers(thing: Thing, model: mujoco.MjModel, given: dict[int, VariedJoint]) -> Iterator[tuple[int, VariedJoint]]:
+def _followers(thing: EntitySpec, model: mujoco.MjModel, given: dict[int, RandomJoint]) -> Iterator[tuple[int, RandomJoint]]:
     """Joints that a linear equality ties to a given one, such as a gripper's second finger."""
     for equality in np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)):
         y, x = int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])
@@ -62,4 +62,4 @@ def _followers(thing: Thing, model: mujoco.MjModel, given: dict[int, VariedJoint
             continue
         offset = float(model.qpos0[model.jnt_qposadr[y]] + constant - slope * model.qpos0[model.jnt_qposadr[x]])
         leader, follower, offset, slope = (x, y, offset, slope) if x in given else (y, x, -offset / slope, 1 / slope)
-        yield follower, VariedJoint(f"{thing.name}/{model.joint(follower).name}", given[leader].value, offset, slope)
+        yield follower, RandomJoint(f"{thing.name}/{model.joint(follower).name}", given[leader].value, offset, slope)

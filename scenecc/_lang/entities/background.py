@@ -5,7 +5,7 @@ from pydantic import Discriminator, Tag
 
 from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath, PlacedFaultError
-from scenecc._ir.world import Body, Geom, Thing
+from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.fields import FilePath, Point, Quaternion
 from scenecc._lang.model import Model, key
 from scenecc._lang.pose import Posed
@@ -42,7 +42,7 @@ class Background(Posed, MeshOptions):
         "A GLB, glTF, OBJ, PLY, STL or DAE file. With a glob or `{choice: [...]}`, each episode draws one."
     )
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         here = (*at, "file")
         if isinstance(self.file, str):
             geoms = [self._geom(self.file, here)]
@@ -50,7 +50,7 @@ class Background(Posed, MeshOptions):
             geoms = [self._geom(room, (*here, "choice", index)) for index, room in enumerate(self.file.choice)]
         else:
             raise PlacedFaultError((*here, "choice"), "wrong-length", "there is nothing to choose", "list a file")
-        return Thing(name, at, Body(tuple(geoms), density=0.0, one_of=here), self.mount(at))
+        return EntitySpec(name, at, Body(tuple(geoms), density=0.0, one_of=here), self.mount(at))
 
     def _geom(self, room: str | Room, at: KeyPath) -> Geom:
         if isinstance(room, str):

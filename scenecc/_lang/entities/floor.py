@@ -2,7 +2,7 @@ from typing import Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.values import Mount, Ref, Value
-from scenecc._ir.world import Body, Geom, Thing
+from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.fields import Flag
 from scenecc._lang.model import Model, key
 from scenecc._lang.randomness import Color
@@ -15,6 +15,6 @@ class Floor(Model):
     visible: Flag = key("Whether sensors see it. Hide it when a background has a floor of its own.", True)
     color: Color | None = key("RGB or RGBA, from 0 to 1. Unset, the floor is chequered.", None)
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         plane = Geom("plane", "plane", (0.0, 0.0, 0.25), color=self.maybe_value(at, "color"), visible=self.visible)
-        return Thing(name, at, Body((plane,)), Mount(Ref("world"), Value.fixed([0, 0, 0])))
+        return EntitySpec(name, at, Body((plane,)), Mount(Ref("world"), Value.fixed([0, 0, 0])))

@@ -19,7 +19,7 @@ class Light(Aimed):
     directional: Flag = key("Whether its rays are parallel, like the sun's.", False)
     cone_deg: Annotated[float, number(1, 180)] = key("The full angle of a spotlight's cone.", 180)
 
-    def lower(self, name: str, at: KeyPath) -> world.Thing:
+    def lower(self, name: str, at: KeyPath) -> world.EntitySpec:
         if self.directional and self.written("cone_deg"):
             raise PlacedFaultError((*at, "cone_deg"), "unused-key", "a directional light has no cone", "remove it")
         if self.color.nominal[3] != 1:
@@ -27,4 +27,4 @@ class Light(Aimed):
         mount = self.mount(at)
         if mount.look_at is not None:  # aiming points +x, and a light shines along -z
             mount = dataclasses.replace(mount, quat=tuple(rot.about(rot.Y, -math.pi / 2).tolist()))
-        return world.Thing(name, at, world.Light(self.value(at, "color"), self.directional, self.cone_deg), mount)
+        return world.EntitySpec(name, at, world.Light(self.value(at, "color"), self.directional, self.cone_deg), mount)

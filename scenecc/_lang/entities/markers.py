@@ -4,7 +4,7 @@ import dataclasses
 from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
-from scenecc._ir.world import Body, Geom, Thing
+from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.cost import Cost
 from scenecc._lang.fields import Count, Flag, Length, words
 from scenecc._lang.model import key
@@ -23,7 +23,7 @@ class _Marker(Placeable):
     count: Count | None = key("Makes this many instances, named `NAME/0`, `NAME/1` and so on.", None)
     motion: Motion | None = key("How it moves by itself.", None)
 
-    def marker(self, name: str, at: KeyPath) -> Thing:
+    def marker(self, name: str, at: KeyPath) -> EntitySpec:
         disc = self.shape == "disc"
         if not disc and self.written("height"):
             raise PlacedFaultError((*at, "height"), "unused-key", "a sphere has no `height`", "remove it")
@@ -37,7 +37,7 @@ class _Marker(Placeable):
             visible=self.visible,
             collides=False,
         )
-        return Thing(
+        return EntitySpec(
             name,
             at,
             Body((geom,), density=0.0),
@@ -57,7 +57,7 @@ class Hazard(_Marker):
     color: Color = key("RGB or RGBA, from 0 to 1.", [0.2, 0.3, 0.9])
     cost: Cost | None = key("What it costs to enter it.", None)
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         cost = self.cost.lower((*at, "cost"), "sphere", (self.radius, 0.0, 0.0), False) if self.cost else None
         return dataclasses.replace(self.marker(name, at), cost=cost)
 
@@ -68,5 +68,5 @@ class Goal(_Marker):
     kind: Literal["goal"]
     color: Color = key("RGB or RGBA, from 0 to 1.", [0.2, 0.8, 0.3])
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         return dataclasses.replace(self.marker(name, at), goal=True)

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir.values import Value
-from scenecc._ir.world import Body, Geom, Thing
+from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.cost import Cost
 from scenecc._lang.fields import Count, Flag, Positive, number
 from scenecc._lang.model import key
@@ -33,7 +33,7 @@ class Object(Placeable):
     motion: Motion | None = key("Moves it without physics: it pushes, and cannot be pushed.", None)
     cost: Cost | None = key("What it costs to enter or touch it.", None)
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         self.at_most_one(at, "mass", "density")
         if self.motion and self.written("fixed") and not self.fixed:
             message = "an object with `motion` follows its path, so it cannot be free"
@@ -50,7 +50,7 @@ class Object(Placeable):
             condim=6 if self.rolling_friction else 3,
         )
         free = not (self.fixed or self.motion)
-        return Thing(
+        return EntitySpec(
             name,
             at,
             Body((geom,), free=free, mass=self.maybe_value(at, "mass"), density=self.density),

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from scenecc._diagnostics import KeyPath
-from scenecc._ir.world import Import, Thing
+from scenecc._ir.world import EntitySpec, Import
 from scenecc._lang.fields import FilePath, Flag, Name, NonNegative, Positive
 from scenecc._lang.model import Model, key
 from scenecc._lang.place import Placeable
@@ -36,9 +36,9 @@ class Robot(Placeable):
     )
     packages: dict[str, FilePath] = key("URDF only: folders for `package://` names that are not found unaided.", {})
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         joints = {joint: dataclasses.replace(v, at=(*at, "joints", joint)) for joint, v in sorted(self.joints.items())}
         servos = self.position_actuators
         gains = (servos.kp, servos.kv) if servos else None
         content = Import(self.file, self.keyframe, joints, self.packages, self.free_base, gains, self.self_collision)
-        return Thing(name, at, content, self.mount(at), region=self.region(at))
+        return EntitySpec(name, at, content, self.mount(at), region=self.region(at))

@@ -2,7 +2,7 @@ import itertools
 from typing import Literal
 
 from scenecc._diagnostics import KeyPath
-from scenecc._ir.world import Body, Geom, Thing
+from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.fields import Flag, Size
 from scenecc._lang.model import key
 from scenecc._lang.place import Placeable
@@ -19,7 +19,7 @@ class Table(Placeable):
     color: Color = key("RGB or RGBA, from 0 to 1.", [0.72, 0.56, 0.38])
     legs_collide: Flag = key("Whether the legs collide, as the slab does.", False)
 
-    def lower(self, name: str, at: KeyPath) -> Thing:
+    def lower(self, name: str, at: KeyPath) -> EntitySpec:
         x, y, height = self.size
         slab, leg = min(_SLAB, height / 2), min(_LEG, x / 8, y / 8)
         color, reach = self.value(at, "color"), (height - slab) / 2
@@ -29,4 +29,4 @@ class Table(Placeable):
             size = (leg / 2, leg / 2, reach)
             geoms.append(Geom(f"leg{index}", "box", size, pos, color=color, collides=self.legs_collide))
         body = Body(tuple(geoms), sites={"top": (0.0, 0.0, height)})
-        return Thing(name, at, body, self.mount(at), region=self.region(at))
+        return EntitySpec(name, at, body, self.mount(at), region=self.region(at))

@@ -35,7 +35,7 @@ class BaseSensor(Model):
         "Stacks this many readings on a new first axis, oldest first.", None
     )
 
-    def probe(self, at: KeyPath) -> program.Caster | program.Proximity | program.Probe:
+    def probe(self, at: KeyPath) -> program.RayCaster | program.Proximity | program.Probe:
         raise NotImplementedError
 
     def sensor_mount(self, at: KeyPath) -> Mount:
@@ -82,7 +82,7 @@ class CastingSensor(PosedSensor):
 
     def caster(
         self, at: KeyPath, pattern: program.Camera | program.Fan | program.Grid | program.RayList, near: float
-    ) -> program.Caster:
+    ) -> program.RayCaster:
         if near >= self.far:
             here = (*at, "far" if self.written("far") else "near")
             message = f"`near` ({near:g}) is not less than `far` ({self.far:g})"
@@ -90,4 +90,4 @@ class CastingSensor(PosedSensor):
         sees = None if self.sees is None else self.refs(at, "sees")
         hides_carrier = self.ignores is None and sees is None and not isinstance(pattern, program.Camera)
         ignores = None if hides_carrier else self.refs(at, "ignores")
-        return program.Caster(pattern, near, self.far, sees, ignores, dropout=self.dropout)
+        return program.RayCaster(pattern, near, self.far, sees, ignores, dropout=self.dropout)

@@ -37,7 +37,7 @@ class Camera(CastingSensor):
     shadows: Flag = key("Whether lights cast hard shadows in `rgb`.", False)
     supersample: Annotated[int, number(1, 8, whole=True)] = key("`rgb` averages this many rays a side.", 1)
 
-    def probe(self, at: KeyPath) -> program.Caster:
+    def probe(self, at: KeyPath) -> program.RayCaster:
         self.at_most_one(at, "fov_y_deg", "intrinsics")
         if max(self.width, self.height) > _limits.IMAGE_SIDE:
             here = (*at, "width" if self.width > _limits.IMAGE_SIDE else "height")

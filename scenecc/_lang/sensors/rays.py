@@ -100,6 +100,6 @@ class Rays(CastingSensor):
         "How much of the parent's rotation the sensor follows: all of it, its heading, or none.", "parent"
     )
 
-    def probe(self, at: KeyPath) -> program.Caster:
+    def probe(self, at: KeyPath) -> program.RayCaster:
         caster = self.caster(at, self.pattern.lower((*at, "pattern")), self.near)
         return dataclasses.replace(caster, align=self.align)

@@ -10,10 +10,10 @@ import mujoco
 import numpy as np
 
 from scenecc._link.compiled import Compiled, captured_warnings
+from scenecc._link.index import SceneIndex, ancestors
 from scenecc._link.names import entity_of
-from scenecc._link.rig import Rig, lineage
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.touches import Touches
+from scenecc._runtime.physics.contact_pairs import ContactPairs
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
@@ -22,7 +22,7 @@ EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 class Dynamics(NamedTuple):
     qacc: jax.Array
     touching: jax.Array
-    """For each of `Touches.pairs`."""
+    """For each of `ContactPairs.pairs`."""
     force: jax.Array
     """In the world's axes."""
 
@@ -31,8 +31,8 @@ class Backend(abc.ABC):
     """Steps one world. The lean model has the scene's joints and actuators, in the same order."""
 
     def __init__(self, compiled: Compiled) -> None:
-        self.compiled, self.rig = compiled, compiled.rig
-        self.touches = Touches(self.rig)
+        self.compiled, self.index = compiled, compiled.index
+        self.touches = ContactPairs(self.index)
 
     @abc.abstractmethod
     def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
@@ -48,11 +48,11 @@ class Backend(abc.ABC):
     @cached_property
     def model(self) -> mujoco.MjModel:
         """The scene's model without what cannot affect motion: markers, backgrounds and visual meshes."""
-        full, spec = self.rig.model, self.compiled.spec()
-        needed = _needed_bodies(self.rig)
+        full, spec = self.index.model, self.compiled.spec()
+        needed = _needed_bodies(self.index)
         for element in (*spec.sensors, *spec.cameras, *spec.lights, *spec.keys):
             spec.delete(element)
-        for name, body in self.rig.body_ids.items():
+        for name, body in self.index.body_ids.items():
             if not needed[body] and needed[full.body_parentid[body]]:
                 spec.delete(spec.body(name))
         spec.compiler.discardvisual = not (full.opt.density or full.opt.viscosity)  # drag acts on visual geoms too
@@ -67,7 +67,9 @@ class Backend(abc.ABC):
 
     def inputs(self, data: Data) -> dict[str, jax.Array]:
         """The lean model's state."""
-        kept = np.array([self.rig.model.body(self.model.body(body).name).mocapid[0] for body in self.mocap_bodies], int)
+        kept = np.array(
+            [self.index.model.body(self.model.body(body).name).mocapid[0] for body in self.mocap_bodies], int
+        )
         state = {name: getattr(data, name) for name in (*EVOLVING, "ctrl")}
         return state | {"mocap_pos": data.mocap_pos[kept], "mocap_quat": data.mocap_quat[kept]}
 
@@ -78,7 +80,7 @@ class Backend(abc.ABC):
         def at(name: str, index: Any) -> Any:
             return fields.get(name, jnp.asarray(getattr(model, name))).at[index]
 
-        for variation in self.rig.program.variations:
+        for variation in self.index.program.variations:
             change = data.userdata[variation.address]
             if variation.kind == "friction":
                 geoms = [
@@ -95,7 +97,7 @@ class Backend(abc.ABC):
             ):
                 ratio = 1 + change / model.body_mass[body]
                 dofs = np.flatnonzero(model.dof_bodyid == body)
-                fields["body_subtreemass"] = at("body_subtreemass", np.array([0, *lineage(model, body)])).add(change)
+                fields["body_subtreemass"] = at("body_subtreemass", np.array([0, *ancestors(model, body)])).add(change)
                 for name, index in (("body_mass", body), ("body_inertia", body), ("dof_M0", dofs)):
                     fields[name] = at(name, index).multiply(ratio)
                 for name, index in (("body_invweight0", body), ("dof_invweight0", dofs)) if len(dofs) else ():
@@ -103,7 +105,7 @@ class Backend(abc.ABC):
         return fields
 
     def refuse_hidden_state(self) -> None:
-        model = self.rig.model
+        model = self.index.model
         if (
             model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP
             or model.npluginstate
@@ -116,9 +118,9 @@ class Backend(abc.ABC):
             )
 
 
-def _needed_bodies(rig: Rig) -> np.ndarray:
-    model = rig.model
-    needed = np.array([name == "world" or rig.names.entities[entity_of(name)].robot for name in rig.body_ids])
+def _needed_bodies(index: SceneIndex) -> np.ndarray:
+    model = index.model
+    needed = np.array([name == "world" or index.names.entities[entity_of(name)].robot for name in index.body_ids])
     needed |= (model.body_dofnum[model.body_weldid] > 0) & (model.body_mass > 0)
     needed[model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]] = True
     needed[model.geom_bodyid[np.concatenate([model.pair_geom1, model.pair_geom2])]] = True

@@ -21,7 +21,7 @@ def pair_forces(
         sideways = (rows[:, 0:4:2] - rows[:, 1:4:2]) * friction[:, :2]
         rows = jnp.concatenate([rows.sum(axis=1, keepdims=True), sideways], axis=1)
     force = jnp.where(active[:, None], (rows[:, :3, None] * frame).sum(axis=1), 0)
-    body_of = np.array([backend.rig.body_ids[model.body(body).name] for body in model.geom_bodyid])
+    body_of = np.array([backend.index.body_ids[model.body(body).name] for body in model.geom_bodyid])
     first, second = jnp.asarray(body_of)[geoms].T[:, :, None]
     forwards, backwards = (first == low) & (second == high), (first == high) & (second == low)
     return (forwards | backwards) & active[:, None], (forwards.astype(force.dtype) - backwards)[..., None] * force[

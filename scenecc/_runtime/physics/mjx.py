@@ -36,7 +36,7 @@ class MjxBackend(Backend):
     @property
     def _tiny(self) -> bool:
         """A few joints and no constraints, as for a point robot among hazards."""
-        model = self.rig.model
+        model = self.index.model
         constrained = model.neq or model.ntendon or model.jnt_limited.any() or model.dof_frictionloss.any()
         return on_cpu() and model.nv <= _FEW_DOFS and not (constrained or len(collision_pairs(model)))
 

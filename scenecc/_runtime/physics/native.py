@@ -11,10 +11,10 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
+from scenecc._ffi.threads import thread_count
+from scenecc._ffi.xla import native_function
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
-from scenecc._trace.threads import thread_count
-from scenecc._trace.xla import native_function
 
 _W = mujoco.mjtWarning
 _DIVERGED = [int(_W.mjWARN_BADQPOS), int(_W.mjWARN_BADQVEL), int(_W.mjWARN_BADQACC), int(_W.mjWARN_BADCTRL)]
@@ -28,7 +28,7 @@ _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
 class NativeBackend(Backend):
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
-        names, body = list(self.rig.body_ids), mujoco.mjtObj.mjOBJ_BODY
+        names, body = list(self.index.body_ids), mujoco.mjtObj.mjOBJ_BODY
         for first, second in self.touches.pairs:  # each gives the count of contacts, and the force on the second
             spec.add_sensor(
                 type=mujoco.mjtSensor.mjSENS_CONTACT,
@@ -40,7 +40,7 @@ class NativeBackend(Backend):
             )
 
     def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
-        recorded = any(motion.target for _, motion in self.rig.program.motions)
+        recorded = any(motion.target for _, motion in self.index.program.motions)
 
         def work(batch: Batch, ids: np.ndarray) -> list[np.ndarray]:
             if recorded:

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 
 from scenecc._runtime import streams
 from scenecc._runtime.data import Data
-from scenecc._runtime.sensors.moment import Moment
-from scenecc._runtime.sensors.senses import Readings, Senses
+from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.sensors.pipeline import Readings, SensorPipeline
 
 
 class Recent(NamedTuple):
@@ -35,13 +35,13 @@ def noise_key(key: jax.Array, step: Any) -> jax.Array:
 
 
 class History:
-    def __init__(self, senses: Senses) -> None:
-        self.senses, sensors = senses, senses.rig.sensors
+    def __init__(self, senses: SensorPipeline) -> None:
+        self.senses, sensors = senses, senses.index.sensors
         self.lengths = {c: sensors[c[0]].history + 1 for c in senses.observed if sensors[c[0]].history}
         self.longest = max(self.lengths.values(), default=0)
 
     def observe(
-        self, moment: Moment, key: jax.Array, step: Any, before: Recent | None
+        self, moment: DerivedState, key: jax.Array, step: Any, before: Recent | None
     ) -> tuple[dict[str, jax.Array], Recent]:
         """`before` is None at the start of an episode."""
         now = self.senses.read(moment, self.senses.observed, noise_key(key, step))
@@ -74,7 +74,7 @@ class History:
     def _assemble(self, now: Readings, recent: Recent) -> dict[str, jax.Array]:
         shown = {}
         for channel in self.senses.observed:
-            stack = self.senses.rig.sensors[channel[0]].stack
+            stack = self.senses.index.sensors[channel[0]].stack
             frames = recent.readings[channel] if channel in self.lengths else now[channel][None]
             shown[channel] = frames[0] if stack is None else frames[:stack]
         return self.senses.assemble(shown)

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Proximity
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.kinematics import Kinematics, separation
 
 
-def closeness(rig: Rig, kinematics: Kinematics, sensor: rot.Pose, probe: Proximity) -> jax.Array:
-    offsets = [separation(sensor.pos, kinematics.poses(rig.frames(ref)), rig.is_disc(ref)) for ref in probe.targets]
+def closeness(index: SceneIndex, kinematics: Kinematics, sensor: rot.Pose, probe: Proximity) -> jax.Array:
+    offsets = [separation(sensor.pos, kinematics.poses(index.frames(ref)), index.is_disc(ref)) for ref in probe.targets]
     local = rot.unrotate(sensor.quat, jnp.concatenate(offsets))
     (x, y, z), distance = local.T, rot.norm(local)
     strength = 1 - distance / probe.far if probe.falloff == "linear" and probe.far else jnp.exp(-distance)

@@ -9,18 +9,22 @@ import jax
 from scenecc._diagnostics import suggest
 from scenecc._faults import FaultError
 from scenecc._ir.values import Ref
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
+from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinematics import Kinematics
-from scenecc._runtime.sensors.moment import Moment
-from scenecc._runtime.sensors.senses import Senses
+from scenecc._runtime.sensors.pipeline import SensorPipeline
 
 
-def pose_of(rig: Rig, data: Data, name: str) -> tuple[jax.Array, jax.Array]:
+def pose_of(index: SceneIndex, data: Data, name: str) -> tuple[jax.Array, jax.Array]:
     """A frame's position and quaternion in the world; stacked, for a counted entity."""
-    kinematics, entity = Kinematics(rig.model, data), rig.names.entities.get(name)
+    kinematics, entity = Kinematics(index.model, data), index.names.entities.get(name)
     try:
-        return kinematics.poses(rig.roots(name)) if entity and entity.counted else kinematics.pose(rig.frame(Ref(name)))
+        return (
+            kinematics.poses(index.roots(name))
+            if entity and entity.counted
+            else kinematics.pose(index.frame(Ref(name)))
+        )
     except FaultError as fault:
         raise ValueError(f"{fault.problem.message}; {fault.problem.help}") from None
 
@@ -38,7 +42,13 @@ class Context:
     """How many steps this episode has had."""
 
     def __init__(
-        self, senses: Senses, moment: Moment, action: jax.Array, key: jax.Array, steps: jax.Array, before: Moment | None
+        self,
+        senses: SensorPipeline,
+        moment: DerivedState,
+        action: jax.Array,
+        key: jax.Array,
+        steps: jax.Array,
+        before: DerivedState | None,
     ) -> None:
         self._senses, self._moment = senses, moment
         self.action, self.key, self.steps = action, key, steps
@@ -51,11 +61,11 @@ class Context:
 
     def pose(self, frame: str) -> tuple[jax.Array, jax.Array]:
         """As `env.pose` gives it."""
-        return pose_of(self._senses.rig, self.data, frame)
+        return pose_of(self._senses.index, self.data, frame)
 
     def sensor(self, channel: str) -> jax.Array:
         """The true, present value of any declared sensor's channel, such as `imu.velocity`, observed or not."""
-        known = {f"{s.name}.{each}": (s.name, each) for s in self._senses.rig.program.sensors for each in s.channels}
+        known = {f"{s.name}.{each}": (s.name, each) for s in self._senses.index.program.sensors for each in s.channels}
         if channel not in known:
             raise ValueError(f"there is no channel `{channel}`; {suggest(channel, known)}")
         return self._senses.read(self._moment, [known[channel]])[known[channel]]

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import warp as wp
 
-from scenecc._trace.call_frame import Buffer, Call
+from scenecc._ffi.call_frame import Buffer, Call
 from scenecc._trace.kernels import layout as host_layout
 from scenecc._trace.kernels.structs import dtype_of
 from scenecc._trace.plan import Plan

@@ -10,7 +10,7 @@ import viser
 
 from scenecc._link.compiled import Compiled
 from scenecc._link.names import entity_of
-from scenecc._runtime.sensors import optics
+from scenecc._runtime.sensors import raycast
 from scenecc._watch.viewer.glb import Piece, encode_glb
 from scenecc._watch.viewer.pieces import Cutter
 
@@ -29,11 +29,11 @@ class _Node:
 
 class Bodies:
     def __init__(self, scene: viser.SceneApi, compiled: Compiled) -> None:
-        self._scene, self._stage = scene, optics._stage(compiled)
-        self._cutter, rig = Cutter(self._stage), compiled.rig
+        self._scene, self._stage = scene, raycast._stage(compiled)
+        self._cutter, index = Cutter(self._stage), compiled.index
         groups: dict[tuple[str, int, tuple[int, int] | None], list[int]] = {}
-        for geom in np.flatnonzero(rig.visible).tolist():
-            owner = entity_of(rig.geom_segments[geom]), int(rig.model.geom_bodyid[geom])
+        for geom in np.flatnonzero(index.visible).tolist():
+            owner = entity_of(index.geom_segments[geom]), int(index.model.geom_bodyid[geom])
             groups.setdefault((*owner, self._stage.geom_choice.get(geom)), []).append(geom)
         self._nodes = [_Node(*group, geoms) for group, geoms in groups.items()]
         self.entities = sorted({node.entity for node in self._nodes})

@@ -69,7 +69,7 @@ def dress(compiled: Compiled, model: mujoco.MjModel, data: mujoco.MjData) -> Non
     """Gives a copy of the scene's model the episode's background and colours."""
     for variation in compiled.program.variations:
         drawn = data.userdata[variation.address :]
-        geoms = [compiled.rig.geom_ids[name] for name in variation.targets if variation.kind in ("choice", "color")]
+        geoms = [compiled.index.geom_ids[name] for name in variation.targets if variation.kind in ("choice", "color")]
         for index, geom in enumerate(geoms):
             if variation.kind == "choice":
                 model.geom_group[geom] = _SHOWN_GROUP if drawn[0] == variation.options[index] else _HIDDEN_GROUP

@@ -70,7 +70,7 @@ class Page:
         with self._lock:
             if self._drawing is None:
                 camera = self.server.initial_camera
-                camera.position, camera.look_at = posing.vantage(compiled.rig, drawing.data)
+                camera.position, camera.look_at = posing.vantage(compiled.index, drawing.data)
             else:
                 self._drawing.sensors.remove_pictures()
                 self._root.remove()

@@ -6,7 +6,7 @@ import trimesh
 from PIL import Image
 
 from scenecc import _rotations as rot
-from scenecc._pictures import encode
+from scenecc._images import encode
 from scenecc._trace.materials import cutoff_of, rgba_of, texture_of
 from scenecc._trace.spec import Stage
 from scenecc._trace.triangulate import Mesh, is_triangulated, mesh_in_body

@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.rendering import overview
 from scenecc._watch.recording import Arrays
 
@@ -22,10 +22,12 @@ def pose(model: mujoco.MjModel, data: mujoco.MjData, snapshot: Arrays) -> bool:
     return True
 
 
-def vantage(rig: Rig, data: mujoco.MjData) -> tuple[np.ndarray, np.ndarray]:
+def vantage(index: SceneIndex, data: mujoco.MjData) -> tuple[np.ndarray, np.ndarray]:
     """An eye and what it looks at: as far off as the overview, unless that would be outside the room."""
-    mount = overview(rig).mount
+    mount = overview(index).mount
     centre = mount.look_at.nominal  # type: ignore[union-attr]
     distance = float(np.linalg.norm(mount.pos.nominal - centre))
-    wall = mujoco.mj_ray(rig.model, data, centre + distance / 2 * _LOOK_FROM, _LOOK_FROM, _SEEN_GROUPS, True, -1, None)
+    wall = mujoco.mj_ray(
+        index.model, data, centre + distance / 2 * _LOOK_FROM, _LOOK_FROM, _SEEN_GROUPS, True, -1, None
+    )
     return centre + _LOOK_FROM * (distance if wall < 0 else min(distance, distance / 2 + 0.8 * wall)), centre

@@ -9,22 +9,22 @@ import numpy as np
 import viser
 
 from scenecc import _rotations as rot
-from scenecc._ir.program import Camera, Caster, Fan, Sensor
+from scenecc._images import PAPER, picture
+from scenecc._ir.program import Camera, Fan, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
-from scenecc._link.rig import Rig
-from scenecc._link.sight import rays
-from scenecc._pictures import PAPER, picture
+from scenecc._link.index import SceneIndex
+from scenecc._link.ray_patterns import rays
 from scenecc._watch.recording import Arrays
-from scenecc._watch.replay import Replayer, flawless
+from scenecc._watch.replay import Replayer, without_noise
 
 _FRUSTUM_COLOR, _RAY_COLOR, _HIT_COLOR = (255, 170, 40), (90, 200, 255), (255, 70, 110)
 _MOST_LINES, _MOST_HITS = 24, 20_000
 _PICTURE_WIDTH, _GAP = 384, 4
 
 
-def world_pose(rig: Rig, data: mujoco.MjData, sensor: Sensor, caster: Caster) -> rot.Pose:
+def world_pose(index: SceneIndex, data: mujoco.MjData, sensor: Sensor, caster: RayCaster) -> rot.Pose:
     """With the episode's draws."""
-    frame, own = rig.frame(sensor.mount.parent), sensor.mount.pose()
+    frame, own = index.frame(sensor.mount.parent), sensor.mount.pose()
     pos, quat = rot.Pose(data.xpos[frame.body], data.xquat[frame.body]) @ frame.offset
     if caster.align != "parent":
         quat = rot.about(rot.Z, rot.heading(quat)) if caster.align == "yaw" else rot.IDENTITY
@@ -48,9 +48,9 @@ class Sensors:
     """Cameras show what the policy saw. Rays are drawn without noise or delay, so that they end on the surfaces."""
 
     def __init__(self, server: viser.ViserServer, compiled: Compiled) -> None:
-        self._server, self._rig = server, compiled.rig
+        self._server, self._index = server, compiled.index
         self._size = float(compiled.model.stat.extent)
-        casters = [(sensor, sensor.probe) for sensor in compiled.program.sensors if isinstance(sensor.probe, Caster)]
+        casters = [(sensor, sensor.probe) for sensor in compiled.program.sensors if isinstance(sensor.probe, RayCaster)]
         self._casters = sorted(casters, key=lambda pair: not isinstance(pair[1].pattern, Camera))
         self.names = [sensor.name for sensor, _ in self._casters]
         observed = {channel for each in compiled.program.observations for channel in each.channels}
@@ -59,7 +59,7 @@ class Sensors:
             if isinstance(caster.pattern, Camera):
                 shown += [(sensor, c) for c in sensor.channels if c == "rgb" or (sensor.name, c) in observed]
             else:
-                shown.append((flawless(sensor), "distance"))
+                shown.append((without_noise(sensor), "distance"))
         self._replayer = Replayer(compiled, shown) if shown else None
         self._handles: dict[str, Any] = {}
         self._images: dict[str, viser.GuiImageHandle] = {}
@@ -70,7 +70,7 @@ class Sensors:
 
     def draw(self, data: mujoco.MjData, readings: Arrays, hidden: Container[str]) -> None:
         for index, (sensor, caster) in enumerate(self._casters):
-            node, pose = f"/scene/sensor{index}", world_pose(self._rig, data, sensor, caster)
+            node, pose = f"/scene/sensor{index}", world_pose(self._index, data, sensor, caster)
             frame = self._node(node, self._server.scene.add_frame, show_axes=False)
             frame.position, frame.wxyz, frame.visible = pose.pos, pose.quat, sensor.name not in hidden
             if isinstance(lens := caster.pattern, Camera):
@@ -96,7 +96,7 @@ class Sensors:
         style = {"colors": color, "thickness": pixels, "thickness_units": "screen"}
         self._node(f"{node}/lines", self._server.scene.add_line_segments, points=points.astype(np.float32), **style)
 
-    def _rays(self, node: str, caster: Caster, distance: np.ndarray) -> None:
+    def _rays(self, node: str, caster: RayCaster, distance: np.ndarray) -> None:
         origins, directions = rays(caster.pattern)
         hit = distance < caster.far
         # A miss is drawn short, or a long range would fill the view.

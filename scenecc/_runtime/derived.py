@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from scenecc import _rotations as rot
 from scenecc._ir.program import Probe, Proximity, Sensor
 from scenecc._ir.values import Ref, Vec3
-from scenecc._link.rig import Frame, Rig, addresses
+from scenecc._link.index import Frame, SceneIndex, addresses
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics, separation, spin
 from scenecc._runtime.physics.backend import Backend, Dynamics
@@ -18,34 +18,34 @@ from scenecc._runtime.sensors.proximity import closeness
 _COMPASS_SOFTENING = 0.001  # metres added to the length, as in Safety-Gymnasium and GUARD
 
 
-class Moment:
+class DerivedState:
     """It remembers what it has computed, so it must not outlive the trace that made it."""
 
-    def __init__(self, rig: Rig, backend: Callable[[], Backend], data: Data) -> None:
-        self.rig, self.backend, self.data = rig, backend, data
-        self.kinematics = Kinematics(rig.model, data)
+    def __init__(self, index: SceneIndex, backend: Callable[[], Backend], data: Data) -> None:
+        self.index, self.backend, self.data = index, backend, data
+        self.kinematics = Kinematics(index.model, data)
 
     @cached_property
     def dynamics(self) -> Dynamics:
-        if not self.rig.model.nv:
+        if not self.index.model.nv:
             pairs = len(self.backend().touches.pairs)
             return Dynamics(jnp.zeros(0), jnp.zeros(pairs, bool), jnp.zeros((pairs, 3)))
         return self.backend().dynamics(self.data)
 
-    def with_markers_moved(self, data: Data) -> "Moment":
+    def with_markers_moved(self, data: Data) -> "DerivedState":
         """For a change that physics cannot feel, so that its work is not repeated."""
-        moved = Moment(self.rig, self.backend, data)
+        moved = DerivedState(self.index, self.backend, data)
         moved.__dict__.update({name: value for name, value in self.__dict__.items() if name == "dynamics"})
         return moved
 
     def pose(self, ref: Ref) -> rot.Pose:
-        return self.kinematics.pose(self.rig.frame(ref))
+        return self.kinematics.pose(self.index.frame(ref))
 
     def point(self, ref: Ref, offset: Vec3) -> jax.Array:
         return self.pose(ref).apply(jnp.array(offset)) if any(offset) else self.pose(ref).pos
 
     def distance(self, point: jax.Array, target: Ref) -> jax.Array:
-        return rot.norm(separation(point, self.pose(target), self.rig.is_disc(target)))
+        return rot.norm(separation(point, self.pose(target), self.index.is_disc(target)))
 
     def contact(self, own: Ref, others: Sequence[Ref]) -> tuple[jax.Array, jax.Array]:
         """Whether they touch, and the force on `own` in the world's axes."""
@@ -54,23 +54,23 @@ class Moment:
 
     def measure(self, sensor: Sensor, channel: str) -> jax.Array:
         """The true value of a channel of any sensor that casts no rays."""
-        probe, parent = sensor.probe, self.rig.frame(sensor.mount.parent)
+        probe, parent = sensor.probe, self.index.frame(sensor.mount.parent)
         frame = Frame(parent.body, parent.offset @ sensor.mount.pose())
         if isinstance(probe, Proximity):
-            return closeness(self.rig, self.kinematics, self.kinematics.pose(frame), probe)
+            return closeness(self.index, self.kinematics, self.kinematics.pose(frame), probe)
         assert isinstance(probe, Probe)
         if probe.kind == "joints":
-            where = addresses(self.rig.model, self.rig.joints(probe.targets), velocity=channel == "velocity")
+            where = addresses(self.index.model, self.index.joints(probe.targets), velocity=channel == "velocity")
             return (self.data.qvel if channel == "velocity" else self.data.qpos)[where]
         if probe.kind == "pose":
-            return self._relative(frame, self.rig.frame(probe.targets[0]), channel)
+            return self._relative(frame, self.index.frame(probe.targets[0]), channel)
         if probe.kind == "imu":
             return self._inertial(frame, channel)
         pose = self.kinematics.pose(frame)
         if probe.kind == "contact":
             touching, force = self.contact(sensor.mount.parent, probe.targets)
             return touching[None] if channel == "touching" else rot.unrotate(pose.quat, force)
-        flat = self.rig.is_disc(probe.targets[0])
+        flat = self.index.is_disc(probe.targets[0])
         offset = rot.unrotate(pose.quat, separation(pose.pos, self.pose(probe.targets[0]), flat))[: 2 if flat else 3]
         return offset / (rot.norm(offset) + _COMPASS_SOFTENING)
 
@@ -87,7 +87,7 @@ class Moment:
         return rate.pos if channel == "velocity" else spin(pose.quat, rate.quat)
 
     def _inertial(self, frame: Frame, channel: str) -> jax.Array:
-        option = self.rig.model.opt
+        option = self.index.model.opt
         if channel == "magnetic_field":
             in_world = jnp.asarray(option.magnetic)
         elif channel == "acceleration":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from scenecc._pictures import PAPER, picture, sheet
+from scenecc._images import PAPER, picture, sheet
 from scenecc._watch.recording import Recording
 from scenecc._watch.replay import Replayer
 

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._build.contacts import heights
+from scenecc._build.mjx.pruning import heights
 from scenecc._diagnostics import Report
-from scenecc._ir.program import Camera, Caster, Fan, Sensor
-from scenecc._link.rig import Rig
-from scenecc._link.sight import rays, seen_geoms
+from scenecc._ir.program import Camera, RayCaster, Fan, Sensor
+from scenecc._link.index import SceneIndex
+from scenecc._link.ray_patterns import rays, seen_geoms
 from scenecc._rotations import Pose
 
 _G = mujoco.mjtGeom
@@ -19,34 +19,34 @@ _ALL_ROUND = rot.unit(np.array([way for way in itertools.product((-1, 0.01, 1), 
 _MOST_RAYS = 4096
 
 
-def check_vantage(rig: Rig, data: mujoco.MjData, sensor: Sensor, backdrop: np.ndarray, report: Report) -> None:
-    """Changes the groups of `rig.model`'s geoms."""
+def check_vantage(index: SceneIndex, data: mujoco.MjData, sensor: Sensor, backdrop: np.ndarray, report: Report) -> None:
+    """Changes the groups of `index.model`'s geoms."""
     caster = sensor.probe
-    if not isinstance(caster, Caster):
+    if not isinstance(caster, RayCaster):
         return
     if isinstance(lens := caster.pattern, Camera) and not (-1 < lens.cx < lens.width and -1 < lens.cy < lens.height):
         message = f"the principal point ({lens.cx:g}, {lens.cy:g}) is outside the {lens.width} x {lens.height} picture"
         remedy = "set `width` and `height` to the calibration's, or scale `intrinsics` to the picture"
         report.warn((*sensor.at, "intrinsics"), "principal-point", message, remedy)
-    seen, pose = seen_geoms(rig, sensor, caster), _world_pose(rig, data, sensor, caster)
+    seen, pose = seen_geoms(index, sensor, caster), _world_pose(index, data, sensor, caster)
     origins, directions = rays(caster.pattern, math.ceil(math.sqrt(math.prod(caster.pattern.shape) / _MOST_RAYS)))
     origins, directions = origins.reshape(-1, 3), directions.reshape(-1, 3)
     stretch = 1 / directions[:, 0] if isinstance(caster.pattern, Camera) else np.ones(len(directions))
     origins, directions = pose.apply(origins), rot.rotate(pose.quat, directions)
-    standing = np.flatnonzero(seen & (rig.model.geom_type != _G.mjGEOM_PLANE))
-    top = max((heights(rig.model, data, geom)[1] for geom in standing.tolist()), default=np.inf)
+    standing = np.flatnonzero(seen & (index.model.geom_type != _G.mjGEOM_PLANE))
+    top = max((heights(index.model, data, geom)[1] for geom in standing.tolist()), default=np.inf)
 
     if (
         isinstance(caster.pattern, Camera | Fan)
-        and (geom := _enclosing(rig.model, data, pose.pos, seen & ~backdrop)) is not None
+        and (geom := _enclosing(index.model, data, pose.pos, seen & ~backdrop)) is not None
     ):
-        segment = rig.geom_segments[geom]
+        segment = index.geom_segments[geom]
         code, message = "inside-geom", f"`{sensor.name}` starts inside `{segment}`"
         remedy = f"move `pos` out of it, or list `{segment}` in `ignores`"
     elif isinstance(caster.pattern, Fan) and directions[:, 2].min() > -1e-9 and top < pose.pos[2]:
         code, message = "passes-over", f"`{sensor.name}` scans at z = {pose.pos[2]:.3g} m, over everything it could see"
         remedy = f"lower it to below z = {top:.3g} m, tilt its `elevation` down, or give its targets more `height`"
-    elif not _hits(rig.model, data, seen, origins, directions, caster.near * stretch, caster.far * stretch) and not (
+    elif not _hits(index.model, data, seen, origins, directions, caster.near * stretch, caster.far * stretch) and not (
         isinstance(caster.pattern, Fan) and len(standing)  # what a lidar is for may lie between its rays, or come later
     ):
         code, message = "sees-nothing", f"`{sensor.name}` sees nothing at the start"
@@ -56,8 +56,8 @@ def check_vantage(rig: Rig, data: mujoco.MjData, sensor: Sensor, backdrop: np.nd
     report.warn(sensor.at, code, message, remedy, on_key=True)
 
 
-def _world_pose(rig: Rig, data: mujoco.MjData, sensor: Sensor, caster: Caster) -> Pose:
-    frame = rig.frame(sensor.mount.parent)
+def _world_pose(index: SceneIndex, data: mujoco.MjData, sensor: Sensor, caster: RayCaster) -> Pose:
+    frame = index.frame(sensor.mount.parent)
     pos, quat = Pose(data.xpos[frame.body], data.xquat[frame.body]) @ frame.offset
     quat = {"parent": quat, "yaw": rot.about(rot.Z, rot.heading(quat)), "world": rot.IDENTITY}[caster.align]
     return Pose(pos, quat) @ sensor.mount.pose()

@@ -20,7 +20,7 @@ _SECONDS_A_PART = 0.2
 
 
 @dataclass(frozen=True)
-class Trial:
+class Profile:
     compile_seconds: float
     step_seconds: float
     """For one step of the whole batch, resets included."""
@@ -38,7 +38,7 @@ def random_actions(envs: VectorEnv, seed: int) -> Iterator[np.ndarray]:
         yield action.astype(np.float32)
 
 
-def run_trial(envs: VectorEnv, steps: int, seed: int, watch: Callable[[int, State], object]) -> Trial:
+def profile_batch(envs: VectorEnv, steps: int, seed: int, watch: Callable[[int, State], object]) -> Profile:
     """`watch` is given the first state and each later one, outside the timed part."""
     start = time.perf_counter()
     state, actions = envs.reset(jax.random.key(seed)), random_actions(envs, seed)
@@ -57,7 +57,7 @@ def run_trial(envs: VectorEnv, steps: int, seed: int, watch: Callable[[int, Stat
             worlds |= np.asarray(state.metrics[name])
         watch(done, state)
     found = {name: np.flatnonzero(worlds) for name, worlds in flagged.items()}
-    return Trial(compile_seconds, stepping / steps, episodes, found, (state, action))
+    return Profile(compile_seconds, stepping / steps, episodes, found, (state, action))
 
 
 def time_parts(engine: Engine, state: State, action: np.ndarray) -> Iterator[tuple[str, float]]:

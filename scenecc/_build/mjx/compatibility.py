@@ -8,7 +8,7 @@ import numpy as np
 from scenecc._diagnostics import KeyPath, Report
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 
 SUPPORTED = {
     "actuator_trntype": (mujoco.mjtTrn, "JOINT JOINTINPARENT SITE TENDON"),
@@ -32,14 +32,14 @@ _NOUNS = {"eq": "equality"}
 class Findings:
     """Reports what MJX lacks, and says whether to substitute for it."""
 
-    def __init__(self, rig: Rig, report: Report, substitute: bool) -> None:
-        self.rig, self.report, self.substitute = rig, report, substitute
+    def __init__(self, index: SceneIndex, report: Report, substitute: bool) -> None:
+        self.index, self.report, self.substitute = index, report, substitute
         self.remaining: dict[str, None] = {}
 
     def _at(self, entity: str | None) -> KeyPath:
-        if entity not in self.rig.names.entities:
+        if entity not in self.index.names.entities:
             return ("physics",)
-        return "entities", entity, "file" if self.rig.names.entities[entity].robot else "shape"
+        return "entities", entity, "file" if self.index.names.entities[entity].robot else "shape"
 
     def substitutes(self, entity: str | None, fault: str, outcome: str) -> bool:
         if not self.substitute:
@@ -82,21 +82,21 @@ def fit_options(spec: mujoco.MjSpec, inherited: Mapping[str, str], findings: Fin
                 option.enableflags &= ~int(bit)
 
 
-def fit_elements(spec: mujoco.MjSpec, rig: Rig, findings: Findings) -> None:
-    model, sensors = rig.model, list(spec.sensors)
-    robots = [entity.name for entity in rig.program.entities if entity.robot]
+def fit_elements(spec: mujoco.MjSpec, index: SceneIndex, findings: Findings) -> None:
+    model, sensors = index.model, list(spec.sensors)
+    robots = [entity.name for entity in index.program.entities if entity.robot]
 
     def owner(name: str) -> str | None:
         return entity_of(name) or next(iter(robots), None)
 
     for field, (enum, supported) in SUPPORTED.items():
         noun = field.split("_")[0]
-        for index, value in enumerate(getattr(model, field)):
+        for number, value in enumerate(getattr(model, field)):
             kind = enum(value).name.split("_", 1)[1]
-            if kind in supported.split() and not (kind == "CONTACT" and _contact_sensor_lacks(model, index)):
+            if kind in supported.split() and not (kind == "CONTACT" and _contact_sensor_lacks(model, number)):
                 continue
-            sensor = sensors[index] if noun == "sensor" else None
-            entity = owner(sensor.name or sensor.objname if sensor else getattr(model, noun)(index).name)
+            sensor = sensors[number] if noun == "sensor" else None
+            entity = owner(sensor.name or sensor.objname if sensor else getattr(model, noun)(number).name)
             fault = f"MJX lacks this kind of `{kind.lower()}` {_NOUNS.get(noun, noun)}, which `{entity}` has"
             if sensor is None:
                 findings.lacks(entity, fault)

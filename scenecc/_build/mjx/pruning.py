@@ -9,19 +9,19 @@ import numpy as np
 from scenecc._faults import FaultError
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.rig import BALL, FREE, HINGE, SLIDE, Rig, joints_of, lineage
+from scenecc._link.index import BALL, FREE, HINGE, SLIDE, SceneIndex, joints_of, ancestors
 
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
 _GIVE = 0.05  # limits are soft, so a slide can go a little beyond its range
 
 
-def idle_body_pairs(rig: Rig, data: mujoco.MjData, without_self_collision: Collection[str]) -> list[tuple[str, str]]:
+def idle_body_pairs(index: SceneIndex, data: mujoco.MjData, without_self_collision: Collection[str]) -> list[tuple[str, str]]:
     """Pairs of bodies that the joints keep apart, or that the scene says not to test."""
-    model, names = rig.model, list(rig.body_ids)
+    model, names = index.model, list(index.body_ids)
     owners = [entity_of(name) for name in names]
     pairs = collision_pairs(model)[model.npair :]
     static = model.body_weldid[model.geom_bodyid] == 0
-    jointed = np.array([owner != "world" and rig.names.entities[owner].robot for owner in owners])[model.geom_bodyid]
+    jointed = np.array([owner != "world" and index.names.entities[owner].robot for owner in owners])[model.geom_bodyid]
     idle: dict[tuple[int, int], bool] = {}
     for pair in pairs[jointed[pairs].any(axis=1)]:
         fixed, moving = pair if static[pair[0]] else pair[::-1]
@@ -42,7 +42,7 @@ def heights(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> tuple[floa
 
 
 def _never_meet(model: mujoco.MjModel, data: mujoco.MjData, fixed: int, moving: int) -> bool:
-    chain = lineage(model, model.geom_bodyid[moving])
+    chain = ancestors(model, model.geom_bodyid[moving])
     joints = [joint for body in chain for joint in joints_of(model, body)]
     kinds = model.jnt_type[joints]
     if not joints or model.body_mocapid[chain[0]] >= 0 or FREE in kinds:

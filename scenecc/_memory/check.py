@@ -6,10 +6,10 @@ from typing import Any
 
 import jax
 
-from scenecc._link import memory
 from scenecc._link.compiled import Compiled
-from scenecc._link.memory import Need, in_units
-from scenecc._watch.allowance import Room, host_room, process_bytes
+from scenecc._memory import estimate
+from scenecc._memory.available import Room, host_room, process_bytes
+from scenecc._memory.estimate import Need, in_units
 
 _NEGLIGIBLE = 32 * 2**20  # a batch this small is not what would exhaust the memory, so it is never refused
 _MARGIN = 0.95  # free memory wanders, and the size that is offered must still fit a moment later
@@ -45,7 +45,7 @@ def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedShardi
     devices: list[Any] = [_default_device()] if sharding is None else list(sharding.addressable_devices)
     shards = 1 if sharding is None else sharding.mesh.size // sharding.shard_shape((sharding.mesh.size,))[0]
     is_cpu = devices[0].platform == "cpu"
-    need = (memory.on_cpu if is_cpu else memory.beside_accelerator)(compiled, physics)
+    need = (estimate.on_cpu if is_cpu else estimate.beside_accelerator)(compiled, physics)
     paid = min(process_bytes("VmRSS"), need.fixed)
     if is_cpu:
         return [Budget("the host", need, host_room(), paid, shards, len(devices))]
@@ -53,7 +53,7 @@ def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedShardi
     place = f"{'the' if len(devices) == 1 else 'each'} {devices[0].device_kind}"
     return [
         Budget("the host", need, None, paid),
-        Budget(place, memory.on_accelerator(compiled, physics), room, 0, shards),
+        Budget(place, estimate.on_accelerator(compiled, physics), room, 0, shards),
     ]
 
 

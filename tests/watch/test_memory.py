@@ -6,8 +6,7 @@ import jax
 import pytest
 from helpers import python, scene, succeeded, written
 
-from scenecc._link import memory
-from scenecc._watch import allowance, capacity
+from scenecc._memory import available, check, estimate
 
 GIB = 2**30
 CAMERA = """
@@ -28,12 +27,12 @@ def system(root, files):
     for name, text in {"proc/meminfo": f"MemAvailable: {64 * GIB // 1024} kB\nSwapFree: 0 kB", **files}.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{text}\n")
-    return allowance.host_room(root)
+    return available.host_room(root)
 
 
 def test_a_batch_that_cannot_fit_is_refused_and_the_largest_is_accepted(monkeypatch):
-    monkeypatch.setattr(capacity, "host_room", lambda: allowance.Room(8 * GIB, "free"))
-    monkeypatch.setattr(capacity, "_default_device", lambda: jax.devices("cpu")[0])
+    monkeypatch.setattr(check, "host_room", lambda: available.Room(8 * GIB, "free"))
+    monkeypatch.setattr(check, "_default_device", lambda: jax.devices("cpu")[0])
     built = scene(CAMERA)
     largest = offered(built.vector_env, 10**6)
     assert offered(built.gym_vector_env, 10**12) == largest
@@ -51,7 +50,7 @@ def test_each_device_of_a_sharded_batch_holds_its_own_part():
     def budget(devices, shards):
         mesh = SimpleNamespace(size=shards)
         sharding = SimpleNamespace(addressable_devices=devices, mesh=mesh, shard_shape=lambda shape: (1,))
-        return capacity.budgets(scene(CAMERA)._compiled, "mjx", sharding)[-1]
+        return check.budgets(scene(CAMERA)._compiled, "mjx", sharding)[-1]
 
     alone, spread = budget([gpu(0, 8 * GIB)], 1), budget([gpu(0, 0), gpu(1, 8 * GIB)], 4)
     assert (spread.place, spread.room.size) == ("each Example 4000", 8 * GIB)
@@ -83,7 +82,7 @@ def test_the_largest_batch_under_an_address_limit_really_runs(tmp_path):
     script = """
         import re, resource, sys
         import scenecc, jax, numpy as np
-        from scenecc._watch.allowance import process_bytes
+        from scenecc._memory.available import process_bytes
 
         scene = scenecc.build(sys.argv[1])
         jax.devices()
@@ -115,7 +114,7 @@ def test_a_worlds_predicted_size_is_within_a_quarter_of_xlas_account(channel, fl
     step = envs._step.lower(jax.eval_shape(envs.reset, jax.random.key(0)), jax.numpy.zeros((128, 0))).compile()
     account = step.memory_analysis()
     old_state_new_state_and_scratch = 2 * account.output_size_in_bytes + account.temp_size_in_bytes
-    predicted = 128 * memory.on_cpu(built._compiled, "mujoco").world
+    predicted = 128 * estimate.on_cpu(built._compiled, "mujoco").world
     assert predicted == pytest.approx(old_state_new_state_and_scratch, rel=0.25)
 
 

@@ -6,15 +6,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from scenecc._ir.program import Camera, Caster, Channel, Sensor
+from scenecc._ir.program import Camera, Channel, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
-from scenecc._link.rig import Rig
-from scenecc._link.sight import rays, seen_geoms
+from scenecc._link.index import SceneIndex
+from scenecc._link.ray_patterns import rays, seen_geoms
 from scenecc._runtime.data import Data
 from scenecc._trace.spec import Pinhole, RayBundle, Stage, View
 
 
-class Optics:
+class SensorTracer:
     """Traces exactly the channels that it is given, in one native call."""
 
     def __init__(self, compiled: Compiled, channels: Iterable[Channel], tracer: Any) -> None:
@@ -24,10 +24,10 @@ class Optics:
         for sensor, channel in sorted(set(channels)):
             wanted.setdefault(sensor, []).append(channel)
         self._sensors = list(wanted)
-        views = [_view(compiled.rig, compiled.rig.sensors[name], names) for name, names in wanted.items()]
+        views = [_view(compiled.index, compiled.index.sensors[name], names) for name, names in wanted.items()]
         self._userdata_scale = np.ones(compiled.model.nuserdata, np.float32)
-        for caster in (compiled.rig.sensors[name].probe for name in wanted):
-            if isinstance(caster, Caster) and caster.address is not None:
+        for caster in (compiled.index.sensors[name].probe for name in wanted):
+            if isinstance(caster, RayCaster) and caster.address is not None:
                 self._userdata_scale[caster.address + 7 : caster.address + 9] = caster.zoom
         with jax.ensure_compile_time_eval():
             self._trace = make_tracer(_stage(compiled), views, tracer=tracer)
@@ -41,10 +41,10 @@ class Optics:
         }
 
 
-def _view(rig: Rig, sensor: Sensor, channels: Any) -> View:
+def _view(index: SceneIndex, sensor: Sensor, channels: Any) -> View:
     caster = sensor.probe
-    assert isinstance(caster, Caster)
-    frame, pose, pattern = rig.frame(sensor.mount.parent), sensor.mount.pose(), caster.pattern
+    assert isinstance(caster, RayCaster)
+    frame, pose, pattern = index.frame(sensor.mount.parent), sensor.mount.pose(), caster.pattern
     lens = pattern if isinstance(pattern, Camera) else None
     return View(
         body=frame.body,
@@ -55,7 +55,7 @@ def _view(rig: Rig, sensor: Sensor, channels: Any) -> View:
         else RayBundle(*rays(pattern)),
         near=caster.near,
         far=caster.far,
-        visible=seen_geoms(rig, sensor, caster),
+        visible=seen_geoms(index, sensor, caster),
         channels=tuple(channels),
         align=caster.align,
         mount=(tuple(frame.offset.pos.tolist()), tuple(frame.offset.quat.tolist())),
@@ -66,13 +66,13 @@ def _view(rig: Rig, sensor: Sensor, channels: Any) -> View:
 
 
 def _stage(compiled: Compiled) -> Stage:
-    rig, model, program = compiled.rig, compiled.model, compiled.program
-    segment_ids = {name: index for index, name in enumerate(rig.segments)}
-    looks, geoms = program.looks, rig.geom_ids
+    index, model, program = compiled.index, compiled.model, compiled.program
+    segment_ids = {name: number for number, name in enumerate(index.segments)}
+    looks, geoms = program.looks, index.geom_ids
     return Stage(
         model=model,
         fingerprint=compiled.fingerprint,
-        geom_segment=np.array([segment_ids.get(name, -1) for name in rig.geom_segments], np.int32),
+        geom_segment=np.array([segment_ids.get(name, -1) for name in index.geom_segments], np.int32),
         vertex_colors={
             model.mesh(mesh).id: np.frombuffer(compiled.assets[file], np.uint8).reshape(-1, 3)
             for mesh, file in looks.vertex_colors

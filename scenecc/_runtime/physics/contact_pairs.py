@@ -6,24 +6,24 @@ import numpy as np
 
 from scenecc._ir.program import Probe
 from scenecc._ir.values import Ref
+from scenecc._link.index import SceneIndex
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.rig import Rig
 
 
-class Touches:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
-        geoms = collision_pairs(rig.model)
+class ContactPairs:
+    def __init__(self, index: SceneIndex) -> None:
+        self.index = index
+        geoms = collision_pairs(index.model)
         asked = np.zeros(len(geoms), bool)
         for own, others in self._questions():
             asked |= self._sides(geoms, own, others) != 0
-        bodies = rig.model.geom_bodyid[geoms[asked]]
+        bodies = index.model.geom_bodyid[geoms[asked]]
         self._geoms = np.take_along_axis(geoms[asked], bodies.argsort(axis=1), axis=1)
         self.pairs, self._pair_of = np.unique(np.sort(bodies), axis=0, return_inverse=True)
         """Body ids, the lower first. A backend reports the force on the second."""
 
     def _questions(self) -> Iterator[tuple[Ref, Sequence[Ref]]]:
-        program = self.rig.program
+        program = self.index.program
         for sensor in program.sensors:
             if isinstance(sensor.probe, Probe) and sensor.probe.kind == "contact":
                 yield sensor.mount.parent, sensor.probe.targets
@@ -32,8 +32,8 @@ class Touches:
             yield from ((finger, [program.task.object]) for finger in program.task.fingers)
 
     def _sides(self, geoms: np.ndarray, own: Ref, others: Sequence[Ref]) -> np.ndarray:
-        mine = self.rig.geoms([own])
-        theirs = (self.rig.geoms(others) if others else True) & ~mine
+        mine = self.index.geoms([own])
+        theirs = (self.index.geoms(others) if others else True) & ~mine
         first, second = geoms.T
         return (mine[second] & theirs[first]).astype(float) - (mine[first] & theirs[second])
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from scenecc._ir.program import Camera, Caster, Fan, Grid, RayList, Sensor
+from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._ir.values import Ref
+from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
-from scenecc._link.rig import Rig
 
 
 def rays(pattern: Camera | Fan | Grid | RayList, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -30,16 +30,16 @@ def rays(pattern: Camera | Fan | Grid | RayList, stride: int = 1) -> tuple[np.nd
     return origins.copy(), directions.copy()
 
 
-def seen_geoms(rig: Rig, sensor: Sensor, caster: Caster) -> np.ndarray:
-    mask = rig.visible & ~rig.geoms(_carriers(rig, sensor) if caster.ignores is None else caster.ignores)
-    return mask if caster.sees is None else mask & rig.geoms(caster.sees)
+def seen_geoms(index: SceneIndex, sensor: Sensor, caster: RayCaster) -> np.ndarray:
+    mask = index.visible & ~index.geoms(_carriers(index, sensor) if caster.ignores is None else caster.ignores)
+    return mask if caster.sees is None else mask & index.geoms(caster.sees)
 
 
-def _carriers(rig: Rig, sensor: Sensor) -> list[Ref]:
+def _carriers(index: SceneIndex, sensor: Sensor) -> list[Ref]:
     """The robots between the sensor and the world: an arm and its gripper, say."""
     carriers, name = [], entity_of(sensor.mount.parent.name)
     while name != "world":
-        entity = rig.names.entities[name]
+        entity = index.names.entities[name]
         carriers += [Ref(name)] if entity.robot else []
         name = entity.parent
     return carriers

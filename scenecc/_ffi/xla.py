@@ -24,7 +24,7 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 
-from scenecc._trace.call_frame import Buffer, Call, CallFrame
+from scenecc._ffi.call_frame import Buffer, Call, CallFrame
 
 Fill = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], None]
 

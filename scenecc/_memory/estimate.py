@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from scenecc._ir.program import Caster
+from scenecc._ir.program import RayCaster
 from scenecc._link.compiled import Compiled
+from scenecc._link.index import SceneIndex
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.rig import Rig
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 
 _MIB = 2**20
@@ -52,16 +52,16 @@ class Need:
 
 def on_cpu(compiled: Compiled, physics: str) -> Need:
     """When JAX runs on the CPU."""
-    rig, host = compiled.rig, beside_accelerator(compiled, physics)
+    index, host = compiled.index, beside_accelerator(compiled, physics)
     if physics == "mujoco":
-        return Need(host.fixed, host.compiling, _world(rig))
+        return Need(host.fixed, host.compiling, _world(index))
     at_once = _MOST_STEPPED_AT_ONCE if physics == "mjx" else 2**62
-    return Need(host.fixed, host.compiling, _world(rig), _workspace(rig.model), at_once)
+    return Need(host.fixed, host.compiling, _world(index), _workspace(index.model), at_once)
 
 
 def on_accelerator(compiled: Compiled, physics: str) -> Need:
-    rig = compiled.rig
-    return Need(_tracer_tables(rig), 0, _world(rig) + (0 if physics == "mujoco" else _workspace(rig.model)))
+    index = compiled.index
+    return Need(_tracer_tables(index), 0, _world(index) + (0 if physics == "mujoco" else _workspace(index.model)))
 
 
 def beside_accelerator(compiled: Compiled, physics: str) -> Need:
@@ -69,15 +69,15 @@ def beside_accelerator(compiled: Compiled, physics: str) -> Need:
     model, compiling = compiled.model, _COMPILING
     if physics != "mujoco" and model.nv:
         step = _COMPILING_MJX + _COMPILING_MJX_CONTACTS * bool(len(collision_pairs(model)))
-        compiling += int(step * (_COMPILING_FORCES if _reads_forces(compiled.rig) else 1))
-    scene = _MODEL_COPIES * model.nbuffer + sum(map(len, compiled.assets.values())) + _tracer_tables(compiled.rig)
+        compiling += int(step * (_COMPILING_FORCES if _reads_forces(compiled.index) else 1))
+    scene = _MODEL_COPIES * model.nbuffer + sum(map(len, compiled.assets.values())) + _tracer_tables(compiled.index)
     return Need(_LIBRARIES + int(scene), compiling, 0)
 
 
-def seen_triangles(rig: Rig) -> int:
+def seen_triangles(index: SceneIndex) -> int:
     """Copies of one mesh count once."""
-    model = rig.model
-    meshes = model.geom_dataid[rig.visible & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)]
+    model = index.model
+    meshes = model.geom_dataid[index.visible & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)]
     return int(model.mesh_facenum[np.unique(meshes)].sum()) + 2 * model.nhfielddata
 
 
@@ -92,36 +92,36 @@ def bytes_of(spec: ArraySpec) -> int:
     return math.prod(spec.shape) * spec.dtype.itemsize
 
 
-def _observed(rig: Rig) -> set[tuple[str, str]]:
-    return {channel for observation in rig.program.observations for channel in observation.channels}
+def _observed(index: SceneIndex) -> set[tuple[str, str]]:
+    return {channel for observation in index.program.observations for channel in observation.channels}
 
 
-def _reads_forces(rig: Rig) -> bool:
-    program = rig.program
+def _reads_forces(index: SceneIndex) -> bool:
+    program = index.program
     return (
-        any(channel in ("acceleration", "touching", "force") for _, channel in _observed(rig))
+        any(channel in ("acceleration", "touching", "force") for _, channel in _observed(index))
         or any(cost.kind == "contact" for _, cost in program.costs)
         or bool(program.task and program.task.fingers)
     )
 
 
-def _tracer_tables(rig: Rig) -> int:
-    if not any(isinstance(rig.sensors[sensor].probe, Caster) for sensor, _ in _observed(rig)):
+def _tracer_tables(index: SceneIndex) -> int:
+    if not any(isinstance(index.sensors[sensor].probe, RayCaster) for sensor, _ in _observed(index)):
         return 0
-    return _TRIANGLE * seen_triangles(rig) + _TEXTURE_COPIES * rig.model.ntexdata
+    return _TRIANGLE * seen_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata
 
 
-def _world(rig: Rig) -> int:
-    model, history, noise, longest = rig.model, 0, 0, 0
-    for channel in _observed(rig):
-        sensor, spec = rig.sensors[channel[0]], channel_spec(rig, channel)
+def _world(index: SceneIndex) -> int:
+    model, history, noise, longest = index.model, 0, 0, 0
+    for channel in _observed(index):
+        sensor, spec = index.sensors[channel[0]], channel_spec(index, channel)
         numbers = math.prod(spec.shape) // (sensor.stack or 1)
         history += numbers * spec.dtype.itemsize * (sensor.history + 1) if sensor.history else 0
-        drops = isinstance(sensor.probe, Caster) and sensor.probe.dropout > 0 and channel[1] in ("depth", "distance")
+        drops = isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0 and channel[1] in ("depth", "distance")
         noise += numbers * (_NOISE * (channel[1] in dict(sensor.noise)) + _DROPOUT * drops)
         longest = max(longest, sensor.history)
     state = 4 * (model.nq + 2 * model.nv + model.na + model.nu + 7 * model.nmocap + model.nuserdata)
-    observations = sum(bytes_of(observation_spec(rig, each)) for each in rig.program.observations)
+    observations = sum(bytes_of(observation_spec(index, each)) for each in index.program.observations)
     copies = _OBSERVATION_COPIES * observations + _HISTORY_COPIES * (history + longest * state) + _STATE_COPIES * state
     return int(_WORLD + copies + noise)
 

@@ -6,38 +6,38 @@ import mujoco
 import numpy as np
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
-from scenecc._ir.program import Caster, Proximity, Sensor, Task
+from scenecc._ir.program import RayCaster, Proximity, Sensor, Task
 from scenecc._ir.values import Ref
-from scenecc._link.drives import drive
+from scenecc._link.actuators import drive
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 
 
-def check_program(rig: Rig, report: Report) -> None:
-    program = rig.program
+def check_program(index: SceneIndex, report: Report) -> None:
+    program = index.program
     for sensor in program.sensors:
-        check_sensor(rig, sensor, report)
+        check_sensor(index, sensor, report)
     for _, motion in program.motions:
-        _each(report, rig.frame, [motion.target] if motion.target else [])
+        _each(report, index.frame, [motion.target] if motion.target else [])
     for entity, cost in program.costs:
         with report.catching(cost.at):
             if cost.kind == "contact":
-                _warn_if_apart(rig, Ref(entity), [cost.target], cost.at, report)
+                _warn_if_apart(index, Ref(entity), [cost.target], cost.at, report)
             else:
-                rig.frame(cost.target)
-    _check_actions(rig, report)
+                index.frame(cost.target)
+    _check_actions(index, report)
     if program.task:
-        _check_task(rig, program.task, report)
+        _check_task(index, program.task, report)
 
 
-def warn_of_buried_objects(rig: Rig, data: mujoco.MjData, report: Report) -> None:
+def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Report) -> None:
     """An object's origin is its centre, so one posed on a surface without a height starts half inside it."""
-    model, names = rig.model, list(rig.geom_ids)
+    model, names = index.model, list(index.geom_ids)
     mujoco.mj_collision(model, data)
     for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):
         small, other = sorted(pair, key=lambda geom: model.geom_rbound[geom] or np.inf)
-        entity = rig.names.entities[entity_of(names[small])]
+        entity = index.names.entities[entity_of(names[small])]
         if (
             not entity.robot
             and model.body_dofnum[model.geom_bodyid[small]]
@@ -59,52 +59,52 @@ def _each(report: Report, lookup: Callable[[Ref], object], refs: Iterable[Ref]) 
             lookup(ref)
 
 
-def check_sensor(rig: Rig, sensor: Sensor, report: Report) -> None:
+def check_sensor(index: SceneIndex, sensor: Sensor, report: Report) -> None:
     probe = sensor.probe
-    if isinstance(probe, Caster):
-        _each(report, rig.frames, [*(probe.sees or ()), *(probe.ignores or ())])
+    if isinstance(probe, RayCaster):
+        _each(report, index.frames, [*(probe.sees or ()), *(probe.ignores or ())])
     elif isinstance(probe, Proximity):
-        _each(report, rig.frames, probe.targets)
+        _each(report, index.frames, probe.targets)
     elif probe.kind == "joints":
-        _each(report, lambda ref: rig.joints([ref]), probe.targets)
+        _each(report, lambda ref: index.joints([ref]), probe.targets)
     elif probe.kind == "contact":
-        _each(report, rig.frames, probe.targets)
+        _each(report, index.frames, probe.targets)
         with report.catching(sensor.at):
-            _warn_if_apart(rig, sensor.mount.parent, probe.targets, sensor.at, report)
+            _warn_if_apart(index, sensor.mount.parent, probe.targets, sensor.at, report)
     else:
-        _each(report, rig.frame, probe.targets)
+        _each(report, index.frame, probe.targets)
 
 
-def _warn_if_apart(rig: Rig, first: Ref, others: Iterable[Ref], at: KeyPath, report: Report) -> None:
-    others, own, pairs = list(others), rig.geoms([first]), collision_pairs(rig.model)
-    theirs = rig.geoms(others) if others else ~own
+def _warn_if_apart(index: SceneIndex, first: Ref, others: Iterable[Ref], at: KeyPath, report: Report) -> None:
+    others, own, pairs = list(others), index.geoms([first]), collision_pairs(index.model)
+    theirs = index.geoms(others) if others else ~own
     if not np.any(own[pairs] & theirs[pairs[:, ::-1]]):
         message = f"`{first.name}` can never touch {quoted(ref.name for ref in others) or 'anything'}"
         remedy = "name bodies that collide, of which one can move; hazards, goals and backgrounds never collide"
         report.warn(at, "no-contact", message, remedy, on_key=True)
 
 
-def _check_actions(rig: Rig, report: Report) -> None:
+def _check_actions(index: SceneIndex, report: Report) -> None:
     driven: set[int] = set()
-    for group in rig.program.actions:
+    for group in index.program.actions:
         with report.catching(group.at):
-            found = drive(rig, group)
+            found = drive(index, group)
             actuators = {*found.actuators, *found.gripper}
             if twice := sorted(actuators & driven):
-                message = f"an earlier group already drives {quoted(rig.model.actuator(a).name for a in twice)}"
+                message = f"an earlier group already drives {quoted(index.model.actuator(a).name for a in twice)}"
                 raise PlacedFaultError(group.at, "driven-twice", message, "give each actuator to one group")
             driven |= actuators
 
 
-def _check_task(rig: Rig, task: Task, report: Report) -> None:
-    _each(report, rig.frame, [task.frame, *([task.object] if task.object else [])])
+def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
+    _each(report, index.frame, [task.frame, *([task.object] if task.object else [])])
     for finger in task.fingers:
         with report.catching(finger.at):
-            _warn_if_apart(rig, finger, [task.object] if task.object else [], finger.at, report)
+            _warn_if_apart(index, finger, [task.object] if task.object else [], finger.at, report)
     with report.catching(task.target.at):
-        (rig.frames if task.kind == "wipe" else rig.frame)(task.target)
-        target, name = rig.entity(task.target), entity_of(task.target.name)
-        placement = rig.placements.get(name)
+        (index.frames if task.kind == "wipe" else index.frame)(task.target)
+        target, name = index.entity(task.target), entity_of(task.target.name)
+        placement = index.placements.get(name)
         if task.within is None and not (target and target.radius):
             message = f"`{task.target.name}` has no radius, so nothing says when it is reached"
             raise PlacedFaultError(task.target.at, "missing-key", message, "add `within`, or make it a `goal`")
@@ -113,22 +113,22 @@ def _check_task(rig: Rig, task: Task, report: Report) -> None:
             remedy = "name a whole entity with `place` and, if it is an object, `fixed: true`"
             raise PlacedFaultError(task.target.at, "not-placed", f"`{task.target.name}` cannot be wiped away", remedy)
         if task.on_success == "respawn":
-            _check_respawn(rig, name, (*task.at, "on_success"))
+            _check_respawn(index, name, (*task.at, "on_success"))
     with report.catching(task.at):
-        if task.object and not rig.model.body_dofnum[rig.model.body_weldid[rig.frame(task.object).body]]:
+        if task.object and not index.model.body_dofnum[index.model.body_weldid[index.frame(task.object).body]]:
             message = f"`{task.object.name}` is not free, so nothing can move it"
             raise PlacedFaultError(task.object.at, "not-free", message, "name an object without `fixed` or `motion`")
 
 
-def _check_respawn(rig: Rig, name: str, at: KeyPath) -> None:
-    placement, motion = rig.placements.get(name), dict(rig.program.motions).get(name)
+def _check_respawn(index: SceneIndex, name: str, at: KeyPath) -> None:
+    placement, motion = index.placements.get(name), dict(index.program.motions).get(name)
     if not (placement and placement.region and len(placement.handles) == 1):
         message = f"`{name}` is not one placed thing, so it cannot respawn"
         raise PlacedFaultError(at, "not-placed", message, "give it `place` and no `count`")
     if motion and motion.kind in ("orbit", "patrol"):
         message = f"`{name}` follows a path from where it started, so it cannot respawn"
         raise PlacedFaultError(at, "conflicting-keys", message, "use `continue`, or a `chase` or `flee` motion")
-    for child in rig.program.placements:
+    for child in index.program.placements:
         if entity_of(child.mount.parent.name) == name and child.handles[0][0].kind == "mocap":
             message = f"`{child.entity}` is posed at each reset, so it could not follow `{name}` when that respawns"
             raise PlacedFaultError(child.mount.parent.at, "moving-parent", message, "give it a fixed `pos`")

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageDraw
 
-from scenecc._ir.program import Caster, Fan, RayList, Sensor
-from scenecc._link.sight import rays
+from scenecc._ir.program import Fan, RayCaster, RayList, Sensor
+from scenecc._link.ray_patterns import rays
 
 PAPER, INK = (24, 26, 31), (225, 228, 235)
 _NEAR_TO_FAR = np.array([(253, 231, 120), (235, 125, 60), (150, 55, 125), (45, 30, 100)])
@@ -18,7 +18,7 @@ _CAPTION, _GAP, _PLOT = 18, 6, 240
 def picture(sensor: Sensor, channel: str, reading: np.ndarray) -> np.ndarray:
     """uint8 (H, W, 3). `rgb` is returned as it is."""
     caster = sensor.probe
-    if not isinstance(caster, Caster) or isinstance(caster.pattern, RayList):
+    if not isinstance(caster, RayCaster) or isinstance(caster.pattern, RayList):
         return _bars(reading.ravel().astype(float))
     if channel == "rgb":
         return reading

@@ -15,7 +15,7 @@ import mujoco
 import numpy as np
 
 from scenecc._link.specs import observation_spec
-from scenecc._runtime.batching import rarely
+from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.data import FIELDS, Data, copied_from
 from scenecc._runtime.env import Env
 from scenecc._runtime.state import State
@@ -87,8 +87,8 @@ class PlaygroundEnv:
 
     @property
     def observation_size(self) -> int | tuple[int, ...] | dict[str, tuple[int, ...]]:
-        rig = self._compiled.rig
-        shapes = {each.name: observation_spec(rig, each).shape for each in rig.program.observations}
+        index = self._compiled.index
+        shapes = {each.name: observation_spec(index, each).shape for each in index.program.observations}
         if len(shapes) != 1:
             return shapes
         (shape,) = shapes.values()
@@ -175,7 +175,7 @@ class _Training:
         steps, shown = state._episode.steps.astype(jnp.float32), _presented(state)
         truncated = (state.truncated | (steps >= self.episode_length)) & ~state.terminated
         done = state.terminated | truncated
-        following = _presented(rarely(done, engine.next_episode, state, state._episode.key))
+        following = _presented(batched_cond(done, engine.next_episode, state, state._episode.key))
         gained = shown.metrics | {"sum_reward": state.reward, "length": self.action_repeat}
         totals = {
             name: total * (1 - before.done) + gained[name] for name, total in before.info["episode_metrics"].items()

@@ -7,12 +7,12 @@ import numpy as np
 
 from scenecc._diagnostics import PlacedFaultError, quoted
 from scenecc._ir.program import ActionGroup
+from scenecc._link.index import HINGE, SLIDE, Frame, SceneIndex, ancestors, joints_of
 from scenecc._link.names import entity_of
-from scenecc._link.rig import HINGE, SLIDE, Frame, Rig, joints_of, lineage
 
 
 @dataclass(frozen=True)
-class Drive:
+class ActuatorGroup:
     group: ActionGroup
     names: tuple[str, ...]
     actuators: list[int]
@@ -48,14 +48,14 @@ def has_range(model: mujoco.MjModel) -> np.ndarray:
     return model.actuator_ctrlrange[:, 1] > model.actuator_ctrlrange[:, 0]
 
 
-def drive(rig: Rig, group: ActionGroup) -> Drive:
+def drive(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
     if group.kind == "end_effector":
-        return _end_effector(rig, group)
-    names = list(rig.actuator_ids)
+        return _end_effector(index, group)
+    names = list(index.actuator_ids)
     everything = sorted(range(len(names)), key=lambda actuator: entity_of(names[actuator]))
-    actuators = rig.actuators(group.targets) if group.targets else everything
+    actuators = index.actuators(group.targets) if group.targets else everything
     if group.kind == "range":
-        unranged = [names[actuator] for actuator in actuators if not has_range(rig.model)[actuator]]
+        unranged = [names[actuator] for actuator in actuators if not has_range(index.model)[actuator]]
         if unranged and group.scale is None:
             at = group.at or ("entities", entity_of(unranged[0]), "file")
             remedy = "say what an action of 1 means, as in `actions: {kind: range, scale: 10}`"
@@ -64,15 +64,15 @@ def drive(rig: Rig, group: ActionGroup) -> Drive:
             message = "`scale` is for actuators without a control range, and these all have one"
             remedy = "remove it, or use `kind: offset` to act around the initial pose"
             raise PlacedFaultError((*group.at, "scale"), "unused-key", message, remedy)
-    return Drive(group, tuple(names[actuator] for actuator in actuators), actuators)
+    return ActuatorGroup(group, tuple(names[actuator] for actuator in actuators), actuators)
 
 
-def _end_effector(rig: Rig, group: ActionGroup) -> Drive:
-    model, target = rig.model, group.targets[0]
-    frame = rig.frame(target)
+def _end_effector(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
+    model, target = index.model, group.targets[0]
+    frame = index.frame(target)
     on_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
     driver = {int(model.actuator_trnid[a, 0]): int(a) for a in np.flatnonzero(on_joint & servos(model))}
-    chain = [joint for body in lineage(model, frame.body) for joint in joints_of(model, body)]
+    chain = [joint for body in ancestors(model, frame.body) for joint in joints_of(model, body)]
     arm = [driver[joint] for joint in chain if joint in driver and model.jnt_type[joint] in (HINGE, SLIDE)]
     if not arm:
         remedy = "name the hand of an arm whose joints have position actuators"
@@ -81,13 +81,13 @@ def _end_effector(rig: Rig, group: ActionGroup) -> Drive:
     gripper: tuple[int, ...] = ()
     if group.gripper:
         hand = model.body_weldid[frame.body]
-        beyond = [a for a in range(model.nu) if a not in arm and hand in lineage(model, _moved_body(model, a))]
+        beyond = [a for a in range(model.nu) if a not in arm and hand in ancestors(model, _moved_body(model, a))]
         gripper = tuple(a for a in beyond if has_range(model)[a])
         if not gripper:
             message = f"there is no actuator with a control range beyond `{target.name}`"
             raise PlacedFaultError(target.at, "no-gripper", message, "add `gripper: false`")
         names.append("gripper")
-    return Drive(group, tuple(f"{target.name}.{name}" for name in names), arm, frame, gripper)
+    return ActuatorGroup(group, tuple(f"{target.name}.{name}" for name in names), arm, frame, gripper)
 
 
 def _moved_body(model: mujoco.MjModel, actuator: int) -> int:

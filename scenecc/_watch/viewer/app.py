@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._link.compiled import Compiled
+from scenecc._watch.profiling import sample_episode
 from scenecc._watch.recording import Recording
-from scenecc._watch.trial import sample_episode
 from scenecc._watch.viewer.page import Page
 
 _POLL_SECONDS = 0.2
@@ -32,7 +32,7 @@ def stamp(path: Path) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
-class Studio:
+class App:
     def __init__(self, page: Page, showing: Showing, world: int | None) -> None:
         self._page, self._showing, self._seeds = page, showing, itertools.count()
         self._wants_episode = threading.Event()

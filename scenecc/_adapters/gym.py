@@ -9,24 +9,24 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from scenecc._link.rig import Rig
+from scenecc._link.index import SceneIndex
 from scenecc._link.specs import ArraySpec, observation_spec
-from scenecc._runtime.batching import rarely
+from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.env import Env, VectorEnv
 from scenecc._runtime.state import State
 
 _RENDER_MODES = ["rgb_array"]
 
 
-def _box(rig: Rig, spec: ArraySpec) -> spaces.Box:
-    bounds = {"uint8": (0, 255), "int32": (-1, max(len(rig.segments) - 1, 0)), "float32": (-np.inf, np.inf)}
+def _box(index: SceneIndex, spec: ArraySpec) -> spaces.Box:
+    bounds = {"uint8": (0, 255), "int32": (-1, max(len(index.segments) - 1, 0)), "float32": (-np.inf, np.inf)}
     return spaces.Box(*bounds[spec.dtype.name], spec.shape, spec.dtype.type)
 
 
 def _spaces(env: Env | VectorEnv) -> tuple[spaces.Space[Any], spaces.Box]:
-    rig = env._rig
+    index = env._index
     boxes: dict[str, spaces.Space[Any]] = {
-        each.name: _box(rig, observation_spec(rig, each)) for each in rig.program.observations
+        each.name: _box(index, observation_spec(index, each)) for each in index.program.observations
     }
     if not boxes:
         raise ValueError("a Gymnasium environment needs an observation; add a sensor to the scene")
@@ -104,7 +104,7 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
         def one(state: State, action: jax.Array) -> State:
             stepped = engine.step(state, action)
-            return rarely(state.terminated | state.truncated, engine.next_episode, stepped, state._episode.key)
+            return batched_cond(state.terminated | state.truncated, engine.next_episode, stepped, state._episode.key)
 
         return jax.vmap(one)(state, actions)
 

@@ -27,7 +27,7 @@ def joints_of(model: mujoco.MjModel, body: int) -> range:
     return range(model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body])
 
 
-def lineage(model: mujoco.MjModel, body: int) -> list[int]:
+def ancestors(model: mujoco.MjModel, body: int) -> list[int]:
     """The bodies from just below the world down to `body`."""
     chain = []
     while body:
@@ -42,7 +42,7 @@ def addresses(model: mujoco.MjModel, joints: Iterable[int], *, velocity: bool = 
     return np.array([starts[j] + k for j in joints for k in range(widths[model.jnt_type[j]])], dtype=int)
 
 
-class Rig:
+class SceneIndex:
     def __init__(self, model: mujoco.MjModel, program: Program, broken: Collection[str] = ()) -> None:
         self.model, self.program = model, program
         self.body_ids = {model.body(i).name: i for i in range(model.nbody)}

@@ -1,0 +1,1 @@
+"""The interfaces of other libraries, built on the environments."""

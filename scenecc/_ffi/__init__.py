@@ -1,0 +1,1 @@
+"""The bridge from XLA to native code, and the threads that such code runs on."""

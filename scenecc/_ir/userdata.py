@@ -1,0 +1,19 @@
+"""The layout of `userdata`, which holds an episode's random values as offsets from the scene as written.
+
+The build stage reserves a block for each randomized element, and the program keeps the block's address. The numbers
+here count from that address. Bundles and recordings depend on them.
+"""
+
+COLOR_SIZE = 3
+
+LIGHT_POS = 0
+LIGHT_DIRECTION = 3
+LIGHT_COLOR = 6
+LIGHT_SIZE = 9
+
+SENSOR_POS = 0
+SENSOR_QUAT = 3
+"""The sum of the written quaternion and this offset is normalized."""
+SENSOR_FX = 7
+SENSOR_FY = 8
+SENSOR_SIZE = 9
