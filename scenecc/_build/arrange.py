@@ -9,7 +9,7 @@ import numpy as np
 from scenecc import _limits
 from scenecc import _rotations as rot
 from scenecc._build.parts import Part
-from scenecc._build.sampling import drawn_poses, sample_layout
+from scenecc._build.sampling import sample_poses, sample_layout
 from scenecc._diagnostics import AlreadyReportedError, PlacedFaultError, Report
 from scenecc._ir.program import Entity, Handle, Placement
 from scenecc._ir.values import Mount, Ref, Value
@@ -191,7 +191,7 @@ class Arrangement:
 
     def _written(self, thing: EntitySpec) -> list[Pose]:
         if thing.count and thing.mount.random:  # at their nominal pose, instances would start inside one another
-            return drawn_poses(thing.mount, thing.count)
+            return sample_poses(thing.mount, thing.count)
         return [thing.mount.pose()] * (thing.count or 1)
 
     def _aim_light(self, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Draws the layout that the MJCF starts in, which also shows whether layouts can be found at all."""
+"""Samples the layout that the MJCF starts in, which also shows whether resets will find layouts at all."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,98 +7,162 @@ import numpy as np
 
 from scenecc._diagnostics import Report
 from scenecc._ir.program import Placement
-from scenecc._ir.values import Distribution, Mount
+from scenecc._ir.values import Distribution, Mount, Value
 from scenecc._link import layout
 from scenecc._rotations import Pose
 
-_ATTEMPTS = 400
-_ENOUGH = 6  # successes within those attempts make a failure of all of a reset's restarts very unlikely
-_WORK = 1.5e8  # distances measured, about two seconds' worth
+_MAX_ATTEMPTS = 400
+_ENOUGH_SUCCESSES = 6  # within those attempts, they make a failure of all of a reset's restarts very unlikely
+_MAX_WORK = 1.5e8  # distances measured, about two seconds' worth
+_WORK_PER_BATCH = 10_000  # NumPy's overhead, in distances
+_FIRST_BATCH = 4  # one of the first few candidates nearly always fits
+
+_SAMPLERS: dict[str, Callable[[np.random.Generator, tuple[tuple[float, ...], ...]], np.ndarray]] = {
+    "fixed": lambda rng, rows: np.array(rows[0]),
+    "uniform": lambda rng, rows: rng.uniform(*np.array(rows)),
+    "normal": lambda rng, rows: rng.normal(*np.array(rows)),
+    "choice": lambda rng, rows: np.array(rows[rng.integers(len(rows))]),
+}
+
+
+def sample_poses(mount: Mount, count: int) -> list[Pose]:
+    """`count` samples of a random pose, the same in every build."""
+    rng = np.random.default_rng(0)
+
+    def sample_part(part: Distribution) -> np.ndarray:
+        return _SAMPLERS[part.kind](rng, part.rows)
+
+    def sample(value: Value) -> np.ndarray:
+        return np.concatenate([sample_part(part) for part in value.parts])
+
+    return [mount.pose(sample) for _ in range(count)]
 
 
 def sample_layout(
-    placements: Sequence[Placement], local: dict[str, list[Pose]], parent_pose: Callable[[str], Pose], report: Report
+    placements: Sequence[Placement],
+    local_poses: dict[str, list[Pose]],
+    parent_pose: Callable[[str], Pose],
+    report: Report,
 ) -> None:
-    """Writes a valid layout into `local`, or reports the entity that does not fit."""
-    placed = [placement for placement in placements if placement.region]
-    sampler = _Sampler(placed, local, parent_pose)
-    first, successes, attempts = None, 0, 0
-    stuck: Counter[str] = Counter()
-    hopeless = [placement.entity for placement in placed if len(placement.handles) > _most_that_fit(placement)]
-    stuck.update(hopeless)
-    while placed and not hopeless and attempts < _ATTEMPTS and successes < _ENOUGH and sampler.work < _WORK:
-        attempts += 1
-        if culprit := sampler.attempt():
-            stuck[culprit] += 1
-        else:
-            first, successes = first or dict(local), successes + 1
-    local.update(first or {})
-    if not stuck or successes * _ATTEMPTS >= _ENOUGH * max(attempts, 1):
+    """Writes a valid layout into `local_poses`, or reports the entity that does not fit.
+
+    `parent_pose` gives the world pose of an entity's parent frame. It reads `local_poses`, so each attempt is written
+    there as it is made.
+    """
+    placed = {placement.entity: placement for placement in placements if placement.region}
+    if not placed:
         return
-    worst = next(placement for placement in placed if placement.entity == stuck.most_common(1)[0][0])
-    assert worst.region is not None
-    what = f"{len(worst.handles)} instances of `{worst.entity}`" if len(worst.handles) > 1 else f"`{worst.entity}`"
-    remedy = "widen `extent`, or lower `keepout` or `count`"
+    for placement in placed.values():
+        if len(placement.handles) > _packing_bound(placement):
+            _report_crowded(placement, report)
+            return
+
+    sampler = _RejectionSampler(list(placed.values()), local_poses, parent_pose)
+    first_layout: dict[str, list[Pose]] = {}
+    failures: Counter[str] = Counter()
+    attempts = successes = 0
+    while attempts < _MAX_ATTEMPTS and successes < _ENOUGH_SUCCESSES and sampler.work < _MAX_WORK:
+        attempts += 1
+        if failed_entity := sampler.attempt():
+            failures[failed_entity] += 1
+        else:
+            successes += 1
+            first_layout = first_layout or dict(local_poses)
+    local_poses.update(first_layout)
+
+    if successes * _MAX_ATTEMPTS >= _ENOUGH_SUCCESSES * attempts:
+        return
+    worst_entity, _ = failures.most_common(1)[0]
     if successes:
-        message = f"{what} rarely fit: {successes} of {attempts} layouts did, so some resets may fail"
-        report.warn(worst.region.at, "tight-layout", message, remedy)
+        _report_tight(placed[worst_entity], successes, attempts, report)
     else:
-        extent = " x ".join(f"{side:g}" for side in worst.region.extent)
-        message = f"{what} cannot fit in {extent} m with a keepout of {worst.clearance:.3g} m"
-        report.error(worst.region.at, "crowded", message + (", beside the rest" if worst.avoids else ""), remedy)
+        _report_crowded(placed[worst_entity], report)
 
 
-def drawn_poses(mount: Mount, count: int) -> list[Pose]:
-    random = np.random.default_rng(0)
-
-    def draw(part: Distribution) -> np.ndarray:
-        if part.kind in ("uniform", "normal"):
-            return np.asarray(getattr(random, part.kind)(*part.rows))
-        return np.array(part.rows[random.integers(len(part.rows))])
-
-    return [mount.pose(lambda value: np.concatenate([draw(part) for part in value.parts])) for _ in range(count)]
+_REMEDY = "widen `extent`, or lower `keepout` or `count`"
 
 
-def _most_that_fit(placement: Placement) -> float:
+def _report_tight(placement: Placement, successes: int, attempts: int, report: Report) -> None:
+    assert placement.region is not None
+    message = f"{_describe(placement)} rarely fit: {successes} of {attempts} layouts did, so some resets may fail"
+    report.warn(placement.region.at, "tight-layout", message, _REMEDY)
+
+
+def _report_crowded(placement: Placement, report: Report) -> None:
+    assert placement.region is not None
+    extent = " x ".join(f"{side:g}" for side in placement.region.extent)
+    message = f"{_describe(placement)} cannot fit in {extent} m with a keepout of {placement.clearance:.3g} m"
+    if placement.avoids:
+        message += ", beside the rest"
+    report.error(placement.region.at, "crowded", message, _REMEDY)
+
+
+def _describe(placement: Placement) -> str:
+    if len(placement.handles) > 1:
+        return f"{len(placement.handles)} instances of `{placement.entity}`"
+    return f"`{placement.entity}`"
+
+
+def _packing_bound(placement: Placement) -> float:
     """Oler's bound on how many points a rectangle holds at a given distance from one another."""
-    region, gap = placement.region, 2 * placement.clearance
-    if region is None or not gap or not layout.is_flat(placement):
+    region = placement.region
+    spacing = 2 * placement.clearance
+    if region is None or not spacing or not layout.is_flat(placement):
         return np.inf
-    x, y = ((side - 2 * (region.keepout or 0)) / gap for side in region.extent)
+    x, y = ((side - 2 * (region.keepout or 0)) / spacing for side in region.extent)
     return 2 * x * y / 3**0.5 + x + y + 1
 
 
-class _Sampler:
+class _RejectionSampler:
+    """Places instances one by one, each at the first candidate that is clear of those before it."""
+
     def __init__(
-        self, placed: list[Placement], local: dict[str, list[Pose]], parent_pose: Callable[[str], Pose]
+        self, placed: list[Placement], local_poses: dict[str, list[Pose]], parent_pose: Callable[[str], Pose]
     ) -> None:
-        self.placed, self.local, self.parent_pose = placed, local, parent_pose
-        self.random, self.work = np.random.default_rng(0), 0.0
+        self.placed = placed
+        self.local_poses = local_poses
+        self.parent_pose = parent_pose
+        self.rng = np.random.default_rng(0)
+        self.work = 0.0
+        # Each of these is (instances,), in the order of placing.
         counts = [len(placement.handles) for placement in placed]
-        self.owners = np.repeat([placement.entity for placement in placed], counts)
+        self.entities = np.repeat([placement.entity for placement in placed], counts)
         self.clearances = np.repeat([placement.clearance for placement in placed], counts)
         self.flat = np.repeat([float(layout.is_flat(placement)) for placement in placed], counts)
 
     def attempt(self) -> str | None:
-        """Returns the entity for which no room was found, if any."""
-        centres, filled = np.zeros((len(self.owners), 3)), 0
+        """Samples one layout. Returns the entity for which no room was found, if any."""
+        world_centers = np.zeros((len(self.entities), 3))
+        placed_count = 0
         for placement in self.placed:
-            region, parent, poses = placement.region, self.parent_pose(placement.entity), []
-            assert region is not None
-            minded = np.isin(self.owners, [placement.entity, *placement.avoids])
-            minded &= self.clearances + placement.clearance > 0
-            yaw, quat = np.radians(region.yaw_deg.nominal[0]), placement.mount.pose().quat
+            assert placement.region is not None
+            world_from_parent = self.parent_pose(placement.entity)
+            avoided = np.isin(self.entities, [placement.entity, *placement.avoids])
+            avoided &= self.clearances + placement.clearance > 0
+            yaw = np.radians(placement.region.yaw_deg.nominal[0])
+            quat = placement.mount.pose().quat
+            poses = []
             for _ in placement.handles:
-                near = np.flatnonzero(minded[:filled])
-                others = layout.Obstacles(centres[near], self.clearances[near], self.flat[near], 1.0)
-                points = layout.centres(placement, region, self.random.random((layout.DRAWS, 3)))
-                for batch in (points[:4], points[4:]):  # the first few nearly always do
-                    self.work += len(batch) * len(near) + 10_000
-                    if len(free := batch[layout.has_room(placement, parent, batch, others)]):
-                        break
-                else:
+                others = np.flatnonzero(avoided[:placed_count])
+                obstacles = layout.Obstacles(world_centers[others], self.clearances[others], self.flat[others], 1.0)
+                center = self._sample_center(placement, world_from_parent, obstacles)
+                if center is None:
                     return placement.entity
-                centres[filled], filled = parent.apply(free[0]), filled + 1
-                poses.append(layout.turned(free[0], yaw, quat))
-            self.local[placement.entity] = poses
+                world_centers[placed_count] = world_from_parent.apply(center)
+                placed_count += 1
+                poses.append(layout.turned(center, yaw, quat))
+            self.local_poses[placement.entity] = poses
+        return None
+
+    def _sample_center(
+        self, placement: Placement, world_from_parent: Pose, obstacles: layout.Obstacles
+    ) -> np.ndarray | None:
+        """A point (3,) of the region, in the parent's frame, that is clear of the obstacles."""
+        assert placement.region is not None
+        candidates = layout.centres(placement, placement.region, self.rng.random((layout.DRAWS, 3)))
+        for batch in (candidates[:_FIRST_BATCH], candidates[_FIRST_BATCH:]):
+            self.work += len(batch) * len(obstacles.clearances) + _WORK_PER_BATCH
+            clear = batch[layout.has_room(placement, world_from_parent, batch, obstacles)]
+            if len(clear):
+                return np.asarray(clear[0])
         return None
