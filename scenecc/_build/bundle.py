@@ -6,104 +6,169 @@ replacing `scene.xml` is then the one step that switches bundles: a reader takes
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from scenecc._build.assets import FOLDER
-from scenecc._build.manifest import plain, read_program
-from scenecc._diagnostics import file_error, quoted
+from scenecc._build.manifest import fingerprint, plain, read_program, unknown_fields
+from scenecc._diagnostics import SceneError, file_error, quoted
 from scenecc._files import write_atomically
+from scenecc._ir.program import Program
 from scenecc._link.compiled import Compiled, digest
 
-FORMAT, VERSION = "scenecc-bundle", 1
-XML, MANIFEST, _STAGED = "scene.xml", "manifest.json", ".manifest.next.json"
+FORMAT = "scenecc-bundle"
+VERSION = 1
+XML = "scene.xml"
+MANIFEST = "manifest.json"
+
+Manifest = dict[str, Any]
+
+_STAGED = ".manifest.next.json"
+_MANIFEST_FIELDS = ("format", "version", "fingerprint", "files", "program")
 _OWN_NAME = re.compile(rf"scene\.xml|{FOLDER}/[0-9a-f]{{20}}\.[a-z0-9]+")
+_UPGRADE_OR_REBUILD = "upgrade scenecc if a later release wrote the bundle, or else build it again from its scene file"
 
 
 def write_bundle(compiled: Compiled, folder: Path) -> None:
     files = {**compiled.assets, XML: compiled.xml.encode()}
+    hashes = {name: digest(content) for name, content in files.items()}
     manifest = {
         "format": FORMAT,
         "version": VERSION,
         "fingerprint": compiled.fingerprint,
-        "files": {name: digest(content) for name, content in files.items()},
+        "files": hashes,
         "program": plain(compiled.program),
     }
+    manifest_text = json.dumps(manifest, indent=1, sort_keys=True) + "\n"
     try:
-        earlier = {(name, hashed) for found in _manifests(folder) for name, hashed in found["files"].items()}
-        _refuse_foreign_files(folder, manifest["files"], earlier)
+        earlier_files = {entry for earlier in _manifests(folder) for entry in earlier["files"].items()}
+        _refuse_foreign_files(folder, hashes, earlier_files)
         _finish_interrupted_write(folder)
-        write_atomically(folder / _STAGED, (json.dumps(manifest, indent=1, sort_keys=True) + "\n").encode())
+        write_atomically(folder / _STAGED, manifest_text.encode())
         for name, content in files.items():
-            if _hash_of(folder / name) != manifest["files"][name]:
+            if _hash_of(folder / name) != hashes[name]:
                 write_atomically(folder / name, content)
         (folder / _STAGED).replace(folder / MANIFEST)
-        for name, hashed in earlier:
-            if name not in files and _hash_of(folder / name) == hashed:
+        for name, earlier_hash in earlier_files:
+            if name not in files and _hash_of(folder / name) == earlier_hash:
                 (folder / name).unlink()
     except OSError as error:
         raise file_error(folder, "cannot-write", f"cannot write the bundle: {error}", "choose another folder") from None
 
 
-def _hash_of(path: Path) -> str | None:
-    return digest(path.read_bytes()) if path.is_file() else None
-
-
-def _read_manifest(path: Path) -> Any:
-    """None unless scenecc wrote it."""
-    try:
-        found = json.loads(path.read_bytes())
-        ours = found["format"] == FORMAT and (
-            found["version"] != VERSION or all(map(_OWN_NAME.fullmatch, found["files"].keys()))
-        )
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return None
-    if ours and found["version"] != VERSION:
-        message = f"the bundle's version is {found['version']}, and this release reads version {VERSION}"
-        raise file_error(path, "unknown-version", message, "upgrade scenecc")
-    return found if ours else None
-
-
-def _manifests(folder: Path) -> Iterator[Any]:
-    return filter(None, (_read_manifest(folder / name) for name in (MANIFEST, _STAGED)))
-
-
-def _refuse_foreign_files(folder: Path, wanted: dict[str, str], earlier: set[tuple[str, str]]) -> None:
-    foreign = [name for name in (FOLDER, MANIFEST, _STAGED, *wanted) if (folder / name).is_symlink()]
-    foreign += [name for name in (MANIFEST, _STAGED) if (folder / name).exists() and not _read_manifest(folder / name)]
-    for name, hashed in wanted.items():
-        found = _hash_of(folder / name)
-        if (folder / name).exists() and found != hashed and (name, found) not in earlier:
+def _refuse_foreign_files(folder: Path, hashes: dict[str, str], earlier_files: set[tuple[str, str]]) -> None:
+    """Raises SceneError if writing would follow a link, or replace a file that no manifest accounts for."""
+    foreign = [name for name in (FOLDER, MANIFEST, _STAGED, *hashes) if (folder / name).is_symlink()]
+    for name in (MANIFEST, _STAGED):
+        if (folder / name).exists() and _read_manifest(folder / name) is None:
+            foreign.append(name)
+    for name, new_hash in hashes.items():
+        present_hash = _hash_of(folder / name)
+        accounted_for = present_hash == new_hash or (name, present_hash) in earlier_files
+        if (folder / name).exists() and not accounted_for:
             foreign.append(name)
     if foreign:
-        message = (
-            f"`{folder}` holds {quoted(dict.fromkeys(foreign))}, which scenecc did not write or which has been edited"
-        )
+        names = quoted(dict.fromkeys(foreign))
+        message = f"`{folder}` holds {names}, which scenecc did not write or which has been edited"
         raise file_error(folder, "foreign-file", message, "choose another folder, or move that away")
 
 
 def _finish_interrupted_write(folder: Path) -> None:
     staged = _read_manifest(folder / _STAGED)
-    if staged and _damaged(folder, staged) is None:
+    if staged and _first_changed_file(folder, staged) is None:
         (folder / _STAGED).replace(folder / MANIFEST)
 
 
-def _damaged(folder: Path, manifest: Any) -> str | None:
-    """The first file that is not as the manifest says."""
-    return next((name for name, hashed in manifest["files"].items() if _hash_of(folder / name) != hashed), None)
-
-
 def read_bundle(folder: Path) -> Compiled:
-    manifests = list(_manifests(folder))
+    try:
+        manifest = _current_manifest(folder)
+        program = _whole_program(folder, manifest)
+        assets = {name: (folder / name).read_bytes() for name in sorted(manifest["files"])}
+        xml = assets.pop(XML).decode()
+        _check_fingerprint(folder, manifest, xml)
+    except (OSError, UnicodeDecodeError) as error:
+        raise _damaged(folder, str(error)) from None
+    except KeyError as error:
+        raise _damaged(folder, f"{MANIFEST} lacks `{error.args[0]}`") from None
+    return Compiled(xml, assets, program, manifest["fingerprint"])
+
+
+def _current_manifest(folder: Path) -> Manifest:
+    """The one that describes the files, which after an interrupted write may be the staged one."""
+    manifests = _manifests(folder)
     if not manifests:
         remedy = "name a folder written by `scenecc build`; a YAML file goes to `scenecc.build`"
         raise file_error(folder, "not-a-bundle", f"`{folder}` holds no readable {MANIFEST} of scenecc's", remedy)
+    for manifest in manifests:
+        if _first_changed_file(folder, manifest) is None:
+            return manifest
+    raise _damaged(folder, f"`{_first_changed_file(folder, manifests[0])}` is missing or has been changed")
+
+
+def _whole_program(folder: Path, manifest: Manifest) -> Program:
+    """Refuses a manifest that this release can read only in part, since the scene would then behave differently."""
     try:
-        manifest = next((found for found in manifests if _damaged(folder, found) is None), None)
-        if manifest is None:
-            raise ValueError(f"`{_damaged(folder, manifests[0])}` is missing or has been changed")
-        files = {name: (folder / name).read_bytes() for name in sorted(manifest["files"])}
-        return Compiled(files.pop(XML).decode(), files, read_program(manifest["program"]), manifest["fingerprint"])
-    except (OSError, ValueError, KeyError) as error:
-        raise file_error(folder, "damaged-bundle", f"the bundle is damaged: {error}", "build it again") from None
+        program = read_program(manifest["program"])
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, ("program", *first["loc"])))
+        message = f"this release of scenecc cannot read `{place}` in the manifest: {first['msg']}"
+        raise file_error(folder / MANIFEST, "damaged-bundle", message, _UPGRADE_OR_REBUILD) from None
+    unknown = [name for name in manifest if name not in _MANIFEST_FIELDS]
+    unknown += unknown_fields(manifest["program"], program, "program")
+    if unknown:
+        message = f"the manifest holds {quoted(unknown, most=5)}, which this release of scenecc does not know"
+        raise file_error(folder / MANIFEST, "unknown-field", message, _UPGRADE_OR_REBUILD)
+    return program
+
+
+def _check_fingerprint(folder: Path, manifest: Manifest, xml: str) -> None:
+    # The fingerprint covers an asset through its name, which is the start of its hash.
+    asset_hashes = {name: file_hash for name, file_hash in manifest["files"].items() if name != XML}
+    assets_match = all(file_hash.startswith(Path(name).stem) for name, file_hash in asset_hashes.items())
+    if not assets_match or fingerprint(xml, manifest["program"]) != manifest["fingerprint"]:
+        message = "the bundle does not match its fingerprint, so it has been edited since it was built"
+        remedy = "make the change in the scene file, and build the bundle again"
+        raise file_error(folder / MANIFEST, "wrong-fingerprint", message, remedy)
+
+
+def _damaged(folder: Path, fault: str) -> SceneError:
+    return file_error(folder, "damaged-bundle", f"the bundle is damaged: {fault}", "build it again")
+
+
+def _manifests(folder: Path) -> list[Manifest]:
+    candidates = [_read_manifest(folder / name) for name in (MANIFEST, _STAGED)]
+    return [manifest for manifest in candidates if manifest is not None]
+
+
+def _read_manifest(path: Path) -> Manifest | None:
+    """None unless scenecc wrote it."""
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] != FORMAT:
+            return None
+        version = manifest["version"]
+        # Any other name could lead outside the folder.
+        if version == VERSION and not all(map(_OWN_NAME.fullmatch, manifest["files"].keys())):
+            return None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+    if version != VERSION:
+        message = f"the bundle's version is {version}, and this release reads version {VERSION}"
+        raise file_error(path, "unknown-version", message, "upgrade scenecc")
+    return manifest
+
+
+def _first_changed_file(folder: Path, manifest: Manifest) -> str | None:
+    """The first file that is missing, or is not as the manifest says."""
+    for name, listed_hash in manifest["files"].items():
+        present_hash = _hash_of(folder / name)
+        if present_hash is None or present_hash != listed_hash:
+            return name
+    return None
+
+
+def _hash_of(path: Path) -> str | None:
+    return digest(path.read_bytes()) if path.is_file() else None

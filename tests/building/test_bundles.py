@@ -1,4 +1,5 @@
 import contextlib
+import hashlib
 import json
 import pickle
 import shutil
@@ -54,9 +55,11 @@ def test_a_moved_bundle_opens_in_plain_mujoco(tabletop, tmp_path):
 @pytest.mark.parametrize("path", sorted(SCENES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_a_loaded_or_unpickled_scene_is_the_built_one(path, tmp_path):
     built = scenecc.build(path)
-    built.write(tmp_path)
+    built.write(tmp_path / "first")
+    scenecc.load(tmp_path / "first").write(tmp_path / "second")
+    assert contents(tmp_path / "second") == contents(tmp_path / "first")
     assert not built.warnings
-    for copy in (scenecc.load(tmp_path), pickle.loads(pickle.dumps(built))):
+    for copy in (scenecc.load(tmp_path / "first"), pickle.loads(pickle.dumps(built))):
         assert copy._compiled.program == built._compiled.program
         assert (copy.fingerprint, copy.segments, copy.action_spec) == (
             built.fingerprint,
@@ -153,3 +156,100 @@ def test_damaged_and_future_bundles_are_refused(tabletop, tmp_path):
     (tmp_path / "manifest.json").write_text('{"format": "scenecc-bundle", "version": 99}')
     with pytest.raises(scenecc.SceneError, match="unknown-version"):
         scenecc.load(tmp_path)
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    """A copy of a released bundle that has every kind."""
+    return shutil.copytree(ROOT / "tests/samples/bundle_v1", tmp_path / "bundle")
+
+
+@contextlib.contextmanager
+def edited_manifest(bundle):
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    yield manifest
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
+
+
+def refusal(bundle):
+    with pytest.raises(scenecc.SceneError) as caught:
+        scenecc.load(bundle)
+    (error,) = caught.value.diagnostics
+    return error
+
+
+def mappings(node, path):
+    """Every mapping in some JSON, with its dotted path."""
+    if isinstance(node, dict):
+        yield path, node
+        for name, child in node.items():
+            yield from mappings(child, f"{path}.{name}")
+    elif isinstance(node, list):
+        for position, child in enumerate(node):
+            yield from mappings(child, f"{path}.{position}")
+
+
+def test_an_unknown_field_is_refused_by_name_at_any_depth(bundle):
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    places = {"novelty": manifest}
+    places |= {f"{path}.novelty": node for path, node in mappings(manifest["program"], "program")}
+    assert "program.sensors.0.probe.pattern.novelty" in places
+    for path, node in places.items():
+        node["novelty"] = 1
+        (bundle / "manifest.json").write_text(json.dumps(manifest))
+        del node["novelty"]
+        error = refusal(bundle)
+        assert error.code == "unknown-field"
+        assert f"holds `{path}`, which" in error.message
+        assert "upgrade scenecc" in error.help
+
+
+@pytest.mark.parametrize("change", [{"substeps": 6}, {"costs": []}, {"beyond_mjx": ["flex"]}], ids=str)
+def test_an_edited_program_is_refused(bundle, change):
+    with edited_manifest(bundle) as manifest:
+        manifest["program"] |= change
+    assert refusal(bundle).code == "wrong-fingerprint"
+
+
+def test_an_edited_fingerprint_is_refused(bundle):
+    with edited_manifest(bundle) as manifest:
+        manifest["fingerprint"] = "0" * 64
+    assert refusal(bundle).code == "wrong-fingerprint"
+
+
+@pytest.mark.parametrize("pattern", ["scene.xml", "assets/*"])
+def test_an_edited_file_is_refused_even_with_its_new_hash_listed(bundle, pattern):
+    (path,) = bundle.glob(pattern)
+    path.write_bytes(path.read_bytes() + b"\n")
+    assert refusal(bundle).code == "damaged-bundle"
+    with edited_manifest(bundle) as manifest:
+        manifest["files"][path.relative_to(bundle).as_posix()] = hashlib.sha256(path.read_bytes()).hexdigest()
+    assert refusal(bundle).code == "wrong-fingerprint"
+
+
+@pytest.mark.parametrize("field", ["fingerprint", "program"])
+def test_a_missing_field_is_named(bundle, field):
+    with edited_manifest(bundle) as manifest:
+        del manifest[field]
+    assert f"lacks `{field}`" in refusal(bundle).message
+
+
+def test_a_value_of_the_wrong_type_is_named(bundle):
+    with edited_manifest(bundle) as manifest:
+        manifest["program"]["sensors"][1]["delay"] = {"uniform": [0, 2]}
+    assert "`program.sensors.1.delay`" in refusal(bundle).message
+
+
+def test_a_manifest_that_an_editor_only_saved_again_still_loads(bundle):
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    text = json.dumps(reversed_keys(manifest), indent=4)
+    (bundle / "manifest.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert scenecc.load(bundle).fingerprint == manifest["fingerprint"]
+
+
+def test_a_refused_bundle_can_be_built_again_in_place(bundle):
+    with edited_manifest(bundle) as manifest:
+        manifest["program"] |= {"novelty": 1, "substeps": 6}
+    built = scene(SMALL)
+    built.write(bundle)
+    assert scenecc.load(bundle).fingerprint == built.fingerprint
