@@ -1,5 +1,10 @@
 import ast
+import importlib.metadata
+import importlib.util
 import os
+import re
+import sys
+import tomllib
 
 import pytest
 from helpers import ROOT, SCENES, python, succeeded
@@ -7,28 +12,99 @@ from helpers import ROOT, SCENES, python, succeeded
 import scenecc
 from scenecc import _xla_flags
 
+PACKAGE = ROOT / "scenecc"
 MAY_IMPORT = {
     "_ir": set(),
-    "_lang": {"_ir"},
-    "_link": {"_ir"},
     "_ffi": set(),
-    "_trace": {"_ffi"},
+    "_link": {"_ir"},
+    "_lang": {"_ir", "_link"},
+    "_trace": {"_ffi", "_ir.userdata"},
     "_build": {"_ir", "_link"},
+    "_memory": {"_ir", "_link"},
     "_runtime": {"_ir", "_link", "_trace", "_ffi"},
-    "_watch": {"_ir", "_link", "_trace", "_runtime", "_memory"},
+    "_adapters": {"_ir", "_link", "_runtime"},
+    "_watch": {"_ir", "_link", "_trace", "_ffi", "_runtime", "_memory"},
 }
+ON_TOP = {"_cli", "_scene", "_shipped", "__init__", "__main__"}
+"""These may import anything."""
+UTILITIES = {path.stem for path in PACKAGE.glob("*.py")} - ON_TOP
+"""Anything may import these, so they import no stage."""
+
+
+def imported_names(source, package):
+    """The absolute, dotted name of everything that some code in `package` imports, inside functions too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def imports_of(paths):
+    """Pairs of a file and a name that it imports."""
+    for path in paths:
+        relative = path.relative_to(ROOT)
+        for name in imported_names(path.read_bytes(), ".".join(relative.parent.parts)):
+            yield relative.as_posix(), name
+
+
+def imports_outside(allowed, paths):
+    """A bare `import scenecc` passes, since it loads no stage and is how the version is read."""
+    prefixes = tuple(f"scenecc.{name}." for name in (*allowed, *UTILITIES, "__version__"))
+    internal = [(path, name) for path, name in imports_of(paths) if name.startswith("scenecc.")]
+    return [f"{path} imports {name}" for path, name in internal if not f"{name}.".startswith(prefixes)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("import scenecc._cli.run", "scenecc._cli.run"),
+        ("import scenecc._cli.run as run", "scenecc._cli.run"),
+        ("from scenecc import _cli", "scenecc._cli"),
+        ("from . import read", "scenecc._build.meshes.read"),
+        ("from ..._cli import run", "scenecc._cli.run"),
+        ("def later():\n    import scipy.spatial", "scipy.spatial"),
+    ],
+)
+def test_every_form_of_import_is_seen(statement, name):
+    assert list(imported_names(statement, "scenecc._build.meshes")) == [name]
+
+
+def test_every_package_has_a_rule():
+    assert {path.parent.name for path in PACKAGE.glob("*/*.py")} - ON_TOP == set(MAY_IMPORT)
 
 
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_point_one_way(package):
-    nodes = [
-        node for path in (ROOT / "scenecc" / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))
-    ]
-    names = [
-        f"{node.module}.{alias.name}" for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names
-    ]
-    imported = {name.split(".")[1] for name in names if name.startswith("scenecc.")}
-    assert imported & {*MAY_IMPORT, "_cli", "_scene"} <= {package, *MAY_IMPORT[package]}
+    assert imports_outside({package, *MAY_IMPORT[package]}, (PACKAGE / package).rglob("*.py")) == []
+
+
+def test_utilities_import_no_stage():
+    assert imports_outside((), [PACKAGE / f"{name}.py" for name in UTILITIES]) == []
+
+
+def distribution_name(requirement):
+    """In the normal form of the packaging standards."""
+    return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
+
+
+def test_whatever_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    requirements = list(project["dependencies"])
+    for extra, listed in project["optional-dependencies"].items():
+        if extra not in ("benchmarks", "dev", "test"):  # users do not install these
+            requirements += listed
+    declared = set(map(distribution_name, requirements))
+    providers = importlib.metadata.packages_distributions()
+
+    undeclared = set()
+    for path, name in imports_of(PACKAGE.rglob("*.py")):
+        module = name.partition(".")[0]
+        candidates = {distribution_name(provider) for provider in providers.get(module, [module])}
+        if module not in (*sys.stdlib_module_names, "scenecc") and not candidates & declared:
+            undeclared.add(f"{path} imports {module}")
+    assert sorted(undeclared) == []
 
 
 def test_building_needs_nothing_heavy():

@@ -1,29 +1,52 @@
-"""Writes tests/samples/recording_v1/: a recording of the scene there, and the pixels that its policy saw.
+"""Writes a sample for tests/samples/: python tools/make_sample_recording.py FOLDER
 
-Once a release has shipped the sample, leave it alone: it stands for the files that users have.
+From the `scene.yaml` in FOLDER come `bundle/`, the recording `run.npz`, and `expected.npz`, which holds the actions and
+what each step gave. Run it with the release that the sample stands for. It never replaces a sample.
 """
 
+import argparse
 from pathlib import Path
 
 import scenecc  # isort: skip  (before JAX starts)
 import jax
 import numpy as np
-from PIL import Image
 
-FOLDER = Path(__file__).parents[1] / "tests/samples/recording_v1"
-WORLDS, STEPS = 2, 5
+WORLDS = 3
+STEPS = 5
+SEED = 0
+
+
+def write_sample(folder: Path) -> None:
+    scene = scenecc.build(folder / "scene.yaml")
+    scene.write(folder / "bundle")
+    envs = scene.vector_env(WORLDS, physics="mujoco")
+    actions = np.random.default_rng(SEED).uniform(-1, 1, (STEPS - 1, WORLDS, *scene.action_spec.shape))
+
+    states = [envs.reset(jax.random.key(SEED))]
+    for action in actions:
+        states.append(envs.step(states[-1], action))
+    with scene.recorder(folder / "run.npz") as recorder:
+        for state in states:
+            recorder.add(state)
+
+    np.savez_compressed(
+        folder / "expected.npz",
+        seed=SEED,
+        segments=scene.segments,
+        actions=actions,
+        reward=[state.reward for state in states],
+        truncated=[state.truncated for state in states],
+        **{f"obs/{name}": [state.obs[name] for state in states] for name in scene.observation_spec},
+    )
 
 
 def main() -> None:
-    scene = scenecc.build(FOLDER / "scene.yaml")
-    envs = scene.vector_env(WORLDS, physics="mujoco")
-    state, seen = envs.reset(jax.random.key(0)), []
-    with scene.recorder(FOLDER / "run.npz") as recorder:
-        for _ in range(STEPS):
-            recorder.add(state)
-            seen.append(np.vstack(state.obs["rgb"]))
-            state = envs.step(state, np.ones((WORLDS, *scene.action_spec.shape)))
-    Image.fromarray(np.hstack(seen)).save(FOLDER / "seen.png")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    if any((folder / name).exists() for name in ("bundle", "run.npz", "expected.npz")):
+        parser.error(f"{folder} already holds a sample, which stands for the files that users have; use a new folder")
+    write_sample(folder)
 
 
 if __name__ == "__main__":
