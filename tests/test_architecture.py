@@ -23,12 +23,12 @@ MAY_IMPORT = {
     "_memory": {"_ir", "_link"},
     "_runtime": {"_ir", "_link", "_trace", "_ffi"},
     "_adapters": {"_ir", "_link", "_runtime"},
-    "_watch": {"_ir", "_link", "_trace", "_ffi", "_runtime", "_memory"},
 }
-ON_TOP = {"_cli", "_scene", "_shipped", "__init__", "__main__"}
-"""These may import anything."""
+MAY_IMPORT["_watch"] = {*MAY_IMPORT, "_images"}
+# These may import anything.
+ON_TOP = {"_cli", "_images", "_scene", "_shipped", "__init__", "__main__"}
+# Anything may import these, so they import no stage.
 UTILITIES = {path.stem for path in PACKAGE.glob("*.py")} - ON_TOP
-"""Anything may import these, so they import no stage."""
 
 
 def imported_names(source, package):
