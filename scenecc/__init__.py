@@ -28,11 +28,16 @@ __all__ = [
 ]
 __version__ = _metadata.version("scenecc")
 
-_HOMES = {
-    "ArraySpec": "_link.specs",
-    "State": "_runtime.state",
-    **dict.fromkeys(("Context", "Task", "TaskResult"), "_runtime.tasks.custom"),
-    **dict.fromkeys(("Scene", "build", "load", "validate"), "_scene"),
+_LAZY_MODULES = {
+    "ArraySpec": "scenecc._link.specs",
+    "Context": "scenecc._runtime.tasks.custom",
+    "Scene": "scenecc._scene",
+    "State": "scenecc._runtime.state",
+    "Task": "scenecc._runtime.tasks.custom",
+    "TaskResult": "scenecc._runtime.tasks.custom",
+    "build": "scenecc._scene",
+    "load": "scenecc._scene",
+    "validate": "scenecc._scene",
 }
 
 _xla_flags.apply()
@@ -41,9 +46,10 @@ _shipped.register_with_gymnasium()
 
 def __getattr__(name: str) -> object:
     """Loads MuJoCo and JAX only for those who use them."""
-    if name not in _HOMES:
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module 'scenecc' has no attribute {name!r}")
-    return getattr(_importlib.import_module(f"scenecc.{_HOMES[name]}"), name)
+    module = _importlib.import_module(_LAZY_MODULES[name])
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -14,11 +14,12 @@ KeyPath = tuple[str | int, ...]
 """Where a value sits in the scene, such as `("entities", "table", "size", 0)`."""
 
 _EXCERPT_WIDTH = 120
+_UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")  # Unicode's controls, surrogates, and line and paragraph separators
 
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnostic:
-    """One mistake in a scene, or one doubt about it. `str()` gives the form that the command line prints."""
+    """One error or warning about a scene. `str()` gives the form that the command line prints."""
 
     severity: Literal["error", "warning"]
     code: str
@@ -33,12 +34,16 @@ class Diagnostic:
     _excerpt: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
-        where = ":".join(str(part) for part in (self.path, self.line, self.column) if part is not None) or self.key
-        margin = " " * len(str(self.line or ""))
+        position = [str(part) for part in (self.path, self.line, self.column) if part is not None]
+        location = ":".join(position) or self.key
+        margin = " " * len(str(self.line or 1))
         rows = [f"{self.severity}[{self.code}]: {printable(self.message)}"]
-        rows += [f"{margin or ' '}--> {printable(where)}"] if where else []
-        rows += [self._excerpt] if self._excerpt else []
-        return "\n".join([*rows, f"{margin or ' '} = help: {printable(self.help)}"])
+        if location:
+            rows.append(f"{margin}--> {printable(location)}")
+        if self._excerpt:
+            rows.append(self._excerpt)
+        rows.append(f"{margin} = help: {printable(self.help)}")
+        return "\n".join(rows)
 
 
 class SceneError(ValueError):
@@ -60,21 +65,29 @@ def file_error(path: object, code: str, message: str, help: str) -> SceneError:
 
 def printable(text: str) -> str:
     """Escapes control characters, so that a name can neither start a new line nor drive a terminal."""
-    return "".join(
-        char.encode("unicode_escape").decode() if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") else char
-        for char in text
-    )
+    return "".join(map(_escaped, text))
+
+
+def _escaped(char: str) -> str:
+    if unicodedata.category(char) in _UNPRINTABLE:
+        return char.encode("unicode_escape").decode()
+    return char
 
 
 def nearest(word: str, options: Iterable[str]) -> str | None:
+    """The option that `word` is most likely a misspelling of, in any case, if one is close."""
     folded = {option.casefold(): option for option in sorted(options)}
     matches = difflib.get_close_matches(word.casefold(), folded, n=1, cutoff=0.6)
     return folded[matches[0]] if matches else None
 
 
 def quoted(names: Iterable[str], most: int = 24) -> str:
+    """Lists names for a message, and only counts those after the first `most`."""
     listed = [f"`{name}`" for name in names]
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+    text = ", ".join(listed[:most])
+    if len(listed) > most:
+        text += f" and {len(listed) - most} more"
+    return text
 
 
 def suggest(word: str, options: Iterable[str], prefix: str = "") -> str:
@@ -82,11 +95,13 @@ def suggest(word: str, options: Iterable[str], prefix: str = "") -> str:
     options = list(options)
     if match := nearest(word, options):
         return f"did you mean `{prefix}{match}`?"
-    return f"use one of {quoted(prefix + option for option in options)}" if options else "there is none; remove this"
+    if not options:
+        return "there is none; remove this"
+    return f"use one of {quoted(prefix + option for option in options)}"
 
 
 class Span(NamedTuple):
-    """Counts from 1."""
+    """A stretch of one line of text. Lines and columns count from 1."""
 
     line: int
     column: int
@@ -104,22 +119,28 @@ class Source:
 
     def locate(self, at: KeyPath, on_key: bool) -> Span | None:
         """The span of `at`, or of the nearest thing around it that was written."""
+        if not on_key and at in self.values:
+            return self.values[at]
         for length in range(len(at), -1, -1):
-            exact = length == len(at) and not on_key
-            for table in (self.values, self.keys) if exact else (self.keys, self.values):
-                if at[:length] in table:
-                    return table[at[:length]]
+            enclosing = at[:length]
+            if enclosing in self.keys:
+                return self.keys[enclosing]
+            if enclosing in self.values:
+                return self.values[enclosing]
         return Span(1, 1) if self.path else None
 
     def excerpt(self, span: Span) -> str:
+        """The span's line, with carets under the span. A long line is cut to the part around it."""
         if span.line > len(self.lines):
             return ""
-        start = max(0, span.column - 1 - _EXCERPT_WIDTH // 2) if span.column > _EXCERPT_WIDTH else 0
+        start = 0
+        if span.column > _EXCERPT_WIDTH:
+            start = span.column - 1 - _EXCERPT_WIDTH // 2
         text = self.lines[span.line - 1][start : start + 2 * _EXCERPT_WIDTH].replace("\t", "→")
-        lead = len(printable(text[: span.column - 1 - start]))
-        carets = "^" * max(1, min(span.length, len(text) - lead))
+        indent = len(printable(text[: span.column - 1 - start]))
+        carets = "^" * max(1, min(span.length, len(text) - indent))
         margin = " " * len(str(span.line))
-        return f"{margin} |\n{span.line} | {printable(text)}\n{margin} | {' ' * lead}{carets}"
+        return f"{margin} |\n{span.line} | {printable(text)}\n{margin} | {' ' * indent}{carets}"
 
 
 class AlreadyReportedError(Exception):
@@ -142,16 +163,18 @@ class Report:
     def add(
         self, severity: Literal["error", "warning"], at: KeyPath | Span, problem: Problem, *, on_key: bool = False
     ) -> None:
-        span = at if isinstance(at, Span) else self.source.locate(at, on_key)
-        diagnostic = Diagnostic(
-            severity=severity,
-            **dataclasses.asdict(problem),
-            path=self.source.path,
-            line=span.line if span else None,
-            column=span.column if span else None,
-            key="" if isinstance(at, Span) else ".".join(map(str, at)),
-            _excerpt=self.source.excerpt(span) if span else "",
-        )
+        """`on_key` points at the key that `at` ends with, and not at its value."""
+        span: Span | None
+        if isinstance(at, Span):
+            span = at
+            key = ""
+        else:
+            span = self.source.locate(at, on_key)
+            key = ".".join(map(str, at))
+        diagnostic = Diagnostic(severity=severity, path=self.source.path, key=key, **dataclasses.asdict(problem))
+        if span is not None:
+            excerpt = self.source.excerpt(span)
+            diagnostic = dataclasses.replace(diagnostic, line=span.line, column=span.column, _excerpt=excerpt)
         # Instances and aliases reach the same text more than once.
         self._found.setdefault((span or at, problem.code, problem.message), diagnostic)
 
@@ -160,8 +183,10 @@ class Report:
         """Reports a fault raised inside, at its own place or else at `at`, and carries on after the block."""
         try:
             yield
+        except PlacedFaultError as fault:
+            self.add("error", fault.at, fault.problem)
         except FaultError as fault:
-            self.add("error", fault.at if isinstance(fault, PlacedFaultError) else at, fault.problem)
+            self.add("error", at, fault.problem)
         except AlreadyReportedError:
             pass
 

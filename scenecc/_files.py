@@ -6,6 +6,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Creates any missing folders. Raises OSError, and then leaves an earlier file as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".scenecc-{uuid.uuid4().hex}.tmp")
     try:

@@ -42,12 +42,12 @@ class Scene:
     __slots__ = ("_compiled", "_warnings")
 
     def __init__(self, _compiled: Compiled, _warnings: tuple[Diagnostic, ...] = (), /) -> None:
-        self._compiled, self._warnings = _compiled, _warnings
+        self._compiled = _compiled
+        self._warnings = _warnings
 
     def __repr__(self) -> str:
-        return (
-            f"<Scene {self.fingerprint[:12]}: {', '.join(entity.name for entity in self._compiled.program.entities)}>"
-        )
+        entities = ", ".join(entity.name for entity in self._compiled.program.entities)
+        return f"<Scene {self.fingerprint[:12]}: {entities}>"
 
     @property
     def fingerprint(self) -> str:
@@ -56,7 +56,7 @@ class Scene:
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        """The doubts raised while building. A loaded bundle has none."""
+        """The warnings given while building. A loaded bundle has none."""
         return self._warnings
 
     @property
@@ -178,7 +178,7 @@ class Scene:
         return recording.snapshots
 
     def viewer(self, *, world: int = 0, host: str = "127.0.0.1", port: int | None = None) -> LiveViewer:
-        """A context manager that serves a page at its `url`, and draws one world of each state given to its `show`.
+        """A context manager that serves a page at its `url`, and displays one world of each state given to its `show`.
 
         Unset, `port` is the first free one from 8080. It needs the `view` extra.
         """
@@ -189,6 +189,7 @@ class Scene:
 
 
 def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> Scene:
+    """As `build`, and calls `progress` with the name of each step as it starts."""
     world, report = read_scene(source)
     return Scene(compile_world(world, report, progress), report.diagnostics)
 
@@ -210,5 +211,8 @@ def validate(source: SceneSource, *, schema_only: bool = False) -> tuple[Diagnos
 
 
 def load(folder: str | os.PathLike[str]) -> Scene:
-    """Opens a bundle. It needs neither the scene file nor the original assets."""
+    """Opens a bundle. It needs neither the scene file nor the original assets.
+
+    Raises SceneError if the bundle is damaged or edited, or holds anything that this release does not know.
+    """
     return Scene(read_bundle(Path(folder).expanduser()))

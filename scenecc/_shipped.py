@@ -1,8 +1,9 @@
 """The scenes that come with scenecc, and their Gymnasium ids."""
 
 import copy
-import importlib
 import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,47 +18,64 @@ def shipped_scenes() -> dict[str, Path]:
 
 
 def register_with_gymnasium() -> None:
-    """Now if Gymnasium is loaded, and otherwise when it is, so that only its users pay for importing it."""
+    """Now if Gymnasium is loaded, and otherwise when it is, so that only its users pay for importing it.
+
+    Gymnasium 1 loads no plugins, so nothing but an import hook can learn that it has been imported.
+    """
     if "gymnasium" in sys.modules:
         _register(sys.modules["gymnasium"])
     else:
-        sys.meta_path.insert(0, _AfterGymnasium())
+        sys.meta_path.insert(0, _GymnasiumImportHook())
 
 
-class _AfterGymnasium:
-    """An import hook that finds nothing of its own."""
+class _GymnasiumImportHook:
+    """Lets the other finders find Gymnasium, and registers the ids once it has run. It passes over any other module."""
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name != "gymnasium":
             return None
-        others = (
-            finder.find_spec(name, path, target) for finder in sys.meta_path if not isinstance(finder, type(self))
-        )
-        spec: Any = next(filter(None, others), None)
-        if spec is not None:
-            execute = spec.loader.exec_module
+        for finder in sys.meta_path:
+            if isinstance(finder, type(self)):
+                continue
+            spec = finder.find_spec(name, path, target)
+            if spec is not None:
+                spec.loader = _registering_loader(spec.loader)
+                return spec
+        return None
 
-            def execute_and_register(module: ModuleType) -> None:
-                execute(module)
-                _register(module)
 
-            spec.loader = copy.copy(spec.loader)
-            spec.loader.exec_module = execute_and_register
-        return spec
+def _registering_loader(loader: Any) -> Any:
+    def execute_and_register(module: ModuleType) -> None:
+        loader.exec_module(module)
+        _register(module)
+
+    wrapped = copy.copy(loader)  # the original may load other modules too
+    wrapped.exec_module = execute_and_register
+    return wrapped
 
 
 def _register(gymnasium: ModuleType) -> None:
     """`guard_point_8ghosts` becomes `scenecc/GuardPoint8Ghosts-v1`."""
     for name in shipped_scenes():
-        identifier = f"scenecc/{name.title().replace('_', '')}-v1"
-        if identifier not in gymnasium.registry:
-            makers = f"{__name__}:make_env", f"{__name__}:make_vector_env"
-            gymnasium.register(identifier, makers[0], vector_entry_point=makers[1], kwargs={"scene": name})
+        env_id = f"scenecc/{name.title().replace('_', '')}-v1"
+        if env_id not in gymnasium.registry:
+            gymnasium.register(
+                env_id,
+                entry_point=f"{__name__}:make_env",
+                vector_entry_point=f"{__name__}:make_vector_env",
+                kwargs={"scene": name},
+            )
 
 
 def make_env(scene: str, **options: Any) -> Any:
-    return importlib.import_module("scenecc").build(shipped_scenes()[scene]).gym_env(**options)
+    from scenecc._scene import build
+
+    return build(shipped_scenes()[scene]).gym_env(**options)
 
 
 def make_vector_env(num_envs: int, scene: str, **options: Any) -> Any:
-    return importlib.import_module("scenecc").build(shipped_scenes()[scene]).gym_vector_env(num_envs, **options)
+    from scenecc._scene import build
+
+    return build(shipped_scenes()[scene]).gym_vector_env(num_envs, **options)
