@@ -21,24 +21,30 @@ class Assets:
         self.vertex_colors: dict[str, str] = {}
         self.alpha_cutoffs: dict[str, float] = {}
         self.unlit: set[str] = set()
-        self.sources: list[str] = []
+        self.source_hashes: list[str] = []
 
     def add(self, content: bytes, suffix: str) -> str:
-        name = f"{FOLDER}/{digest(content)[:20]}.{re.sub('[^a-z0-9]', '', suffix.lower())[:8] or 'bin'}"
+        """Returns the file's name in the bundle."""
+        extension = re.sub("[^a-z0-9]", "", suffix.lower())[:8] or "bin"
+        name = f"{FOLDER}/{digest(content)[:20]}.{extension}"
         self.files[name] = content
         return name
 
     def color_vertices(self, mesh: str, colors: np.ndarray) -> None:
+        """`colors` is (vertices, 3), from 0 to 255."""
         self.vertex_colors[mesh] = self.add(np.ascontiguousarray(colors, np.uint8).tobytes(), "rgb")
 
     def note_source(self, path: Path) -> None:
         with path.open("rb") as file:
-            self.sources.append(hashlib.file_digest(file, "sha256").hexdigest())
+            self.source_hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
 
     def used_by(self, xml: str) -> Mapping[str, bytes]:
         named = {*re.findall(rf"{FOLDER}/[0-9a-f]{{20}}\.\w+", xml), *self.vertex_colors.values()}
         return {name: content for name, content in sorted(self.files.items()) if name in named}
 
-    def looks(self) -> RenderMetadata:
-        colors, cutoffs = sorted(self.vertex_colors.items()), sorted(self.alpha_cutoffs.items())
-        return RenderMetadata(tuple(colors), tuple(cutoffs), tuple(sorted(self.unlit)))
+    def render_metadata(self) -> RenderMetadata:
+        return RenderMetadata(
+            vertex_colors=tuple(sorted(self.vertex_colors.items())),
+            alpha_cutoffs=tuple(sorted(self.alpha_cutoffs.items())),
+            unlit=tuple(sorted(self.unlit)),
+        )

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -11,10 +11,18 @@ from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report
 from scenecc._ir.world import World
 
+
+class _Enum(NamedTuple):
+    type: Any
+    prefix: str
+    default: str
+    """As MJCF spells it."""
+
+
 _ENUMS = {
-    "integrator": (mujoco.mjtIntegrator, "mjINT_", "Euler"),
-    "solver": (mujoco.mjtSolver, "mjSOL_", "Newton"),
-    "cone": (mujoco.mjtCone, "mjCONE_", "pyramidal"),
+    "integrator": _Enum(mujoco.mjtIntegrator, "mjINT_", "Euler"),
+    "solver": _Enum(mujoco.mjtSolver, "mjSOL_", "Newton"),
+    "cone": _Enum(mujoco.mjtCone, "mjCONE_", "pyramidal"),
 }
 # These have no key in the language, but a robot that sets one needs it.
 _ONLY_INHERITED = (
@@ -28,35 +36,48 @@ _FAR_REACHING_FLAGS = ("CONSTRAINT", "CONTACT", "GRAVITY")
 def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report) -> dict[str, str]:
     """Returns, for each option that was inherited, the robot that it came from."""
     spec.option.timestep = world.timestep
-    inherited: dict[str, str] = {}
     for name, value in (*world.default_options.items(), *world.options.items()):
-        if name in _ENUMS:
-            value = getattr(_ENUMS[name][0], _ENUMS[name][1] + str(value).upper())
+        if enum := _ENUMS.get(name):
+            value = getattr(enum.type, enum.prefix + str(value).upper())
         setattr(spec.option, name, value)
+
+    sources = {}
     for name in (*world.default_options, *_ONLY_INHERITED):
-        wishes = {entity: getattr(robot.model.opt, name) for entity, robot in robots.items() if _sets(robot, name)}
-        for entity, value in wishes.items():
-            first = inherited.setdefault(name, entity)
-            if not np.array_equal(value, wishes[first]):
-                message = (
-                    f"`{first}` sets `{name}` to {_shown(name, wishes[first])}, and `{entity}` to {_shown(name, value)}"
-                )
-                remedy = "make the files agree" if name in _ONLY_INHERITED else f"set `{name}` under `physics`"
-                report.error(("entities", entity, "file"), "option-conflict", message, remedy)
-            setattr(spec.option, name, value)
+        values = {entity: getattr(robot.model.opt, name) for entity, robot in robots.items() if _sets(robot, name)}
+        if values:
+            _report_conflicts(name, values, report)
+            sources[name] = next(iter(values))
+            setattr(spec.option, name, list(values.values())[-1])
+
     for entity, robot in robots.items():
         spec.option.disableflags |= robot.model.opt.disableflags
         spec.option.enableflags |= robot.model.opt.enableflags
         if robot.model.opt.enableflags:
-            inherited["enableflags"] = entity
-        for flag in _FAR_REACHING_FLAGS:
-            if robot.model.opt.disableflags & getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag}") and len(world.things) > 1:
-                message = f"`{entity}` disables {flag.lower()}, and that holds for the whole scene"
-                report.warn(("entities", entity, "file"), "robot-flag", message, "remove the flag from its file")
-    return inherited
+            sources["enableflags"] = entity
+        if len(world.things) > 1:
+            _warn_of_disabled_physics(entity, robot, report)
+    return sources
+
+
+def _report_conflicts(name: str, values: Mapping[str, Any], report: Report) -> None:
+    """`values` holds what each robot sets the option to."""
+    (first, first_value), *others = values.items()
+    for entity, value in others:
+        if not np.array_equal(value, first_value):
+            message = f"`{first}` sets `{name}` to {_shown(name, first_value)}, and `{entity}` to {_shown(name, value)}"
+            remedy = "make the files agree" if name in _ONLY_INHERITED else f"set `{name}` under `physics`"
+            report.error(("entities", entity, "file"), "option-conflict", message, remedy)
+
+
+def _warn_of_disabled_physics(entity: str, robot: Robot, report: Report) -> None:
+    for flag in _FAR_REACHING_FLAGS:
+        if robot.model.opt.disableflags & getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag}"):
+            message = f"`{entity}` disables {flag.lower()}, and that holds for the whole scene"
+            report.warn(("entities", entity, "file"), "robot-flag", message, "remove the flag from its file")
 
 
 def _sets(robot: Robot, name: str) -> bool:
+    """Whether the robot's file sets the option."""
     if not np.array_equal(getattr(robot.model.opt, name), getattr(mujoco.MjOption(), name)):
         return True
     return name not in _ONLY_INHERITED and bool(robot.spec.authored.option & _authored_bit(name))
@@ -65,9 +86,13 @@ def _sets(robot: Robot, name: str) -> bool:
 @functools.cache
 def _authored_bit(name: str) -> int:
     """The bit by which MuJoCo notes that a file wrote an option, even at its default."""
-    text = _ENUMS[name][2] if name in _ENUMS else " ".join(map(str, np.ravel(getattr(mujoco.MjOption(), name))))
-    return int(mujoco.MjSpec.from_string(f'<mujoco><option {name}="{text}"/></mujoco>').authored.option)
+    default = " ".join(map(str, np.ravel(getattr(mujoco.MjOption(), name))))
+    if name in _ENUMS:
+        default = _ENUMS[name].default
+    return int(mujoco.MjSpec.from_string(f'<mujoco><option {name}="{default}"/></mujoco>').authored.option)
 
 
 def _shown(name: str, value: Any) -> str:
-    return str(_ENUMS[name][0](value).name.split("_")[1].lower()) if name in _ENUMS else str(value)
+    if enum := _ENUMS.get(name):
+        return str(enum.type(value).name).removeprefix(enum.prefix).lower()
+    return str(value)

@@ -7,94 +7,123 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._build.mjx.pruning import heights
+from scenecc._build.mjx.pruning import z_range
 from scenecc._diagnostics import Report
-from scenecc._ir.program import Camera, RayCaster, Fan, Sensor
+from scenecc._faults import Problem
+from scenecc._ir.program import Camera, Fan, RayCaster, Sensor
 from scenecc._link.index import SceneIndex
 from scenecc._link.ray_patterns import rays, seen_geoms
-from scenecc._rotations import Pose
+from scenecc._link.sensor_pose import sensor_world_pose
 
-_G = mujoco.mjtGeom
-_ALL_ROUND = rot.unit(np.array([way for way in itertools.product((-1, 0.01, 1), repeat=3) if way != (0.01,) * 3]))
-_MOST_RAYS = 4096
+_GEOM = mujoco.mjtGeom
+# Toward a cube's 26 neighbors, nudged so that no ray runs along a face.
+_ALL_AROUND = rot.unit(np.array([way for way in itertools.product((-1, 0.01, 1), repeat=3) if way != (0.01,) * 3]))
+_MAX_RAYS = 4096
 
 
-def check_vantage(index: SceneIndex, data: mujoco.MjData, sensor: Sensor, backdrop: np.ndarray, report: Report) -> None:
-    """Changes the groups of `index.model`'s geoms."""
+def check_sensor_placement(
+    index: SceneIndex, data: mujoco.MjData, sensor: Sensor, background: np.ndarray, report: Report
+) -> None:
+    """`background` is a mask (ngeom,) of the backgrounds' geoms. Changes the groups of `index.model`'s geoms."""
     caster = sensor.probe
     if not isinstance(caster, RayCaster):
         return
-    if isinstance(lens := caster.pattern, Camera) and not (-1 < lens.cx < lens.width and -1 < lens.cy < lens.height):
-        message = f"the principal point ({lens.cx:g}, {lens.cy:g}) is outside the {lens.width} x {lens.height} picture"
-        remedy = "set `width` and `height` to the calibration's, or scale `intrinsics` to the picture"
-        report.warn((*sensor.at, "intrinsics"), "principal-point", message, remedy)
-    seen, pose = seen_geoms(index, sensor, caster), _world_pose(index, data, sensor, caster)
-    origins, directions = rays(caster.pattern, math.ceil(math.sqrt(math.prod(caster.pattern.shape) / _MOST_RAYS)))
-    origins, directions = origins.reshape(-1, 3), directions.reshape(-1, 3)
-    stretch = 1 / directions[:, 0] if isinstance(caster.pattern, Camera) else np.ones(len(directions))
-    origins, directions = pose.apply(origins), rot.rotate(pose.quat, directions)
-    standing = np.flatnonzero(seen & (index.model.geom_type != _G.mjGEOM_PLANE))
-    top = max((heights(index.model, data, geom)[1] for geom in standing.tolist()), default=np.inf)
+    if isinstance(caster.pattern, Camera):
+        _check_principal_point(sensor, caster.pattern, report)
+    view = _InitialView(index, data, sensor, caster)
+    if problem := view.starts_inside(background) or view.passes_over() or view.sees_nothing():
+        report.add("warning", sensor.at, problem, on_key=True)
 
-    if (
-        isinstance(caster.pattern, Camera | Fan)
-        and (geom := _enclosing(index.model, data, pose.pos, seen & ~backdrop)) is not None
-    ):
-        segment = index.geom_segments[geom]
-        code, message = "inside-geom", f"`{sensor.name}` starts inside `{segment}`"
-        remedy = f"move `pos` out of it, or list `{segment}` in `ignores`"
-    elif isinstance(caster.pattern, Fan) and directions[:, 2].min() > -1e-9 and top < pose.pos[2]:
-        code, message = "passes-over", f"`{sensor.name}` scans at z = {pose.pos[2]:.3g} m, over everything it could see"
-        remedy = f"lower it to below z = {top:.3g} m, tilt its `elevation` down, or give its targets more `height`"
-    elif not _hits(index.model, data, seen, origins, directions, caster.near * stretch, caster.far * stretch) and not (
-        isinstance(caster.pattern, Fan) and len(standing)  # what a lidar is for may lie between its rays, or come later
-    ):
-        code, message = "sees-nothing", f"`{sensor.name}` sees nothing at the start"
-        remedy = "aim it with `look_at` (unrotated, it looks along +x), and check `near`, `far` and the meshes' `units`"
-    else:
+
+def _check_principal_point(sensor: Sensor, camera: Camera, report: Report) -> None:
+    if -1 < camera.cx < camera.width and -1 < camera.cy < camera.height:
         return
-    report.warn(sensor.at, code, message, remedy, on_key=True)
+    size = f"{camera.width} x {camera.height}"
+    message = f"the principal point ({camera.cx:g}, {camera.cy:g}) is outside the {size} image"
+    remedy = "set `width` and `height` to the calibration's, or scale `intrinsics` to the image"
+    report.warn((*sensor.at, "intrinsics"), "principal-point", message, remedy)
 
 
-def _world_pose(index: SceneIndex, data: mujoco.MjData, sensor: Sensor, caster: RayCaster) -> Pose:
-    frame = index.frame(sensor.mount.parent)
-    pos, quat = Pose(data.xpos[frame.body], data.xquat[frame.body]) @ frame.offset
-    quat = {"parent": quat, "yaw": rot.about(rot.Z, rot.heading(quat)), "world": rot.IDENTITY}[caster.align]
-    return Pose(pos, quat) @ sensor.mount.pose()
+class _InitialView:
+    """A subsample of a sensor's rays in the initial state, and the problems that it can show."""
+
+    def __init__(self, index: SceneIndex, data: mujoco.MjData, sensor: Sensor, caster: RayCaster) -> None:
+        self.index = index
+        self.model = index.model
+        self.data = data
+        self.name = sensor.name
+        self.pattern = caster.pattern
+        self.seen = seen_geoms(index, sensor, caster)
+        self.obstacles = np.flatnonzero(self.seen & (self.model.geom_type != _GEOM.mjGEOM_PLANE)).tolist()
+        self.pose = sensor_world_pose(index, data, sensor)
+
+        stride = math.ceil(math.sqrt(math.prod(caster.pattern.shape) / _MAX_RAYS))
+        origins, directions = (array.reshape(-1, 3) for array in rays(caster.pattern, stride))
+        self.origins = self.pose.apply(origins)
+        self.directions = rot.rotate(self.pose.quat, directions)
+        # A camera's `near` and `far` are depths along its axis, not distances along each ray.
+        distance_per_depth = np.ones(len(directions))
+        if isinstance(caster.pattern, Camera):
+            distance_per_depth = 1 / directions[:, 0]
+        self.near = caster.near * distance_per_depth
+        self.far = caster.far * distance_per_depth
+
+    def starts_inside(self, background: np.ndarray) -> Problem | None:
+        if not isinstance(self.pattern, Camera | Fan):  # the other patterns have no single origin
+            return None
+        nearby = rot.norm(self.data.geom_xpos - self.pose.pos) < self.model.geom_rbound
+        for geom in np.flatnonzero(self.seen & ~background & nearby).tolist():
+            if _encloses(self.model, self.data, geom, self.pose.pos):
+                segment = self.index.geom_segments[geom]
+                remedy = f"move `pos` out of it, or list `{segment}` in `ignores`"
+                return Problem("inside-geom", f"`{self.name}` starts inside `{segment}`", remedy)
+        return None
+
+    def passes_over(self) -> Problem | None:
+        if not isinstance(self.pattern, Fan) or self.directions[:, 2].min() <= -1e-9:
+            return None
+        top = max((z_range(self.model, self.data, geom)[1] for geom in self.obstacles), default=np.inf)
+        height = self.pose.pos[2]
+        if top >= height:
+            return None
+        message = f"`{self.name}` scans at z = {height:.3g} m, over everything it could see"
+        remedy = f"lower it to below z = {top:.3g} m, tilt its `elevation` down, or give its targets more `height`"
+        return Problem("passes-over", message, remedy)
+
+    def sees_nothing(self) -> Problem | None:
+        if isinstance(self.pattern, Fan) and self.obstacles:  # they may lie between a lidar's rays, or come later
+            return None
+        if self._any_ray_hits():
+            return None
+        remedy = "aim it with `look_at` (unrotated, it looks along +x), and check `near`, `far` and the meshes' `units`"
+        return Problem("sees-nothing", f"`{self.name}` sees nothing at the start", remedy)
+
+    def _any_ray_hits(self) -> bool:
+        self.model.geom_group[:] = np.where(self.seen, 0, 1)
+        only_group_0 = np.array([1, 0, 0, 0, 0, 0], np.uint8)
+        for ray in np.random.default_rng(0).permutation(len(self.directions)):
+            direction = self.directions[ray]
+            start = self.origins[ray] + self.near[ray] * direction
+            distance = mujoco.mj_ray(
+                self.model, self.data, start, direction, only_group_0, flg_static=True, bodyexclude=-1, geomid=None
+            )
+            if 0 <= distance <= self.far[ray] - self.near[ray]:
+                return True
+        return False
 
 
-def _enclosing(model: mujoco.MjModel, data: mujoco.MjData, point: np.ndarray, mask: np.ndarray) -> int | None:
-    """A geom whose inner side is met in every direction."""
-    normal = np.zeros(3)
-    for geom in np.flatnonzero(mask & (rot.norm(data.geom_xpos - point) < model.geom_rbound)):
-        kind = model.geom_type[geom]
+def _encloses(model: mujoco.MjModel, data: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
+    """Whether rays from the point (3,) meet the geom's inner side in every direction."""
+    geom_type = model.geom_type[geom]
+    if geom_type in (_GEOM.mjGEOM_HFIELD, _GEOM.mjGEOM_SDF):
+        return False
 
-        def meets_inner_side(direction: np.ndarray, geom: int = int(geom), kind: int = kind) -> bool:
-            if kind == _G.mjGEOM_MESH:
-                return bool(
-                    mujoco.mj_rayMesh(model, data, geom, point, direction, normal) > 0 and normal @ direction > 0
-                )
-            shape = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom]
-            return bool(mujoco.mju_rayGeom(*shape, point, direction, kind) > 1e-9)
+    def meets_inner_side(direction: np.ndarray) -> bool:
+        if geom_type == _GEOM.mjGEOM_MESH:
+            normal = np.zeros(3)
+            distance = mujoco.mj_rayMesh(model, data, geom, point, direction, normal)
+            return bool(distance > 0 and normal @ direction > 0)
+        shape = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom]
+        return bool(mujoco.mju_rayGeom(*shape, point, direction, geom_type) > 1e-9)
 
-        if kind not in (_G.mjGEOM_HFIELD, _G.mjGEOM_SDF) and all(map(meets_inner_side, _ALL_ROUND)):
-            return int(geom)
-    return None
-
-
-def _hits(
-    model: mujoco.MjModel,
-    data: mujoco.MjData,
-    seen: np.ndarray,
-    origins: np.ndarray,
-    directions: np.ndarray,
-    near: np.ndarray,
-    far: np.ndarray,
-) -> bool:
-    model.geom_group[:] = np.where(seen, 0, 1)
-    groups = np.array([1, 0, 0, 0, 0, 0], np.uint8)
-    for ray in np.random.default_rng(0).permutation(len(directions)):
-        start = origins[ray] + near[ray] * directions[ray]
-        if 0 <= mujoco.mj_ray(model, data, start, directions[ray], groups, True, -1, None) <= far[ray] - near[ray]:
-            return True
-    return False
+    return all(map(meets_inner_side, _ALL_AROUND))

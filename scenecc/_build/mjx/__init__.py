@@ -1,1 +1,1 @@
-"""Fits a model to MJX: what it lacks, stand-in colliders, and pruned collision pairs."""
+"""Fits a model to MJX: what it lacks, collision proxies, and pruned collision pairs."""

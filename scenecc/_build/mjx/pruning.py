@@ -2,94 +2,140 @@
 
 import itertools
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from scenecc._faults import FaultError
+from scenecc._link.index import BALL, FREE, HINGE, SLIDE, SceneIndex, ancestors, joints_of
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.index import BALL, FREE, HINGE, SLIDE, SceneIndex, joints_of, ancestors
 
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
-_GIVE = 0.05  # limits are soft, so a slide can go a little beyond its range
+_SLIDE_OVERSHOOT = 0.05  # limits are soft, so a slide can go a little beyond its range
+_CONTACT_BITS = 31
 
 
-def idle_body_pairs(index: SceneIndex, data: mujoco.MjData, without_self_collision: Collection[str]) -> list[tuple[str, str]]:
-    """Pairs of bodies that the joints keep apart, or that the scene says not to test."""
-    model, names = index.model, list(index.body_ids)
-    owners = [entity_of(name) for name in names]
+def excluded_body_pairs(
+    index: SceneIndex, data: mujoco.MjData, without_self_collision: Collection[str]
+) -> list[tuple[str, str]]:
+    """Pairs of bodies that a robot's joints keep apart, or that the scene says not to test."""
+    model = index.model
+    body_names = list(index.body_ids)
+    body_entities = [entity_of(name) for name in body_names]
+    body_in_robot = np.array([entity != "world" and index.names.entities[entity].robot for entity in body_entities])
+    geom_in_robot = body_in_robot[model.geom_bodyid]
+    welded_to_world = model.body_weldid[model.geom_bodyid] == 0
+
+    def is_needed(first: int, second: int) -> bool:
+        entities = {body_entities[body] for body in model.geom_bodyid[[first, second]]}
+        if len(entities) == 1 and entities.pop() in without_self_collision:
+            return False
+        if welded_to_world[first]:
+            return not _never_meet(model, data, fixed=first, moving=second)
+        if welded_to_world[second]:
+            return not _never_meet(model, data, fixed=second, moving=first)
+        return True
+
     pairs = collision_pairs(model)[model.npair :]
-    static = model.body_weldid[model.geom_bodyid] == 0
-    jointed = np.array([owner != "world" and index.names.entities[owner].robot for owner in owners])[model.geom_bodyid]
-    idle: dict[tuple[int, int], bool] = {}
-    for pair in pairs[jointed[pairs].any(axis=1)]:
-        fixed, moving = pair if static[pair[0]] else pair[::-1]
-        first, second = sorted(model.geom_bodyid[pair].tolist())
-        unwanted = owners[first] == owners[second] and owners[first] in without_self_collision
-        apart = unwanted or (static[fixed] and _never_meet(model, data, fixed, moving))
-        idle[first, second] = idle.get((first, second), True) and apart
-    return [(names[first], names[second]) for (first, second), apart in sorted(idle.items()) if apart]
+    candidates, needed = set(), set()
+    for pair in pairs[geom_in_robot[pairs].any(axis=1)]:
+        bodies = tuple(sorted(model.geom_bodyid[pair].tolist()))
+        candidates.add(bodies)
+        if is_needed(*pair):
+            needed.add(bodies)
+    return [(body_names[first], body_names[second]) for first, second in sorted(candidates - needed)]
 
 
-def heights(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> tuple[float, float]:
+def z_range(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> tuple[float, float]:
     """Bounds on the lowest and highest z of a geom."""
-    up, z = data.geom_xmat[geom].reshape(3, 3)[2], data.geom_xpos[geom, 2]
+    up = data.geom_xmat[geom].reshape(3, 3)[2]  # the world's +z, in the geom's frame
+    z = data.geom_xpos[geom, 2]
     if model.geom_type[geom] == _PLANE:
-        return -np.inf, z if up[2] > 1 - 1e-12 else np.inf
-    centre, half = z + up @ model.geom_aabb[geom, :3], np.abs(up) @ model.geom_aabb[geom, 3:]
-    return max(centre - half, z - model.geom_rbound[geom]), min(centre + half, z + model.geom_rbound[geom])
+        is_level = up[2] > 1 - 1e-12
+        return -np.inf, z if is_level else np.inf
+    box_center = z + up @ model.geom_aabb[geom, :3]
+    box_half = np.abs(up) @ model.geom_aabb[geom, 3:]
+    radius = model.geom_rbound[geom]
+    return max(box_center - box_half, z - radius), min(box_center + box_half, z + radius)
 
 
-def _never_meet(model: mujoco.MjModel, data: mujoco.MjData, fixed: int, moving: int) -> bool:
+def _never_meet(model: mujoco.MjModel, data: mujoco.MjData, *, fixed: int, moving: int) -> bool:
     chain = ancestors(model, model.geom_bodyid[moving])
     joints = [joint for body in chain for joint in joints_of(model, body)]
-    kinds = model.jnt_type[joints]
-    if not joints or model.body_mocapid[chain[0]] >= 0 or FREE in kinds:
+    if not joints or model.body_mocapid[chain[0]] >= 0 or FREE in model.jnt_type[joints]:
         return False
     margin = model.geom_margin[[fixed, moving]].sum() + model.geom_gap[[fixed, moving]].sum()
-    if BALL not in kinds and np.allclose(np.abs(data.xaxis[joints, 2]), kinds == HINGE, rtol=0, atol=1e-12):
-        (low, high), (own_low, own_high) = heights(model, data, fixed), heights(model, data, moving)
-        if max(own_low - high, low - own_high) >= margin - 1e-9:
+    if _keep_height(model, data, joints):
+        fixed_low, fixed_high = z_range(model, data, fixed)
+        moving_low, moving_high = z_range(model, data, moving)
+        if max(moving_low - fixed_high, fixed_low - moving_high) >= margin - 1e-9:
             return True
+    distance = _distance_to_geom(model, data, data.xanchor[joints[0]], fixed)
+    return bool(distance > _reach(model, data, joints, moving) + margin)
+
+
+def _keep_height(model: mujoco.MjModel, data: mujoco.MjData, joints: list[int]) -> bool:
+    """Whether the joints are all vertical hinges and horizontal slides."""
+    types = model.jnt_type[joints]
+    wanted_z = np.where(types == HINGE, 1.0, 0.0)
+    return BALL not in types and np.allclose(np.abs(data.xaxis[joints, 2]), wanted_z, rtol=0, atol=1e-12)
+
+
+def _reach(model: mujoco.MjModel, data: mujoco.MjData, joints: list[int], geom: int) -> float:
+    """An upper bound on how far any point of the geom gets from the first joint's anchor."""
     slides = [joint for joint in joints if model.jnt_type[joint] == SLIDE]
     if not model.jnt_limited[slides].all():
-        return False
-    links = np.diff([*data.xanchor[joints], data.geom_xpos[moving]], axis=0)
-    travel = sum(np.ptp([*model.jnt_range[joint], data.qpos[model.jnt_qposadr[joint]]]) + _GIVE for joint in slides)
-    reach = np.linalg.norm(links, axis=-1).sum() + travel + model.geom_rbound[moving] + margin
-    base = (data.xanchor[joints[0]] - data.geom_xpos[fixed]) @ data.geom_xmat[fixed].reshape(3, 3)
-    if model.geom_type[fixed] == _PLANE:
-        return bool(base[2] > reach)
-    outside = np.maximum(np.abs(base - model.geom_aabb[fixed, :3]) - model.geom_aabb[fixed, 3:], 0)
-    return bool(np.linalg.norm(outside) > reach)
+        return np.inf
+    links = np.diff([*data.xanchor[joints], data.geom_xpos[geom]], axis=0)  # (joints, 3)
+    travel = sum(np.ptp([*model.jnt_range[slide], *data.joint(slide).qpos]) + _SLIDE_OVERSHOOT for slide in slides)
+    return float(np.linalg.norm(links, axis=-1).sum() + travel + model.geom_rbound[geom])
 
 
-def without_joints(model: mujoco.MjModel) -> np.ndarray:
-    """A mask of the geoms that no force can move."""
+def _distance_to_geom(model: mujoco.MjModel, data: mujoco.MjData, point: np.ndarray, geom: int) -> float:
+    """A lower bound: the distance to its bounding box, or the height above a plane."""
+    local = (point - data.geom_xpos[geom]) @ data.geom_xmat[geom].reshape(3, 3)
+    if model.geom_type[geom] == _PLANE:
+        return float(local[2])
+    outside = np.maximum(np.abs(local - model.geom_aabb[geom, :3]) - model.geom_aabb[geom, 3:], 0)
+    return float(np.linalg.norm(outside))
+
+
+def static_geoms(model: mujoco.MjModel) -> np.ndarray:
+    """A mask (ngeom,) of the geoms that no force can move, those of mocap bodies among them."""
     return np.asarray(model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0)
 
 
-def restrict(
-    roles: dict[mujoco.MjsGeom, frozenset[str]], allowed: Callable[[frozenset[str], frozenset[str]], bool]
+class _ContactClass(NamedTuple):
+    contype: int
+    conaffinity: int
+    roles: tuple[str, ...]
+
+
+def restrict_contact_bits(
+    roles: dict[mujoco.MjsGeom, frozenset[str]], may_collide: Callable[[frozenset[str], frozenset[str]], bool]
 ) -> None:
-    """Rewrites contact bits so that geoms collide as before, except where `allowed` refuses their roles."""
-    classes: dict[tuple[int, int, tuple[str, ...]], list[mujoco.MjsGeom]] = {}
+    """Rewrites contact bits so that geoms collide as before, except where `may_collide` refuses their roles.
+
+    Geoms with the same bits and roles form a class, and each class gets a bit of its own.
+    """
+    members: dict[_ContactClass, list[mujoco.MjsGeom]] = {}
     for geom, role in roles.items():
         if geom.contype or geom.conaffinity:
-            classes.setdefault((geom.contype, geom.conaffinity, tuple(sorted(role))), []).append(geom)
-    if len(classes) > 31:
+            members.setdefault(_ContactClass(geom.contype, geom.conaffinity, tuple(sorted(role))), []).append(geom)
+    if len(members) > _CONTACT_BITS:
         remedy = "use fewer values of contype and conaffinity in the robots' files"
-        raise FaultError("limit", "the geoms fall into more than 31 classes of contact", remedy)
-    keys = sorted(classes)
-    affinity = [0] * len(keys)
-    for (i, a), (j, b) in itertools.product(enumerate(keys), repeat=2):
-        if (
-            (a[0] & b[1] or a[1] & b[0])
-            and allowed(frozenset(a[2]), frozenset(b[2]))
-            and allowed(frozenset(b[2]), frozenset(a[2]))
-        ):
-            affinity[i] |= 1 << j
-    for index, key in enumerate(keys):
-        for geom in classes[key]:
-            geom.contype, geom.conaffinity = (1 << index, affinity[index]) if affinity[index] else (0, 0)
+        raise FaultError("limit", f"the geoms fall into more than {_CONTACT_BITS} classes of contact", remedy)
+
+    bits = {contact_class: 1 << position for position, contact_class in enumerate(sorted(members))}
+    affinity = dict.fromkeys(members, 0)
+    for a, b in itertools.product(members, repeat=2):
+        collided = a.contype & b.conaffinity or a.conaffinity & b.contype
+        a_roles, b_roles = frozenset(a.roles), frozenset(b.roles)
+        if collided and may_collide(a_roles, b_roles) and may_collide(b_roles, a_roles):
+            affinity[a] |= bits[b]
+    for contact_class, geoms in members.items():
+        for geom in geoms:
+            geom.conaffinity = affinity[contact_class]
+            geom.contype = bits[contact_class] if geom.conaffinity else 0

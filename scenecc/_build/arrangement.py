@@ -1,0 +1,131 @@
+"""The initial pose of every entity and frame, and from it the pose of each entity in its parent body."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from scenecc import _rotations as rot
+from scenecc._build.entity_tree import EntityTree
+from scenecc._build.loading import LoadedEntity
+from scenecc._build.placements import plan_placements
+from scenecc._build.sampling import sample_layout, sample_poses
+from scenecc._diagnostics import PlacedFaultError, Report
+from scenecc._ir.values import Mount, Ref, Value
+from scenecc._ir.world import EntitySpec
+from scenecc._link.layout import resting_height
+from scenecc._link.names import entity_of
+from scenecc._rotations import ORIGIN, Pose
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """Where an entity's instances go in MuJoCo's kinematic tree."""
+
+    loaded: LoadedEntity
+    parent_body: str
+    poses: tuple[Pose, ...]
+    """Of each instance, in the parent body."""
+    mocap: bool = False
+
+    @property
+    def entity(self) -> EntitySpec:
+        return self.loaded.entity
+
+
+class Arrangement:
+    """One valid layout of the entities, which the MJCF starts in."""
+
+    def __init__(self, tree: EntityTree, report: Report) -> None:
+        self.tree = tree
+        self.placements = plan_placements(tree)
+        self.local_poses = {name: _poses_from_mount(tree.entity(name)) for name in tree.parents}
+        """Each instance's initial pose in its parent's frame."""
+        sample_layout(self.placements, self.local_poses, self.parent_pose, report)
+        for name in tree.parents:
+            with report.catching(tree.entity(name).at):
+                self._aim(name)
+
+    def frame_pose(self, frame_name: str) -> Pose:
+        """In the world."""
+        if frame_name == "world":
+            return ORIGIN
+        frame = self.tree.frames[frame_name]
+        return self.entity_pose(entity_of(frame_name), frame.instance) @ frame.pose_in_entity
+
+    def parent_pose(self, name: str) -> Pose:
+        """Of the entity's parent frame, in the world."""
+        return self.frame_pose(self.tree.parents[name])
+
+    def entity_pose(self, name: str, instance: int = 0) -> Pose:
+        """In the world."""
+        return self.parent_pose(name) @ self.local_poses[name][instance]
+
+    def frame_in_body(self, frame_name: str) -> tuple[str, Pose]:
+        """The body that holds a frame, and the frame's pose in it."""
+        if frame_name == "world":
+            return "world", ORIGIN
+        frame = self.tree.frames[frame_name]
+        if frame.body:
+            return frame.body, frame.pose_in_body
+        # The frame is fixed to the world of a robot's file, which becomes whatever body the robot is attached to.
+        attachment = self.attachment(entity_of(frame_name))
+        if attachment.mocap:
+            return attachment.entity.name, frame.pose_in_body
+        return attachment.parent_body, attachment.poses[0] @ frame.pose_in_body
+
+    def attachment(self, name: str) -> Attachment:
+        loaded = self.tree.loaded[name]
+        kind = self.tree.kinds[name]
+        local_poses = self.local_poses[name]
+        if kind in ("free", "mocap"):
+            world_poses = tuple(self.entity_pose(name, instance) for instance in range(len(local_poses)))
+            return Attachment(loaded, "world", world_poses, mocap=kind == "mocap")
+        if kind == "planar" and loaded.entity.region:  # its joints are then its pose in the parent's frame
+            placement = next(placement for placement in self.placements if placement.entity == name)
+            local_poses = [Pose(rot.Z * resting_height(placement), rot.IDENTITY)]
+        parent_body, body_from_parent = self.frame_in_body(self.tree.parents[name])
+        return Attachment(loaded, parent_body, tuple(body_from_parent @ pose for pose in local_poses))
+
+    def resolve_look_at(self, mount: Mount) -> Mount:
+        """Turns a `look_at` frame into a point in the parent's frame, and settles `up`."""
+        parent_frame = self.tree.names.frame(mount.parent)
+        target = mount.look_at
+        if target is None:
+            return mount
+        if isinstance(target, Ref):
+            target_frame = self.tree.names.frame(target)
+            if self.tree.weld_root(target_frame) != self.tree.weld_root(parent_frame):
+                message = f"`{target.name}` can move relative to `{mount.parent.name}`"
+                raise PlacedFaultError(target.at, "moving-target", message, "give a point, or make it the `parent`")
+            parent_from_target = self.frame_pose(parent_frame).inverse() @ self.frame_pose(target_frame)
+            target = Value.fixed(parent_from_target.pos.round(12), target.at)
+        return _looking_at(mount, target)
+
+    def _aim(self, name: str) -> None:
+        """Resolves the `look_at` of an entity, such as a light."""
+        entity = self.tree.entity(name)
+        if entity.mount.look_at is None:
+            return
+        entity = dataclasses.replace(entity, mount=self.resolve_look_at(entity.mount))
+        self.tree.loaded[name] = dataclasses.replace(self.tree.loaded[name], entity=entity)
+        self.local_poses[name] = _poses_from_mount(entity)
+
+
+def _poses_from_mount(entity: EntitySpec) -> list[Pose]:
+    if entity.count and entity.mount.random:  # at their nominal pose, instances would start inside one another
+        return sample_poses(entity.mount, entity.count)
+    return [entity.mount.pose()] * (entity.count or 1)
+
+
+def _looking_at(mount: Mount, target: Value) -> Mount:
+    view = target.nominal - mount.pos.nominal
+    if rot.norm(view) < 1e-9:
+        raise PlacedFaultError(target.at, "bad-direction", "`look_at` is where it stands", "move `pos` away from it")
+    up = rot.unit(np.array(mount.up or rot.Z))
+    if rot.norm(rot.cross(rot.unit(view), up)) >= 1e-6:
+        return dataclasses.replace(mount, look_at=target)
+    if mount.up:
+        remedy = "give an `up` across the view, or remove it"
+        raise PlacedFaultError((*target.at[:-1], "up"), "bad-direction", "`up` is parallel to the view", remedy)
+    return dataclasses.replace(mount, look_at=target, up=(1.0, 0.0, 0.0))

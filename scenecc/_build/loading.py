@@ -1,0 +1,133 @@
+"""Reads the mesh and robot files that each entity names."""
+
+import contextlib
+import glob
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import assert_never
+
+from scenecc import _limits
+from scenecc._build.assets import Assets
+from scenecc._build.meshes import Mesh, convex_parts, read_mesh, resolve_path
+from scenecc._build.robots.robot import Robot, load_robot
+from scenecc._diagnostics import AlreadyReportedError, Report
+from scenecc._faults import FaultError
+from scenecc._ir.world import Body, EntitySpec, Geom, Import, Light, MeshFile
+
+_METERS_PER_UNIT = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
+
+
+@dataclass(frozen=True)
+class LoadedGeom:
+    """A geom, with its mesh if it has one."""
+
+    geom: Geom
+    mesh: Mesh | None = None
+    hulls: tuple[bytes, ...] = ()
+    """The mesh's convex colliders, as MSH files."""
+
+
+@dataclass(frozen=True)
+class LoadedEntity:
+    """An entity, with the contents of its files."""
+
+    entity: EntitySpec
+    geoms: tuple[LoadedGeom, ...] = ()
+    robot: Robot | None = None
+
+
+def load_entity(entity: EntitySpec, folder: Path, assets: Assets, report: Report) -> LoadedEntity:
+    """Raises AlreadyReportedError if a file cannot be used."""
+    match entity.content:
+        case Import() as source:
+            with report.catching((*entity.at, "file")), _os_errors_as_faults():
+                return LoadedEntity(entity, robot=load_robot(entity, source, folder, assets, report))
+            raise AlreadyReportedError
+        case Body() as body:
+            return LoadedEntity(entity, geoms=_load_geoms(body, folder, assets, report))
+        case Light():
+            return LoadedEntity(entity)
+        case unknown:
+            assert_never(unknown)
+
+
+def _load_geoms(body: Body, folder: Path, assets: Assets, report: Report) -> tuple[LoadedGeom, ...]:
+    """Tries every file before it gives up, so that one run reports them all."""
+    loaded = []
+    failed = False
+    for geom in body.geoms:
+        file = geom.shape
+        if not isinstance(file, MeshFile):
+            loaded.append(LoadedGeom(geom))
+            continue
+        with report.catching(file.at), _os_errors_as_faults():
+            paths = mesh_paths(file.file, folder) if body.one_of else [resolve_path(file.file, folder)]
+            loaded += [_load_mesh(body, geom, path, assets, report) for path in paths]
+            continue
+        failed = True
+    if failed:
+        raise AlreadyReportedError
+    return tuple(loaded)
+
+
+@contextlib.contextmanager
+def _os_errors_as_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FaultError("unreadable-file", f"cannot read the file: {error}", "check its permissions") from None
+
+
+def mesh_paths(text: str, folder: Path) -> list[Path]:
+    """One file, or the files that a glob matches, by name."""
+    try:
+        return [resolve_path(text, folder)]
+    except FaultError:
+        if not any(char in text for char in "*?["):
+            raise
+    pattern = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
+    matches = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    files = (folder / match for match in matches if (folder / match).is_file())
+    paths = sorted(itertools.islice(files, _limits.COUNT + 1))
+    if not paths:
+        raise FaultError("missing-file", f"no file matches `{folder / pattern}`", "check the glob")
+    if len(paths) > _limits.COUNT:
+        raise FaultError("limit", f"the glob matches more than the limit of {_limits.COUNT:,} files", "narrow it")
+    return paths
+
+
+def _load_mesh(body: Body, geom: Geom, path: Path, assets: Assets, report: Report) -> LoadedGeom:
+    file = geom.shape
+    assert isinstance(file, MeshFile)
+    mesh = read_mesh(path, up_axis=file.up_axis, scale=file.scale)
+    assets.note_source(path)
+    warnings = list(mesh.warnings)
+    hulls: tuple[bytes, ...] = ()
+    if geom.collides or body.free or body.mass:  # hulls also carry the inertia
+        hulls, hull_warnings = convex_parts(mesh, decompose=file.decompose)
+        if geom.collides:
+            warnings += hull_warnings
+    for warning in warnings:
+        report.add("warning", file.at, warning)
+    _check_units(path, file, mesh, report)
+    return LoadedGeom(geom, mesh, hulls)
+
+
+def _check_units(path: Path, file: MeshFile, mesh: Mesh, report: Report) -> None:
+    extent = mesh.bounds[1] - mesh.bounds[0]
+    smallest, largest = file.usual_size
+    longest_side = float(extent.max())
+    if smallest <= longest_side <= largest:
+        return
+    unscaled = longest_side / abs(file.scale[0])
+    remedies = [
+        f"`units: {unit}` makes it {unscaled * meters:.3g} m"
+        for unit, meters in _METERS_PER_UNIT.items()
+        if smallest <= unscaled * meters <= largest
+    ]
+    remedies.append("if the size is right, say so with `scale: 1`")
+    message = f"`{path.name}` is {' x '.join(f'{side:.4g}' for side in extent)} m, which suggests other units"
+    report.warn(file.at, "units", message, "; ".join(remedies))

@@ -1,0 +1,38 @@
+"""Domain randomization: reserves room in `userdata` for each random value, and lists it for the runtime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+
+from scenecc._ir import userdata
+from scenecc._ir.program import Randomization, RandomLight
+from scenecc._ir.values import Mount, Value
+
+_WIDTHS = {"color": userdata.COLOR_SIZE, "mass": 1, "friction": 1, "speed": 1, "choice": 1}
+
+
+class RandomizationPlan:
+    def __init__(self, spec: mujoco.MjSpec) -> None:
+        self._spec = spec
+        self.quantities: list[Randomization] = []
+        self.lights: list[RandomLight] = []
+
+    def reserve(self, width: int) -> int:
+        """Returns the address of new room in `userdata`."""
+        address = int(self._spec.nuserdata)
+        self._spec.nuserdata += width
+        return address
+
+    def add(
+        self, kind: Any, targets: Sequence[str], value: Value | None, instance: int, options: Sequence[int] = ()
+    ) -> None:
+        """Does nothing for a value that is unset or fixed."""
+        if value is None or not value.random or not targets:
+            return
+        address = self.reserve(_WIDTHS[kind])
+        self.quantities.append(Randomization(kind, tuple(targets), value, address, instance, tuple(options)))
+
+    def add_light(self, name: str, mount: Mount, color: Value) -> None:
+        if mount.random or color.random:
+            self.lights.append(RandomLight(name, mount, color, self.reserve(userdata.LIGHT_SIZE)))

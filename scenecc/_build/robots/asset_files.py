@@ -1,0 +1,67 @@
+"""Moves the meshes and textures that a robot's spec names into the bundle's assets."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import mujoco
+
+from scenecc._build.assets import Assets
+from scenecc._build.meshes import resolve_path
+from scenecc._faults import FaultError
+
+
+def refuse_lfs_pointer(content: bytes, file: str) -> None:
+    if content.startswith(b"version https://git-lfs"):
+        raise FaultError("lfs-pointer", f"`{file}` is a Git LFS pointer, not the file", "run `git lfs pull`")
+
+
+def gather_asset_files(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> None:
+    """Afterwards the spec names each file as the bundle does, and holds its contents. Skyboxes are removed."""
+    in_memory = dict(spec.assets)
+    gathered = {}
+
+    def gather(file: str, directory: str) -> str:
+        if spec.strippath:
+            file = re.split(r"[/\\]", file)[-1]
+        content = in_memory[file] if file in in_memory else _find(file, directory, folder).read_bytes()
+        refuse_lfs_pointer(content, file)
+        name = assets.add(content, Path(file).suffix)
+        gathered[name] = content
+        return name
+
+    for texture in [texture for texture in spec.textures if texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]:
+        spec.delete(texture)
+    for element, directory in file_elements(spec):
+        if element.file:
+            element.file = gather(element.file, directory)
+        if any(getattr(element, "cubefiles", ())):
+            element.cubefiles = [file and gather(file, directory) for file in element.cubefiles]
+    for compiler in (spec.compiler, *(element.compiler for element, _ in file_elements(spec))):
+        compiler.meshdir = compiler.texturedir = ""
+    spec.assets.clear()  # assigning only adds
+    spec.assets = gathered
+    spec.modelfiledir = ""
+    spec.strippath = False
+
+
+def file_elements(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:
+    """Each element that can name a file, with the directory that the name is relative to."""
+    for element in (*spec.meshes, *spec.hfields, *spec.skins):
+        yield element, element.compiler.meshdir
+    for texture in spec.textures:
+        yield texture, texture.compiler.texturedir
+
+
+def _find(file: str, directory: str, folder: Path) -> Path:
+    try:
+        return resolve_path(file, folder / directory.replace("\\", "/"))
+    except FaultError:
+        # A model attached from another file keeps that file's folder, which MjSpec does not show.
+        tail = Path(directory, file.replace("\\", "/"))
+        for model in folder.glob("*.xml"):
+            for attached in re.findall(r'<model\b[^>]*\bfile="([^"]+)"', model.read_text(errors="replace")):
+                if (candidate := (folder / attached).parent / tail).is_file():
+                    return candidate
+        raise
