@@ -132,7 +132,8 @@ class _Compiler:
 
     def add_sensors(self, arrangement: Arrangement) -> tuple[list[Sensor], list[Sensor]]:
         """Returns the sensors that could be mounted, and the others."""
-        mounted, unmounted = [], []
+        mounted: list[Sensor] = []
+        unmounted: list[Sensor] = []
         for sensor in self.world.sensors:
             with self.report.catching(sensor.at):
                 mounted.append(mount_sensor(self.spec, sensor, arrangement, self.randomization))

@@ -63,7 +63,7 @@ def _add_proxies(
     by_entity: dict[str, list[int]] = {}
     for geom in geoms:
         by_entity.setdefault(entity_of(model.geom(geom).name), []).append(geom)
-    proxies = {}
+    proxies: dict[int, mujoco.MjsGeom] = {}
     for entity, own_geoms in sorted(by_entity.items()):
         shapes = " or ".join(sorted({f"{SHAPE_NAMES[int(model.geom_type[geom])]}s" for geom in own_geoms}))
         fault = f"MJX cannot collide the {shapes} of `{entity}` with boxes, meshes or height fields"
@@ -113,7 +113,7 @@ def _fit_margins(
     spec: mujoco.MjSpec, index: SceneIndex, pairs: np.ndarray, lacks_collider: np.ndarray, substitutions: Substitutions
 ) -> None:
     model = index.model
-    has_mesh = np.isin(model.geom_type[pairs], _WITHOUT_MARGIN).any(axis=1)
+    has_mesh = np.asarray(np.isin(model.geom_type[pairs], _WITHOUT_MARGIN).any(axis=1))
     for row in np.flatnonzero(lacks_collider):  # a proxy that is no capsule is a mesh
         has_mesh[row] |= not any(proxy_is_capsule(index, geom) for geom in pairs[row])
     explicit_rows = np.flatnonzero(has_mesh[: model.npair] & (model.pair_margin != 0))
