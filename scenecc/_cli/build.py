@@ -16,18 +16,20 @@ def build(
     ] = None,
 ) -> None:
     """Write a scene's bundle, and a preview of every sensor."""
-    built, folder = open_scene(scene), (output or Path("build", scene.stem)).expanduser()
+    built = open_scene(scene)
+    folder = (output or Path("build", scene.stem)).expanduser()
     with progress() as step:
         step("Rendering previews (the first run also compiles the tracer)")
         from scenecc._cli import previews
 
-        pictures = previews.render_previews(built._compiled, folder)
+        files = previews.render_previews(built._compiled, folder)
         step("Writing the bundle")
         built.write(folder)
-        previews.write_previews(pictures, folder)
+        previews.write_previews(files, folder)
     rows = [(printable(name), spec) for name, spec in built.observation_spec.items()]
     width = max((len(name) for name, _ in rows), default=0)
-    print(f"Wrote {folder / 'scene.xml'}" + (f", with previews in {folder / previews.FOLDER}" if pictures else ""))
+    with_previews = f", with previews in {folder / previews.FOLDER}" if files else ""
+    print(f"Wrote {folder / 'scene.xml'}{with_previews}")
     print("Observations:" if rows else "Observations: none")
     for name, spec in rows:
         print(f"  {name:<{width}}  {spec.dtype.name:<7}  {spec.shape}")

@@ -1,43 +1,64 @@
 """`scenecc inspect`."""
 
-from scenecc._cli.options import EnvsOption, Physics, PhysicsOption, counted
-from scenecc._cli.output import SceneArgument, device_name, open_scene
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from scenecc._cli.options import EnvsOption, Physics, PhysicsOption
+from scenecc._cli.output import SceneArgument, counted, device_name, open_scene
 from scenecc._diagnostics import printable
+
+if TYPE_CHECKING:
+    from scenecc._memory.check import Budget
+    from scenecc._scene import Scene
 
 
 def inspect(scene: SceneArgument, envs: EnvsOption = 1, physics: PhysicsOption = Physics.MJX) -> None:
     """Describe a scene, and predict a batch's peak memory without compiling it."""
     built = open_scene(scene)
     from scenecc._memory.check import budgets
-    from scenecc._memory.estimate import bytes_of, in_units, seen_triangles
+
+    _print_model(built)
+    _print_observations(built)
+    print(f"Device: {device_name()}")
+    for budget in budgets(built._compiled, physics.value):
+        _print_budget(budget, envs)
+
+
+def _print_model(built: Scene) -> None:
+    from scenecc._memory.estimate import visible_triangles
 
     compiled = built._compiled
-    model, program = compiled.model, compiled.program
-    names = (each.name + (f" ({len(each.roots)})" if each.counted else "") for each in program.entities)
-    sizes = (
-        counted(model.nv, "degree"),
-        counted(model.ngeom, "geom"),
-        counted(seen_triangles(compiled.index), "triangle"),
-    )
+    model = compiled.model
+    program = compiled.program
+    names = [f"{each.name} ({len(each.roots)})" if each.counted else each.name for each in program.entities]
+    triangles = counted(visible_triangles(compiled.index), "visible triangle")
     print(f"Fingerprint: {built.fingerprint}")
     print(f"Entities: {printable(', '.join(names)) or 'none'}")
-    print("Model: {} of freedom, {}, {} in sight".format(*sizes))
+    print(f"Model: {counted(model.nv, 'degree')} of freedom, {counted(model.ngeom, 'geom')}, {triangles}")
     print(f"Episode: {counted(program.episode_steps, 'step')} of {program.substeps * model.opt.timestep:g} s")
     print(f"Actions: {built.action_spec.shape}")
-    print("Observations:" if program.observations else "Observations: none")
+
+
+def _print_observations(built: Scene) -> None:
+    from scenecc._memory.estimate import bytes_of, format_bytes
+
     rows = [(printable(name), spec) for name, spec in built.observation_spec.items()]
     width = max((len(name) for name, _ in rows), default=0)
+    print("Observations:" if rows else "Observations: none")
     for name, spec in rows:
-        size = in_units(bytes_of(spec))
-        print(f"  {name:<{width}}  {spec.dtype.name:<7}  {spec.shape!s:<18}  {size}")
+        print(f"  {name:<{width}}  {spec.dtype.name:<7}  {spec.shape!s:<18}  {format_bytes(bytes_of(spec))}")
 
-    print(f"Device: {device_name()}")
-    for budget in budgets(compiled, physics.value):
-        need = budget.need
-        print(f"Predicted peak memory on {budget.place}, {counted(envs, 'world')}: {in_units(need.peak(envs))}")
-        parts = {"program and scene": need.fixed, "compiling": need.compiling, "each world": need.world}
-        print("  " + "; ".join(f"{name} {in_units(size)}" for name, size in parts.items() if size))
-        if budget.room is not None:
-            verdict = "It fits" if budget.fits(envs) else "It does not fit"
-            free = f"{in_units(budget.room.size)} {budget.room.reason}"
-            print(f"  {verdict}: the largest batch is {counted(budget.largest(), 'world')}, with {free}")
+
+def _print_budget(budget: Budget, worlds: int) -> None:
+    from scenecc._memory.estimate import format_bytes
+
+    footprint = budget.footprint
+    peak = format_bytes(footprint.peak(worlds))
+    print(f"Predicted peak memory on {budget.location}, {counted(worlds, 'world')}: {peak}")
+    parts = {"program and scene": footprint.fixed, "compiling": footprint.compiling, "each world": footprint.per_world}
+    print("  " + "; ".join(f"{name} {format_bytes(size)}" for name, size in parts.items() if size))
+    if budget.available is not None:
+        fits = "It fits" if budget.fits(worlds) else "It does not fit"
+        free = f"{format_bytes(budget.available.size)} {budget.available.reason}"
+        print(f"  {fits}: the largest batch is {counted(budget.largest_batch(), 'world')}, with {free}")

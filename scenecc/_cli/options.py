@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecc._cli.output import show_diagnostics
+from scenecc._cli.output import listed, show_diagnostics
 from scenecc._diagnostics import SceneError
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ ReplayOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A recor
 
 
 @contextlib.contextmanager
-def blamed_on(option: str, *kinds: type[Exception]) -> Iterator[None]:
+def as_usage_error(option: str, *kinds: type[Exception]) -> Iterator[None]:
     """Reports the library's refusal as bad usage."""
     try:
         yield
@@ -54,17 +54,6 @@ def open_recording(compiled: Compiled, path: Path, worlds: list[int]) -> Recordi
     recording = read_recording(compiled, path.expanduser())
     show_diagnostics(recording.warnings)
     if missing := [world for world in worlds if world not in recording.worlds]:
-        raise typer.BadParameter(
-            f"the recording has no world {missing[0]}; it has {listed(recording.worlds)}", param_hint="--world"
-        )
+        message = f"the recording has no world {missing[0]}; it has {listed(recording.worlds)}"
+        raise typer.BadParameter(message, param_hint="--world")
     return recording
-
-
-def listed(numbers: tuple[int, ...], most: int = 8) -> str:
-    if len(numbers) > 2 and numbers == tuple(range(numbers[0], numbers[-1] + 1)):
-        return f"{numbers[0]} to {numbers[-1]}"
-    return ", ".join(map(str, numbers[:most])) + (f" and {len(numbers) - most:,} more" if len(numbers) > most else "")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""What the commands share: showing diagnostics and progress, and opening a scene."""
+"""What the commands share: opening a scene, and showing diagnostics, progress and numbers."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ def open_scene(path: Path) -> Scene:
     with progress() as step:
         from scenecc._scene import build_reporting, load
 
-        scene = load(path) if path.expanduser().is_dir() else build_reporting(path, step)
+        is_bundle = path.expanduser().is_dir()
+        scene = load(path) if is_bundle else build_reporting(path, step)
     show_diagnostics(scene.warnings)
     return scene
 
@@ -55,18 +56,33 @@ def save(path: Path, content: bytes) -> None:
     try:
         write_atomically(path.expanduser(), content)
     except OSError as error:
-        raise file_error(
-            path, "cannot-write", f"cannot write `{path}`: {error.strerror}", "choose another path"
-        ) from None
+        message = f"cannot write `{path}`: {error.strerror}"
+        raise file_error(path, "cannot-write", message, "choose another path") from None
 
 
 def device_name() -> str:
     import jax
 
     devices = jax.local_devices()
-    kind = (
-        devices[0].device_kind
-        if devices[0].device_kind == devices[0].platform
-        else f"{devices[0].platform}, {devices[0].device_kind}"
-    )
-    return kind if len(devices) == 1 else f"{kind} x {len(devices)}"
+    name = devices[0].device_kind
+    if name != devices[0].platform:
+        name = f"{devices[0].platform}, {name}"
+    if len(devices) > 1:
+        name += f" x {len(devices)}"
+    return name
+
+
+def listed(numbers: tuple[int, ...], limit: int = 8) -> str:
+    """Such as `0 to 15`, or `1, 4, 9`."""
+    if len(numbers) > 2 and numbers == tuple(range(numbers[0], numbers[-1] + 1)):
+        return f"{numbers[0]} to {numbers[-1]}"
+    text = ", ".join(map(str, numbers[:limit]))
+    if len(numbers) > limit:
+        text += f" and {len(numbers) - limit:,} more"
+    return text
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as `1 world`, or `4,096 worlds`."""
+    plural = "" if number == 1 else "s"
+    return f"{number:,} {noun}{plural}"

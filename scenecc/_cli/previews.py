@@ -1,7 +1,7 @@
 """A PNG of each sensor in the `initial` state."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,48 +9,44 @@ from PIL import Image, PngImagePlugin
 
 from scenecc._cli.output import save
 from scenecc._diagnostics import file_error
-from scenecc._images import encode, picture, sheet
-from scenecc._ir.program import Camera, Observation, RayCaster, Sensor
+from scenecc._images import captioned_row, encode_image, to_image
+from scenecc._ir.program import Camera, Channel, RayCaster, Sensor
 from scenecc._link.compiled import Compiled, digest
 from scenecc._runtime.data import initial_data
 from scenecc._runtime.observer import Observer
 from scenecc._runtime.rendering import ideal
+from scenecc._watch.replay import SensorChannel, observing_only
 
 FOLDER = "previews"
 _MARK = "scenecc preview"
 
 
-def first_look(compiled: Compiled, shown: Iterable[tuple[Sensor, str]]) -> dict[str, np.ndarray]:
-    """Pictures of sensors' channels, by `sensor.channel`."""
-    named = {f"{sensor.name}.{channel}": (ideal(sensor), channel) for sensor, channel in shown}
-    observations = tuple(Observation(name, ((s.name, channel),), False) for name, (s, channel) in named.items())
+def _initial_images(compiled: Compiled, channels: Iterable[SensorChannel]) -> dict[str, np.ndarray]:
+    """uint8 (height, width, 3) by `sensor.channel`."""
+    by_key = {f"{sensor.name}.{channel}": (ideal(sensor), channel) for sensor, channel in channels}
     # The C engine gives contacts and accelerations at once, where MJX would first compile.
-    observe = Observer(
-        compiled.observing(tuple({s.name: s for s, _ in named.values()}.values()), observations), "mujoco", "auto"
-    )
+    observe = Observer(observing_only(compiled, by_key), "mujoco", "auto")
     readings = observe(initial_data(compiled.model))
-    return {name: picture(sensor, channel, np.asarray(readings[name])) for name, (sensor, channel) in named.items()}
+    return {key: to_image(sensor, channel, np.asarray(readings[key])) for key, (sensor, channel) in by_key.items()}
 
 
 def render_previews(compiled: Compiled, folder: Path) -> dict[str, bytes]:
     """PNGs by file name. Refuses, before anything is written, if one would replace a file that is not a preview."""
-    program, files = compiled.program, dict[str, bytes]()
-    observed = {channel for observation in program.observations for channel in observation.channels}
-    shown = {sensor.name: _channels(sensor, observed) for sensor in program.sensors}
-    pictures = first_look(compiled, [(sensor, channel) for sensor in program.sensors for channel in shown[sensor.name]])
+    sensors = compiled.program.sensors
+    observed = set(compiled.program.observed_channels)
+    shown = {sensor.name: _previewed_channels(sensor, observed) for sensor in sensors}
+    images = _initial_images(compiled, [(sensor, channel) for sensor in sensors for channel in shown[sensor.name]])
+    files: dict[str, bytes] = {}
     for name, channels in shown.items():
-        page = sheet({f"{name}.{channel}": pictures[f"{name}.{channel}"] for channel in channels})
-        file, mark = _file_name(name, files), PngImagePlugin.PngInfo()
-        mark.add_itxt(_MARK, file)
-        files[file] = encode(page, "PNG", pnginfo=mark)
-    inside = folder / FOLDER
-    blocked = [inside] if inside.is_symlink() or inside.is_file() else []
-    for path in blocked or [
-        inside / name for name in files if (inside / name).exists() and not _is_preview(inside / name)
-    ]:
-        raise file_error(
-            path, "foreign-file", f"scenecc did not write `{path}`", "choose another folder, or move that away"
-        )
+        keys = [f"{name}.{channel}" for channel in channels]
+        row = captioned_row({key: images[key] for key in keys})
+        file_name = _file_name(name, files)
+        metadata = PngImagePlugin.PngInfo()
+        metadata.add_itxt(_MARK, file_name)
+        files[file_name] = encode_image(row, "PNG", pnginfo=metadata)
+    if path := _foreign_file(folder / FOLDER, files):
+        remedy = "choose another folder, or move that away"
+        raise file_error(path, "foreign-file", f"scenecc did not write `{path}`", remedy)
     return files
 
 
@@ -62,10 +58,22 @@ def write_previews(files: Mapping[str, bytes], folder: Path) -> None:
             path.unlink()
 
 
-def _channels(sensor: Sensor, observed: set[tuple[str, str]]) -> list[str]:
+def _previewed_channels(sensor: Sensor, observed: Container[Channel]) -> list[str]:
+    """The first channel, or a camera's first two, and any other that is observed."""
     is_camera = isinstance(sensor.probe, RayCaster) and isinstance(sensor.probe.pattern, Camera)
-    always = sensor.channels[: 2 if is_camera else 1]
+    always = sensor.channels[:2] if is_camera else sensor.channels[:1]
     return [channel for channel in sensor.channels if channel in always or (sensor.name, channel) in observed]
+
+
+def _foreign_file(previews: Path, names: Iterable[str]) -> Path | None:
+    """The first thing in the way that scenecc did not write."""
+    if previews.is_symlink() or previews.is_file():
+        return previews
+    for name in names:
+        path = previews / name
+        if path.exists() and not _is_preview(path):
+            return path
+    return None
 
 
 def _file_name(sensor: str, taken: Iterable[str]) -> str:

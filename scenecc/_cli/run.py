@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecc._cli import options
-from scenecc._cli.options import EnvsOption, Physics, PhysicsOption, Tracer, blamed_on, counted
-from scenecc._cli.output import SceneArgument, device_name, open_scene, progress
+from scenecc._cli.options import LARGEST_SEED, EnvsOption, Physics, PhysicsOption, Tracer, as_usage_error
+from scenecc._cli.output import SceneArgument, counted, device_name, listed, open_scene, progress
 from scenecc._diagnostics import printable
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 _RECORDED_WORLDS = 16
 _SECONDS_BETWEEN_UPDATES = 0.1
-_TROUBLES = {
+_FLAG_REPORTS = {
     "diverged": ("Diverged", "lower `physics.timestep`, and check masses, gains and starting overlaps"),
     "layout_failed": ("Failed layouts", "enlarge an `extent`, or lower a `keepout` or `count`"),
     "contact_overflow": ("Lost contacts", "use simpler colliders, or another --physics"),
@@ -37,23 +36,26 @@ def run(
     ] = None,
     physics: PhysicsOption = Physics.MJX,
     tracer: Annotated[Tracer, typer.Option(help="What traces the rays.")] = Tracer.AUTO,
-    seed: Annotated[int, typer.Option(min=0, max=options.LARGEST_SEED, help="For the episodes and actions.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=LARGEST_SEED, help="For the episodes and actions.")] = 0,
     split: Annotated[bool, typer.Option(help="Time the physics and each sensor alone, which compiles more.")] = True,
 ) -> None:
     """Step a batch with random actions, and report its speed and memory."""
     if record_worlds and not record:
         raise typer.BadParameter("it needs --record", param_hint="--record-worlds")
-    built, recorded = open_scene(scene), min(envs, record_worlds or _RECORDED_WORLDS)
+    built = open_scene(scene)
+    recorded_worlds = min(envs, record_worlds or _RECORDED_WORLDS)
     with progress() as show:
         show("Compiling (later runs reuse this)")
         from scenecc._watch import hardware, profiling
 
         start = time.perf_counter()
-        with blamed_on("--envs", MemoryError), blamed_on("--physics", ValueError):
+        with as_usage_error("--envs", MemoryError), as_usage_error("--physics", ValueError):
             batch = built.vector_env(envs, physics=physics.value, tracer=tracer.value)
-        setting_up, next_update = time.perf_counter() - start, 0.0
+        setup_seconds = time.perf_counter() - start
+        recorder = built.recorder(record, worlds=range(recorded_worlds)) if record else None
+        next_update = 0.0
 
-        def watch(done: int, state: State) -> None:
+        def on_step(done: int, state: State) -> None:
             nonlocal next_update
             if recorder:
                 recorder.add(state)
@@ -61,44 +63,61 @@ def run(
                 show(f"Step {done:,} of {steps:,}")
                 next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
 
-        with built.recorder(record, worlds=range(recorded)) if record else contextlib.nullcontext() as recorder:
-            result = profiling.profile_batch(batch, steps, seed, watch)
-        peaks = hardware.peak_host_bytes(), hardware.peak_device_bytes()
-        show("Timing the physics and each sensor")
-        parts = dict(profiling.time_parts(batch._engine, *result.last)) if split else {}
+        with recorder or contextlib.nullcontext():
+            profile = profiling.profile_batch(batch, steps, seed, on_step)
+        peak_memory = _peak_memory()  # before timing the parts adds to it
+        parts = {}
+        if split:
+            show("Timing the physics and each sensor")
+            parts = dict(profiling.time_parts(batch._engine, profile.last_state, profile.last_action))
+
+    device = f"{device_name()}, with {physics} physics"
+    if physics == Physics.MUJOCO:
+        device += " on the CPU"
     rows = {
-        "Ran": f"{counted(envs, 'world')} for {counted(steps, 'step')}; {counted(result.episodes, 'episode')} ended",
-        "Device": f"{device_name()}, with {physics} physics" + (" on the CPU" if physics == Physics.MUJOCO else ""),
-        "Compile time": f"{setting_up + result.compile_seconds:.1f} s",
-        "Speed": f"{envs / result.step_seconds:,.0f} steps per second ({1000 * result.step_seconds:.3f} ms a batch)",
-        "Peak memory": _peaks(*peaks),
-        **_troubles(result),
-        **({"Recording": f"{record}, of {counted(recorded, 'world')}"} if record else {}),
+        "Ran": f"{counted(envs, 'world')} for {counted(steps, 'step')}; {counted(profile.episodes, 'episode')} ended",
+        "Device": device,
+        "Compile time": f"{setup_seconds + profile.compile_seconds:.1f} s",
+        "Speed": f"{envs / profile.step_seconds:,.0f} steps per second ({1000 * profile.step_seconds:.3f} ms a batch)",
+        "Peak memory": peak_memory,
+        **_flag_rows(profile),
     }
-    print("\n".join(f"{name + ':':<16}{text}" for name, text in rows.items()))
+    if record:
+        rows["Recording"] = f"{record}, of {counted(recorded_worlds, 'world')}"
+    for name, text in rows.items():
+        print(f"{name + ':':<16}{text}")
     _print_parts(parts)
     if advice := hardware.idle_gpu_advice():
         typer.echo(f"{typer.style('warning', fg='yellow', bold=True)}: {advice}", err=True)
 
 
-def _peaks(host: int | None, device: int | None) -> str:
-    from scenecc._memory.estimate import in_units
+def _peak_memory() -> str:
+    from scenecc._memory.estimate import format_bytes
+    from scenecc._watch import hardware
 
-    text = "not measured on this system" if host is None else in_units(host)
-    return text if device is None else f"{text} on the host, {in_units(device)} on the device"
+    host = hardware.peak_host_bytes()
+    device = hardware.peak_device_bytes()
+    text = "not measured on this system" if host is None else format_bytes(host)
+    if device is not None:
+        text += f" on the host, {format_bytes(device)} on the device"
+    return text
 
 
-def _troubles(result: Profile) -> dict[str, str]:
+def _flag_rows(profile: Profile) -> dict[str, str]:
     rows = {}
-    for flag, (title, remedy) in _TROUBLES.items():
-        worlds = tuple(result.flagged[flag].tolist())
-        rows[title] = f"{counted(len(worlds), 'world')} ({options.listed(worlds)}); {remedy}" if worlds else "none"
+    for flag, flagged in profile.flagged.items():
+        title, remedy = _FLAG_REPORTS[flag]
+        rows[title] = "none"
+        if worlds := tuple(flagged.tolist()):
+            rows[title] = f"{counted(len(worlds), 'world')} ({listed(worlds)}); {remedy}"
     return rows
 
 
 def _print_parts(parts: dict[str, float]) -> None:
-    if parts:
-        print("Each part, timed alone:")
-    width = max(map(len, map(printable, parts)), default=0)
+    if not parts:
+        return
+    print("Each part, timed alone:")
+    width = max(len(printable(name)) for name in parts)
+    total = sum(parts.values())
     for name, seconds in parts.items():
-        print(f"  {printable(name):<{width}}  {1000 * seconds:9.3f} ms  {seconds / sum(parts.values()):4.0%}")
+        print(f"  {printable(name):<{width}}  {1000 * seconds:9.3f} ms  {seconds / total:4.0%}")

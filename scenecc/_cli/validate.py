@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import scenecc
-from scenecc._cli.output import progress, show_diagnostics
+from scenecc._cli.output import counted, progress, show_diagnostics
 from scenecc._diagnostics import Diagnostic, file_error, printable
 
 _FIELDS = ("severity", "code", "message", "path", "line", "column", "key", "help")
@@ -34,29 +34,42 @@ def validate(
     checked = 0
     with progress() as step:
         for given in files:
-            paths = (
-                sorted(p for p in given.rglob("*") if p.suffix.lower() in (".yaml", ".yml"))
-                if given.is_dir()
-                else [given]
-            )
+            paths = _scene_files(given)
             if not paths:
-                found += file_error(
-                    given, "missing-file", f"`{given}` holds no YAML file", "check the path"
-                ).diagnostics
+                error = file_error(given, "missing-file", f"`{given}` holds no YAML file", "check the path")
+                found += error.diagnostics
             for path in paths:
                 step(f"Checking {path}")
                 found += scenecc.validate(path, schema_only=schema_only)
             checked += len(paths)
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
-    if format == Format.JSON:
-        print(json.dumps([{name: getattr(each, name) for name in _FIELDS} for each in found], indent=1))
-    elif format == Format.GITHUB:
-        print("".join(map(_annotation, found)), end="")
-    else:
-        show_diagnostics(found, to_stderr=False)
-        counts = (checked, "file"), (errors, "error"), (len(found) - errors, "warning")
-        print("Checked {}: {}, {}".format(*(f"{n} {noun}{'' if n == 1 else 's'}" for n, noun in counts)))
+    _PRINTERS[format](found)
+    if format == Format.TEXT:
+        warnings = len(found) - errors
+        print(f"Checked {counted(checked, 'file')}: {counted(errors, 'error')}, {counted(warnings, 'warning')}")
     raise typer.Exit(1 if errors else 0)
+
+
+def _scene_files(given: Path) -> list[Path]:
+    if not given.is_dir():
+        return [given]
+    return sorted(path for path in given.rglob("*") if path.suffix.lower() in (".yaml", ".yml"))
+
+
+def _print_text(diagnostics: list[Diagnostic]) -> None:
+    show_diagnostics(diagnostics, to_stderr=False)
+
+
+def _print_json(diagnostics: list[Diagnostic]) -> None:
+    rows = [{name: getattr(diagnostic, name) for name in _FIELDS} for diagnostic in diagnostics]
+    print(json.dumps(rows, indent=1))
+
+
+def _print_annotations(diagnostics: list[Diagnostic]) -> None:
+    print("".join(map(_annotation, diagnostics)), end="")
+
+
+_PRINTERS = {Format.TEXT: _print_text, Format.JSON: _print_json, Format.GITHUB: _print_annotations}
 
 
 def _annotation(diagnostic: Diagnostic) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from scenecc._cli.options import ReplayOption, blamed_on, open_recording
+from scenecc._cli.options import ReplayOption, as_usage_error, open_recording
 from scenecc._cli.output import SceneArgument, open_scene, progress
 from scenecc._extras import require
 
@@ -32,30 +32,35 @@ def view(
         if native:
             _in_window(scene, replay, world)
         else:
-            _in_browser(scene, replay, world, host or _LOOPBACK, port)
+            _in_browser(scene, replay, world, host=host or _LOOPBACK, port=port)
 
 
-def _in_browser(path: Path, replay: Path | None, world: int | None, host: str, port: int | None) -> None:
+def _in_browser(path: Path, replay: Path | None, world: int | None, *, host: str, port: int | None) -> None:
     require("viser", extra="view")
     from scenecc._build.bundle import MANIFEST
-    from scenecc._watch.viewer.app import App, Showing, stamp
+    from scenecc._watch.viewer.app import App, Opened, file_stamp
     from scenecc._watch.viewer.page import Page
 
-    def reopen() -> Showing:
+    def reopen() -> Opened:
         scene = open_scene(path)
-        recording = open_recording(scene._compiled, replay, [] if world is None else [world]) if replay else None
-        return Showing(scene._compiled, scene.warnings + (recording.warnings if recording else ()), recording)
+        if replay is None:
+            return Opened(scene._compiled, scene.warnings, recording=None)
+        recording = open_recording(scene._compiled, replay, [] if world is None else [world])
+        return Opened(scene._compiled, scene.warnings + recording.warnings, recording)
 
-    watched = path.expanduser() / MANIFEST if path.expanduser().is_dir() else path.expanduser()
-    seen, showing = stamp(watched), reopen()
-    with blamed_on("--host or --port", OSError):
+    watched = path.expanduser()
+    if watched.is_dir():
+        watched /= MANIFEST
+    seen = file_stamp(watched)  # first, so that a save during the build is noticed
+    opened = reopen()
+    with as_usage_error("--host or --port", OSError):
         page = Page(host, port)
     with contextlib.closing(page):
         with progress() as step:
             step("Drawing (the first run also compiles the tracer)")
-            studio = App(page, showing, world)
+            app = App(page, opened, world)
         print(f"Showing {path} at {page.url} (Ctrl-C stops)", flush=True)
-        studio.serve(watched, seen, reopen)
+        app.serve(watched, seen, reopen)
 
 
 def _in_window(path: Path, replay: Path | None, world: int | None) -> None:
@@ -68,7 +73,7 @@ def _in_window(path: Path, replay: Path | None, world: int | None) -> None:
         native.simulate(scene.mj_model())
         return
     recording = open_recording(scene._compiled, replay, [] if world is None else [world])
-    with blamed_on("--native", RuntimeError):  # on macOS, MuJoCo asks to be run by `mjpython`
-        native.play(
-            scene._compiled, scene.mj_model(), recording.of_world(recording.worlds[0] if world is None else world)
-        )
+    if world is None:
+        world = recording.worlds[0]
+    with as_usage_error("--native", RuntimeError):  # on macOS, MuJoCo asks to be run by `mjpython`
+        native.play(scene._compiled, scene.mj_model(), recording.of_world(world))

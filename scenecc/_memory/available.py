@@ -1,74 +1,86 @@
 """How much more memory the operating system will give this process."""
 
 import contextlib
-import os
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-# The limit, the usage, and the prefix of the entries of `memory.stat` that count files cached for the whole group.
-_CGROUP_2 = "memory.max", "memory.current", ""
-_CGROUP_1 = "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
+import psutil
+
 _UNTOUCHED_ADDRESSES = 640 * 2**20  # which threads and libraries have yet to map, and will never fill
 
 
-class Room(NamedTuple):
+class Available(NamedTuple):
     size: int
+    """Bytes."""
     reason: str
     """It follows the size in a sentence."""
 
 
-def host_room(root: Path = Path("/")) -> Room | None:
-    """The tightest limit, or None if the system tells of none."""
-    rooms = [*_machine(root), *_control_groups(root), *_address_space(root)]
-    return min((Room(max(room.size, 0), room.reason) for room in rooms), default=None)
+class _CgroupFiles(NamedTuple):
+    limit: str
+    usage: str
+    stat_prefix: str
+    """Of the entries of `memory.stat` that count the files cached for the whole group."""
 
 
-def process_bytes(name: str, root: Path = Path("/")) -> int:
-    """An entry of Linux's account of this process, such as `VmRSS`. Elsewhere it is 0."""
-    return 1024 * _numbers(root / "proc/self/status").get(name, 0)
+_CGROUP_V1 = _CgroupFiles("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
+_CGROUP_V2 = _CgroupFiles("memory.max", "memory.current", "")
 
 
-def _text(path: Path) -> str:
-    with contextlib.suppress(OSError):
-        return path.read_text(errors="replace")
-    return ""
+def host_available(root: Path = Path("/")) -> Available:
+    """The tightest limit. Control groups are looked up under `root`."""
+    tightest = min([_machine(), *_control_groups(root), *_address_space()])
+    return Available(max(tightest.size, 0), tightest.reason)
 
 
-def _numbers(path: Path) -> dict[str, int]:
-    rows = (line.split() for line in _text(path).splitlines())
-    return {row[0].removesuffix(":"): int(row[1]) for row in rows if len(row) > 1 and row[1].isdecimal()}
+def _machine() -> Available:
+    # In a sandbox, psutil warns of counters that are missing and that are not used here.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        memory = psutil.virtual_memory()
+        swap = psutil.swap_memory()
+    if sys.platform == "darwin":  # it compresses memory and grows its swap, so what is free says little
+        return Available(memory.total, "installed in this machine")
+    return Available(memory.available + swap.free, "free on this machine")
 
 
-def _machine(root: Path) -> Iterator[Room]:
-    numbers = _numbers(root / "proc/meminfo")
-    if "MemAvailable" in numbers:
-        yield Room(1024 * (numbers["MemAvailable"] + numbers.get("SwapFree", 0)), "free on this machine")
-    elif sys.platform != "win32":
-        yield Room(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), "installed in this machine")
-
-
-def _control_groups(root: Path) -> Iterator[Room]:
-    for line in _text(root / "proc/self/cgroup").splitlines():
+def _control_groups(root: Path) -> Iterator[Available]:
+    """psutil sees the whole machine, even from inside a container."""
+    for line in _read_if_present(root / "proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
-        limit_file, usage_file, prefix = _CGROUP_1 if controllers else _CGROUP_2
-        own = Path(group.lstrip("/"))
+        files = _CGROUP_V1 if controllers else _CGROUP_V2
+        own_group = Path(group.lstrip("/"))
         # A job scheduler limits an ancestor, and a container sees its own group as the top one.
-        for folder in (root / "sys/fs/cgroup" / controllers / each for each in (own, *own.parents)):
-            if (limit := _text(folder / limit_file).strip()).isdecimal():
-                stat = _numbers(folder / "memory.stat")
-                cached = stat.get(f"{prefix}active_file", 0) + stat.get(f"{prefix}inactive_file", 0)
-                used = int(_text(folder / usage_file) or 0) - cached
-                yield Room(int(limit) - used, "left under this container's or job's limit (cgroup)")
+        for ancestor in (own_group, *own_group.parents):
+            folder = root / "sys/fs/cgroup" / controllers / ancestor
+            limit = _read_if_present(folder / files.limit).strip()
+            if limit.isdecimal():
+                size = int(limit) - _cgroup_usage(folder, files)
+                yield Available(size, "left under this container's or job's limit (cgroup)")
 
 
-def _address_space(root: Path) -> Iterator[Room]:
-    if sys.platform == "win32":
+def _cgroup_usage(folder: Path, files: _CgroupFiles) -> int:
+    """Bytes, without the cached files, which the kernel would drop."""
+    stat = dict(line.split() for line in _read_if_present(folder / "memory.stat").splitlines())
+    cached = sum(int(stat.get(files.stat_prefix + name, 0)) for name in ("active_file", "inactive_file"))
+    return int(_read_if_present(folder / files.usage) or 0) - cached
+
+
+def _address_space() -> Iterator[Available]:
+    if sys.platform != "linux":  # no other system enforces the limit
         return
-    import resource
+    process = psutil.Process()
+    limit, _ = process.rlimit(psutil.RLIMIT_AS)
+    if limit != psutil.RLIM_INFINITY:
+        size = limit - process.memory_info().vms - _UNTOUCHED_ADDRESSES
+        yield Available(size, "left under `ulimit -v` (RLIMIT_AS)")
 
-    if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        yield Room(limit - process_bytes("VmSize", root) - _UNTOUCHED_ADDRESSES, "left under `ulimit -v` (RLIMIT_AS)")
+
+def _read_if_present(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        return path.read_text(errors="replace")
+    return ""

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import psutil
 
 from scenecc._link.compiled import Compiled
 from scenecc._memory import estimate
-from scenecc._memory.available import Room, host_room, process_bytes
-from scenecc._memory.estimate import Need, in_units
+from scenecc._memory.available import Available, host_available
+from scenecc._memory.estimate import Footprint, format_bytes
 
 _NEGLIGIBLE = 32 * 2**20  # a batch this small is not what would exhaust the memory, so it is never refused
 _MARGIN = 0.95  # free memory wanders, and the size that is offered must still fit a moment later
@@ -17,64 +18,84 @@ _MARGIN = 0.95  # free memory wanders, and the size that is offered must still f
 
 @dataclass(frozen=True)
 class Budget:
-    place: str
-    need: Need
-    room: Room | None
-    paid: int = 0
-    """How much of the fixed need is in use already."""
+    """The memory of the host, or of one device."""
+
+    location: str
+    footprint: Footprint
+    available: Available | None
+    """None where no limit is checked."""
+    in_use: int = 0
+    """How much of the footprint's fixed part is in use already."""
     shards: int = 1
-    held: int = 1
-    """How many of the batch's shards are in this place."""
+    local_shards: int = 1
+    """How many of the batch's shards are in this location."""
 
     def fits(self, worlds: int) -> bool:
-        own = -(-worlds // self.shards) * self.held
-        return self.room is None or self.need.batch(own) <= _NEGLIGIBLE or self.remaining(worlds) <= self.room.size
+        if self.available is None or self.footprint.batch(self._local_worlds(worlds)) <= _NEGLIGIBLE:
+            return True
+        return self.still_needed(worlds) <= self.available.size
 
-    def remaining(self, worlds: int) -> int:
-        return self.need.peak(-(-worlds // self.shards) * self.held) - self.paid
+    def still_needed(self, worlds: int) -> int:
+        return self.footprint.peak(self._local_worlds(worlds)) - self.in_use
 
-    def largest(self) -> int:
+    def largest_batch(self) -> int:
         """Each shard's part is rounded down to two digits."""
-        most = bisect.bisect_left(range(1, 2**48), True, key=lambda each: not self.fits(each * self.shards))
-        safe = max(int(_MARGIN * most), min(most, 1))
-        return (safe - safe % 10 ** max(len(str(safe)) - 2, 0)) * self.shards
+        per_shard = bisect.bisect_left(range(1, 2**48), True, key=lambda worlds: not self.fits(worlds * self.shards))
+        if per_shard > 1:
+            per_shard = int(_MARGIN * per_shard)
+        unit = 10 ** max(len(str(per_shard)) - 2, 0)
+        return per_shard // unit * unit * self.shards
+
+    def _local_worlds(self, worlds: int) -> int:
+        per_shard = (worlds + self.shards - 1) // self.shards
+        return per_shard * self.local_shards
 
 
 def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedSharding | None = None) -> list[Budget]:
-    """The place that holds the worlds comes last."""
-    devices: list[Any] = [_default_device()] if sharding is None else list(sharding.addressable_devices)
-    shards = 1 if sharding is None else sharding.mesh.size // sharding.shard_shape((sharding.mesh.size,))[0]
-    is_cpu = devices[0].platform == "cpu"
-    need = (estimate.on_cpu if is_cpu else estimate.beside_accelerator)(compiled, physics)
-    paid = min(process_bytes("VmRSS"), need.fixed)
-    if is_cpu:
-        return [Budget("the host", need, host_room(), paid, shards, len(devices))]
-    room = min(filter(None, map(_device_room, devices)), default=None)
-    place = f"{'the' if len(devices) == 1 else 'each'} {devices[0].device_kind}"
+    """The location that holds the worlds comes last."""
+    if sharding is None:
+        devices = [_default_device()]
+        shards = 1
+    else:
+        devices = list(sharding.addressable_devices)
+        shards = sharding.mesh.size // sharding.shard_shape((sharding.mesh.size,))[0]
+    host = estimate.host_overhead(compiled, physics)
+    in_use = min(psutil.Process().memory_info().rss, host.fixed)
+    if devices[0].platform == "cpu":
+        footprint = estimate.on_cpu(compiled, physics)
+        return [
+            Budget("the host", footprint, host_available(), in_use=in_use, shards=shards, local_shards=len(devices))
+        ]
+    available = min(filter(None, map(_device_available, devices)), default=None)
+    article = "the" if len(devices) == 1 else "each"
+    footprint = estimate.on_accelerator(compiled, physics)
     return [
-        Budget("the host", need, None, paid),
-        Budget(place, estimate.on_accelerator(compiled, physics), room, 0, shards),
+        Budget("the host", host, available=None, in_use=in_use),
+        Budget(f"{article} {devices[0].device_kind}", footprint, available, shards=shards),
     ]
 
 
 def check_fits(compiled: Compiled, worlds: int, physics: str, sharding: jax.sharding.NamedSharding | None) -> None:
     budget = budgets(compiled, physics, sharding)[-1]
-    if budget.room is not None and not budget.fits(worlds):
+    if budget.available is not None and not budget.fits(worlds):
         raise MemoryError(
-            f"a batch of {worlds:,} needs about {in_units(budget.remaining(worlds))} more on {budget.place}, "
-            f"at {in_units(budget.need.world)} a world, and there is {in_units(budget.room.size)} "
-            f"{budget.room.reason}; the largest batch that fits is {budget.largest()}"
+            f"a batch of {worlds:,} needs about {format_bytes(budget.still_needed(worlds))} more on {budget.location}, "
+            f"at {format_bytes(budget.footprint.per_world)} a world, and there is "
+            f"{format_bytes(budget.available.size)} {budget.available.reason}; "
+            f"the largest batch that fits is {budget.largest_batch()}"
         )
 
 
 def _default_device() -> Any:
     chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
-    return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
+    if chosen is None or isinstance(chosen, str):
+        return jax.local_devices(backend=chosen)[0]
+    return chosen
 
 
-def _device_room(device: Any) -> Room | None:
+def _device_available(device: Any) -> Available | None:
     stats = device.memory_stats() or {}
     if "bytes_limit" not in stats:
         return None
     reason = "left of JAX's share of it (XLA_PYTHON_CLIENT_MEM_FRACTION)"
-    return Room(stats["bytes_limit"] - stats.get("bytes_in_use", 0), reason)
+    return Available(stats["bytes_limit"] - stats.get("bytes_in_use", 0), reason)

@@ -3,15 +3,19 @@
 The constants are fitted to processes measured on Linux; benchmarks/prediction.py checks them.
 """
 
+import dataclasses
 import math
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
-from scenecc._ir.program import RayCaster
+from scenecc._ir.program import Channel, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
+from scenecc._link.mjx_batch import cpu_chunk_size
 from scenecc._link.pairs import collision_pairs
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 
@@ -26,107 +30,155 @@ _TRIANGLE = 150
 _TEXTURE_COPIES = 2
 _OBSERVATION_COPIES = 4.4  # `obs` and `final_obs` of the old state and the new, and a little scratch
 _HISTORY_COPIES = 2.4
-_NOISE, _DROPOUT = 14, 10  # scratch for each number's random draw
+_NOISE = 14  # scratch for each number's random sample
+_DROPOUT = 10
 _STATE_COPIES = 10
 _WORLD = 600
-_MOST_STEPPED_AT_ONCE = 256  # by MJX on a CPU
 
 
 @dataclass(frozen=True)
-class Need:
-    """Bytes in one place."""
+class Footprint:
+    """Bytes on the host, or on one device."""
 
     fixed: int
-    compiling: int
-    world: int
+    compiling: int = 0
+    per_world: int = 0
     workspace: int = 0
     """For each of the worlds that are stepped at once."""
-    at_once: int = 0
+    chunk_size: int = 0
+    """How many worlds are stepped at once, at most."""
 
     def batch(self, worlds: int) -> int:
-        return self.world * worlds + self.workspace * min(worlds, self.at_once)
+        return self.per_world * worlds + self.workspace * min(worlds, self.chunk_size)
 
     def peak(self, worlds: int) -> int:
         return self.fixed + self.compiling + self.batch(worlds)
 
 
-def on_cpu(compiled: Compiled, physics: str) -> Need:
-    """When JAX runs on the CPU."""
-    index, host = compiled.index, beside_accelerator(compiled, physics)
-    if physics == "mujoco":
-        return Need(host.fixed, host.compiling, _world(index))
-    at_once = _MOST_STEPPED_AT_ONCE if physics == "mjx" else 2**62
-    return Need(host.fixed, host.compiling, _world(index), _workspace(index.model), at_once)
+@dataclass(frozen=True)
+class _BackendCost:
+    compiles_physics: bool
+    cpu_chunk_size: Callable[[mujoco.MjModel], int] | None
+    """How many worlds have a solver's workspace at once on a CPU. None if JAX holds no workspace on any device."""
 
 
-def on_accelerator(compiled: Compiled, physics: str) -> Need:
-    index = compiled.index
-    return Need(_tracer_tables(index), 0, _world(index) + (0 if physics == "mujoco" else _workspace(index.model)))
+_BACKENDS = {
+    "mjx": _BackendCost(compiles_physics=True, cpu_chunk_size=cpu_chunk_size),
+    "mujoco": _BackendCost(compiles_physics=False, cpu_chunk_size=None),
+    "warp": _BackendCost(compiles_physics=True, cpu_chunk_size=lambda model: sys.maxsize),
+}
 
 
-def beside_accelerator(compiled: Compiled, physics: str) -> Need:
-    """The host's part, when the worlds are elsewhere."""
-    model, compiling = compiled.model, _COMPILING
-    if physics != "mujoco" and model.nv:
-        step = _COMPILING_MJX + _COMPILING_MJX_CONTACTS * bool(len(collision_pairs(model)))
-        compiling += int(step * (_COMPILING_FORCES if _reads_forces(compiled.index) else 1))
-    scene = _MODEL_COPIES * model.nbuffer + sum(map(len, compiled.assets.values())) + _tracer_tables(compiled.index)
-    return Need(_LIBRARIES + int(scene), compiling, 0)
+def on_cpu(compiled: Compiled, physics: str) -> Footprint:
+    """Everything, when JAX runs on the CPU."""
+    footprint = dataclasses.replace(host_overhead(compiled, physics), per_world=_world_bytes(compiled.index))
+    chunk_size = _BACKENDS[physics].cpu_chunk_size
+    if chunk_size is None:
+        return footprint
+    model = compiled.model
+    return dataclasses.replace(footprint, workspace=_workspace_bytes(model), chunk_size=chunk_size(model))
 
 
-def seen_triangles(index: SceneIndex) -> int:
+def on_accelerator(compiled: Compiled, physics: str) -> Footprint:
+    """The device's part."""
+    per_world = _world_bytes(compiled.index)
+    if _BACKENDS[physics].cpu_chunk_size is not None:
+        per_world += _workspace_bytes(compiled.model)
+    return Footprint(fixed=_tracer_bytes(compiled.index), per_world=per_world)
+
+
+def host_overhead(compiled: Compiled, physics: str) -> Footprint:
+    """What the host holds wherever the worlds are."""
+    model = compiled.model
+    compiling = _COMPILING
+    if _BACKENDS[physics].compiles_physics and model.nv:
+        compiling += _physics_compilation_bytes(compiled.index)
+    assets = sum(map(len, compiled.assets.values()))
+    scene = int(_MODEL_COPIES * model.nbuffer) + assets + _tracer_bytes(compiled.index)
+    return Footprint(fixed=_LIBRARIES + scene, compiling=compiling)
+
+
+def visible_triangles(index: SceneIndex) -> int:
     """Copies of one mesh count once."""
     model = index.model
     meshes = model.geom_dataid[index.visible & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)]
     return int(model.mesh_facenum[np.unique(meshes)].sum()) + 2 * model.nhfielddata
 
 
-def in_units(size: float) -> str:
+def format_bytes(size: float) -> str:
+    """Three significant digits and a unit, such as `1.50 GiB`."""
     power = min(max(int(size).bit_length() - 1, 0) // 10, 4)
     value = size / 1024**power
-    decimals = 0 if power == 0 or value >= 100 else 1 if value >= 10 else 2
-    return f"{value:,.{decimals}f} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    unit = ("B", "KiB", "MiB", "GiB", "TiB")[power]
+    if power == 0 or value >= 100:
+        return f"{value:,.0f} {unit}"
+    decimals = 1 if value >= 10 else 2
+    return f"{value:.{decimals}f} {unit}"
 
 
 def bytes_of(spec: ArraySpec) -> int:
     return math.prod(spec.shape) * spec.dtype.itemsize
 
 
-def _observed(index: SceneIndex) -> set[tuple[str, str]]:
-    return {channel for observation in index.program.observations for channel in observation.channels}
+def _physics_compilation_bytes(index: SceneIndex) -> int:
+    size = _COMPILING_MJX
+    if len(collision_pairs(index.model)):
+        size += _COMPILING_MJX_CONTACTS
+    if _reads_forces(index):
+        size = int(size * _COMPILING_FORCES)
+    return size
 
 
 def _reads_forces(index: SceneIndex) -> bool:
     program = index.program
     return (
-        any(channel in ("acceleration", "touching", "force") for _, channel in _observed(index))
+        any(channel in ("acceleration", "touching", "force") for _, channel in program.observed_channels)
         or any(cost.kind == "contact" for _, cost in program.costs)
         or bool(program.task and program.task.fingers)
     )
 
 
-def _tracer_tables(index: SceneIndex) -> int:
-    if not any(isinstance(index.sensors[sensor].probe, RayCaster) for sensor, _ in _observed(index)):
+def _tracer_bytes(index: SceneIndex) -> int:
+    probes = [index.sensors[name].probe for name, _ in index.program.observed_channels]
+    if not any(isinstance(probe, RayCaster) for probe in probes):
         return 0
-    return _TRIANGLE * seen_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata
+    return _TRIANGLE * visible_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata
 
 
-def _world(index: SceneIndex) -> int:
-    model, history, noise, longest = index.model, 0, 0, 0
-    for channel in _observed(index):
-        sensor, spec = index.sensors[channel[0]], channel_spec(index, channel)
-        numbers = math.prod(spec.shape) // (sensor.stack or 1)
-        history += numbers * spec.dtype.itemsize * (sensor.history + 1) if sensor.history else 0
-        drops = isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0 and channel[1] in ("depth", "distance")
-        noise += numbers * (_NOISE * (channel[1] in dict(sensor.noise)) + _DROPOUT * drops)
-        longest = max(longest, sensor.history)
+def _world_bytes(index: SceneIndex) -> int:
+    model = index.model
+    channels = index.program.observed_channels
     state = 4 * (model.nq + 2 * model.nv + model.na + model.nu + 7 * model.nmocap + model.nuserdata)
     observations = sum(bytes_of(observation_spec(index, each)) for each in index.program.observations)
-    copies = _OBSERVATION_COPIES * observations + _HISTORY_COPIES * (history + longest * state) + _STATE_COPIES * state
+    past_states = max((index.sensors[name].history for name, _ in channels), default=0)
+    history = past_states * state + sum(_history_bytes(index, channel) for channel in channels)
+    noise = sum(_noise_bytes(index, channel) for channel in channels)
+    copies = _OBSERVATION_COPIES * observations + _HISTORY_COPIES * history + _STATE_COPIES * state
     return int(_WORLD + copies + noise)
 
 
-def _workspace(model: mujoco.MjModel) -> int:
+def _history_bytes(index: SceneIndex, channel: Channel) -> int:
+    """The readings that are kept for a delay or a stack."""
+    sensor = index.sensors[channel[0]]
+    if not sensor.history:
+        return 0
+    reading = bytes_of(channel_spec(index, channel)) // (sensor.stack or 1)
+    return reading * (sensor.history + 1)
+
+
+def _noise_bytes(index: SceneIndex, channel: Channel) -> int:
+    sensor_name, channel_name = channel
+    sensor = index.sensors[sensor_name]
+    numbers = math.prod(channel_spec(index, channel).shape) // (sensor.stack or 1)
+    per_number = 0
+    if channel_name in dict(sensor.noise):
+        per_number += _NOISE
+    if isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0 and channel_name in ("depth", "distance"):
+        per_number += _DROPOUT
+    return numbers * per_number
+
+
+def _workspace_bytes(model: mujoco.MjModel) -> int:
     """MJX keeps up to four contacts of four rows for every pair of geoms, in dense matrices."""
     rows = 16 * len(collision_pairs(model)) + model.njnt + 6 * model.neq
     return 4 * (rows * (3 * model.nv + 20) + 6 * model.nv**2)

@@ -5,6 +5,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from scenecc._ir.userdata import COLOR_SIZE
 from scenecc._trace import poses
 from scenecc._trace.kernels import layout
 from scenecc._trace.spec import Stage
@@ -16,8 +17,27 @@ _ROLES = (mujoco.mjtTextureRole.mjTEXROLE_RGB.value, mujoco.mjtTextureRole.mjTEX
 
 def rgba_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
     """The material's colour, unless the geom has one of its own."""
-    material, own = model.geom_matid[geom], model.geom_rgba[geom]
-    return model.mat_rgba[material] if material >= 0 and tuple(own) == _DEFAULT_RGBA else own
+    material = model.geom_matid[geom]
+    if material >= 0 and tuple(model.geom_rgba[geom]) == _DEFAULT_RGBA:
+        return model.mat_rgba[material]
+    return model.geom_rgba[geom]
+
+
+def episode_rgba(stage: Stage, geom: int, userdata: np.ndarray) -> np.ndarray:
+    """The color (4,) with one world's random offset, as the kernels add it. It is not clipped."""
+    rgba = rgba_of(stage.model, geom).astype(float)
+    if geom in stage.geom_color_at:
+        address = stage.geom_color_at[geom]
+        rgba[:COLOR_SIZE] += userdata[address : address + COLOR_SIZE]
+    return rgba
+
+
+def is_chosen(stage: Stage, geom: int, userdata: np.ndarray) -> bool:
+    """Whether the geom exists in one world. One that belongs to no choice always does."""
+    if geom not in stage.geom_choice:
+        return True
+    address, option = stage.geom_choice[geom]
+    return bool(userdata[address] == option)
 
 
 def texture_of(model: mujoco.MjModel, geom: int) -> int:

@@ -69,14 +69,14 @@ def _sides(model: mujoco.MjModel, texture: int, height: int, sides: int) -> list
     rgba = np.full((len(stored), height, width, 4), 255, np.uint8)
     rgba[..., :3] = stored[..., :3] if channels >= 3 else stored[..., :1]
     if model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB:
-        rgba[..., :3] = _linear_from_srgb()[rgba[..., :3]]
+        lookup = np.rint(255 * linear_from_srgb(np.arange(256) / 255)).astype(np.uint8)
+        rgba[..., :3] = lookup[rgba[..., :3]]
     if channels == 4:
         rgba[..., 3] = stored[..., 3]
     # As "CMYK", Pillow filters four channels alike. It would weight "RGBA" by alpha, which OpenGL does not.
     return [Image.frombuffer("CMYK", (width, height), rgba[side % len(rgba)].data) for side in range(sides)]
 
 
-def _linear_from_srgb() -> np.ndarray:
-    encoded = np.arange(256) / 255
-    linear = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-    return np.rint(255 * linear).astype(np.uint8)
+def linear_from_srgb(encoded: np.ndarray) -> np.ndarray:
+    """Both run from 0 to 1."""
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)

@@ -1,6 +1,7 @@
 """The triangles of geoms that are not primitives, and what shading needs of each."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -9,18 +10,32 @@ from scenecc._trace import poses
 from scenecc._trace.kernels import layout
 from scenecc._trace.spec import Stage
 
-_CREASE_COSINE = 0.8  # where a vertex normal is further than this from its face's, MuJoCo draws the face's
+CREASE_COSINE = 0.8  # where a vertex normal is further than this from its face's, MuJoCo draws the face's
+
+
+class Indexed(NamedTuple):
+    """An attribute that has indices of its own, so that a vertex can have another value in each face."""
+
+    values: np.ndarray
+    """(n, width)."""
+    indices: np.ndarray
+    """(faces, 3), into `values`."""
+
+    def per_face_vertex(self) -> np.ndarray:
+        """(3 * faces, width)."""
+        return self.values[self.indices.ravel()]
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """Each attribute is a table, with indices into it for the corners of each face."""
-
     vertices: np.ndarray
+    """(vertices, 3)."""
     faces: np.ndarray
-    normals: tuple[np.ndarray, np.ndarray]
-    uv: tuple[np.ndarray, np.ndarray] | None = None
+    """(faces, 3), into `vertices`."""
+    normals: Indexed
+    uv: Indexed | None = None
     colors: np.ndarray | None = None
+    """uint8 (vertices, 3)."""
 
 
 def is_triangulated(model: mujoco.MjModel, geom: int) -> bool:
@@ -35,12 +50,16 @@ def mesh_id(model: mujoco.MjModel, geom: int) -> int:
 
 
 def mesh_in_body(stage: Stage, geom: int) -> Mesh:
+    """A mesh or height field, as float32 in its body's frame."""
     model = stage.model
-    number = mesh_id(model, geom)
-    mesh = _mesh(stage, number) if number >= 0 else _height_field(model, model.geom_dataid[geom])
+    if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_HFIELD:
+        mesh = _height_field(model, model.geom_dataid[geom])
+    else:
+        mesh = _mesh(stage, mesh_id(model, geom))
     pose = poses.geom_frame(model, geom)
-    normals = (mesh.normals[0] @ pose[:3]).astype(np.float32), mesh.normals[1]
-    return Mesh(poses.apply(pose, mesh.vertices).astype(np.float32), mesh.faces, normals, mesh.uv, mesh.colors)
+    vertices = poses.apply(pose, mesh.vertices).astype(np.float32)
+    normals = (mesh.normals.values @ pose[:3]).astype(np.float32)
+    return Mesh(vertices, mesh.faces, Indexed(normals, mesh.normals.indices), uv=mesh.uv, colors=mesh.colors)
 
 
 def _mesh(stage: Stage, number: int) -> Mesh:
@@ -51,17 +70,20 @@ def _mesh(stage: Stage, number: int) -> Mesh:
         return slice(start, start + getattr(model, f"mesh_{name}num")[number])
 
     faces = rows("face")
-    has_uv = model.mesh_texcoordadr[number] >= 0
+    uv = None
+    if model.mesh_texcoordadr[number] >= 0:
+        uv = Indexed(model.mesh_texcoord[rows("texcoord")], model.mesh_facetexcoord[faces])
     return Mesh(
-        model.mesh_vert[rows("vert")],
-        model.mesh_face[faces],
-        (model.mesh_normal[rows("normal")], model.mesh_facenormal[faces]),
-        (model.mesh_texcoord[rows("texcoord")], model.mesh_facetexcoord[faces]) if has_uv else None,
-        stage.vertex_colors.get(number),
+        vertices=model.mesh_vert[rows("vert")],
+        faces=model.mesh_face[faces],
+        normals=Indexed(model.mesh_normal[rows("normal")], model.mesh_facenormal[faces]),
+        uv=uv,
+        colors=stage.vertex_colors.get(number),
     )
 
 
 def _quads(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
+    """Faces (2 * quads, 3), from the vertices around each quad."""
     return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
 
 
@@ -75,20 +97,21 @@ def _height_field(model: mujoco.MjModel, number: int) -> Mesh:
     grid = np.arange(rows * columns).reshape(rows, columns)
     surface = _quads(grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1])
 
-    rim = np.concatenate([grid[0, :-1], grid[:-1, -1], grid[-1, :0:-1], grid[:0:-1, 0]])  # anticlockwise from above
+    rim = np.concatenate([grid[0, :-1], grid[:-1, -1], grid[-1, :0:-1], grid[:0:-1, 0]])  # counterclockwise from above
     below = len(top) + np.arange(len(rim))
     walls = _quads(below, np.roll(below, -1), np.roll(rim, -1), rim)
     underside = np.column_stack([np.full(len(rim), below[-1] + 1), np.roll(below, -1), below])
     # `mj_ray` sees the top of the base from inside. It is sunk a little, to stay hidden where the surface is at zero.
     lid = _quads(*(below[-1] + 2 + np.arange(4)[::-1]))
-    lid_corners = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) * (half_x, half_y, -min(1e-4, base / 2))
-    vertices = np.vstack([top, top[rim] * (1, 1, 0) - (0, 0, base), (0, 0, -base), lid_corners])
+    lid_vertices = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)]) * (half_x, half_y, -min(1e-4, base / 2))
+    vertices = np.vstack([top, top[rim] * (1, 1, 0) - (0, 0, base), (0, 0, -base), lid_vertices])
 
     slope_y, slope_x = np.gradient(z, ys, xs)
     normals = np.stack([-slope_x, -slope_y, np.ones_like(z)], axis=-1).reshape(-1, 3)
     normals = np.vstack([_unit(normals), np.zeros(3)])  # a zero normal is replaced by the face's
     flat = np.vstack([walls, underside, lid])
-    return Mesh(vertices, np.vstack([surface, flat]), (normals, np.vstack([surface, np.full_like(flat, len(top))])))
+    normal_indices = np.vstack([surface, np.full_like(flat, len(top))])
+    return Mesh(vertices, np.vstack([surface, flat]), Indexed(normals, normal_indices))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -96,16 +119,16 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def shading_records(mesh: Mesh, faces: slice) -> np.ndarray:
-    """One row, as `layout` describes it, for each of the faces."""
-    corners = mesh.vertices[mesh.faces[faces]]
-    records = np.zeros((len(corners), layout.TRIANGLE_WORDS), np.float32)
+    """float32 (faces, TRIANGLE_WORDS), as `layout` describes a row."""
+    vertices = mesh.vertices[mesh.faces[faces]]
+    records = np.zeros((len(vertices), layout.TRIANGLE_WORDS), np.float32)
     words = records.view(np.int32)
-    doubled_area = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).astype(np.float64)
+    doubled_area = np.cross(vertices[:, 1] - vertices[:, 0], vertices[:, 2] - vertices[:, 0]).astype(np.float64)
     facing = _unit(doubled_area).astype(np.float32)
     records[:, layout.TRIANGLE_FACING :][:, :3] = facing
 
-    normals = mesh.normals[0][mesh.normals[1][faces]]
-    smooth = np.einsum("fci,fi->fc", normals, facing) >= _CREASE_COSINE
+    normals = mesh.normals.values[mesh.normals.indices[faces]]
+    smooth = np.einsum("fci,fi->fc", normals, facing) >= CREASE_COSINE
     fields = np.rint(511 * np.where(smooth[..., None], normals, facing[:, None])).astype(np.int32) & 1023
     words[:, layout.TRIANGLE_NORMALS :][:, :3] = fields[..., 0] | fields[..., 1] << 10 | fields[..., 2] << 20
 
@@ -113,7 +136,7 @@ def shading_records(mesh: Mesh, faces: slice) -> np.ndarray:
         colors = mesh.colors[mesh.faces[faces]].astype(np.int32)
         words[:, layout.TRIANGLE_COLORS :][:, :3] = colors[..., 0] | colors[..., 1] << 8 | colors[..., 2] << 16
     if mesh.uv is not None:
-        uv = mesh.uv[0][mesh.uv[1][faces]]
+        uv = mesh.uv.values[mesh.uv.indices[faces]]
         uv[:, 1:] -= uv[:, :1]
         uv_area = np.abs(uv[:, 1, 0] * uv[:, 2, 1] - uv[:, 1, 1] * uv[:, 2, 0])
         area = np.maximum(np.einsum("fi,fi->f", doubled_area, facing), 1e-30)

@@ -18,27 +18,34 @@ from PIL import Image
 from scenecc._diagnostics import file_error
 
 _SHORTEST_GIF_FRAME = 0.02  # browsers show a shorter one for a tenth of a second
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_FILTER_UP = 2
 
 
-def gif_stride(seconds_a_step: float) -> int:
+def gif_stride(step_seconds: float) -> int:
     """How many steps a GIF's frame must span to play in real time."""
-    return max(1, math.ceil(_SHORTEST_GIF_FRAME / seconds_a_step - 1e-9))
+    return max(1, math.ceil(_SHORTEST_GIF_FRAME / step_seconds - 1e-9))
 
 
-def encode_film(frames: Iterator[np.ndarray], suffix: str, seconds_a_frame: float) -> bytes:
-    return {".gif": _gif, ".mp4": _mp4, ".png": _png, ".apng": _png}[suffix](frames, seconds_a_frame)
+def encode_video(frames: Iterator[np.ndarray], suffix: str, frame_seconds: float) -> bytes:
+    """Each frame is uint8 (height, width, 3), and `suffix` is a file's extension."""
+    encoders = {".gif": _gif, ".mp4": _mp4, ".png": _animated_png, ".apng": _animated_png}
+    return encoders[suffix](frames, frame_seconds)
 
 
-def _gif(frames: Iterator[np.ndarray], seconds_a_frame: float) -> bytes:
-    (first, *rest), buffer = map(_with_palette, frames), io.BytesIO()
+def _gif(frames: Iterator[np.ndarray], frame_seconds: float) -> bytes:
+    first, *rest = map(_with_palette, frames)
     # A GIF counts in hundredths of a second. Rounding each frame's end keeps the total true.
-    durations = (10 * np.diff(np.round(100 * seconds_a_frame * np.arange(len(rest) + 2)))).astype(int).tolist()
-    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations if rest else durations[0], loop=0)
+    boundaries = np.round(100 * frame_seconds * np.arange(len(rest) + 2))
+    milliseconds = (10 * np.diff(boundaries)).astype(int).tolist()
+    duration = milliseconds if rest else milliseconds[0]
+    buffer = io.BytesIO()
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
     return buffer.getvalue()
 
 
 def _with_palette(pixels: np.ndarray) -> Image.Image:
-    """Exact if there are at most 256 colours."""
+    """Exact if there are at most 256 colors."""
     image = Image.fromarray(pixels)
     if image.getcolors(256) is None:
         return image.quantize(256, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
@@ -48,35 +55,53 @@ def _with_palette(pixels: np.ndarray) -> Image.Image:
     return image
 
 
-def _png(frames: Iterator[np.ndarray], seconds_a_frame: float) -> bytes:
-    """Pillow would merge equal neighbours, and frame numbers would no longer be steps."""
-    delay = Fraction(seconds_a_frame).limit_denominator(max(1, int(65535 / max(seconds_a_frame, 1))))
-    chunks, numbers = list[tuple[bytes, bytes]](), itertools.count()
+def _animated_png(frames: Iterator[np.ndarray], frame_seconds: float) -> bytes:
+    """Pillow would merge equal neighbors, and frame numbers would no longer be steps."""
+    largest_denominator = max(1, int(65535 / max(frame_seconds, 1)))  # both parts must fit in 16 bits
+    delay = Fraction(frame_seconds).limit_denominator(largest_denominator)
+    sequence = itertools.count()
+    chunks: list[bytes] = []
     for pixels in frames:
         height, width, _ = pixels.shape
-        rows = pixels.reshape(height, -1)
-        from_above = np.diff(rows, axis=0, prepend=np.zeros_like(rows[:1]))  # PNG's filter 2
-        content = zlib.compress(np.insert(from_above, 0, 2, axis=1).tobytes())
-        control = struct.pack(">5I2H2B", next(numbers), width, height, 0, 0, *delay.as_integer_ratio(), 0, 0)
-        picture = (b"fdAT", struct.pack(">I", next(numbers)) + content) if chunks else (b"IDAT", content)
-        chunks += [(b"fcTL", control), picture]
-    size = b"IHDR", struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0)
-    chunks = [size, (b"acTL", struct.pack(">2I", len(chunks) // 2, 0)), *chunks, (b"IEND", b"")]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data)) for kind, data in chunks
-    )
+        is_first = not chunks
+        control = struct.pack(">5I2H2B", next(sequence), width, height, 0, 0, *delay.as_integer_ratio(), 0, 0)
+        chunks.append(_png_chunk(b"fcTL", control))
+        if is_first:
+            chunks.append(_png_chunk(b"IDAT", _png_rows(pixels)))
+        else:
+            chunks.append(_png_chunk(b"fdAT", struct.pack(">I", next(sequence)) + _png_rows(pixels)))
+    header = _png_chunk(b"IHDR", struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0))
+    animation = _png_chunk(b"acTL", struct.pack(">2I", len(chunks) // 2, 0))
+    return b"".join([_PNG_SIGNATURE, header, animation, *chunks, _png_chunk(b"IEND", b"")])
 
 
-def _mp4(frames: Iterator[np.ndarray], seconds_a_frame: float) -> bytes:
+def _png_rows(pixels: np.ndarray) -> bytes:
+    """Each row as its difference from the one above, compressed."""
+    rows = pixels.reshape(len(pixels), -1)
+    differences = np.diff(rows, axis=0, prepend=np.zeros_like(rows[:1]))
+    return zlib.compress(np.insert(differences, 0, _PNG_FILTER_UP, axis=1).tobytes())
+
+
+def _png_chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def _with_even_sides(pixels: np.ndarray) -> np.ndarray:
+    """H.264, as players know it, needs them."""
+    height, width, _ = pixels.shape
+    return np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+
+
+def _mp4(frames: Iterator[np.ndarray], frame_seconds: float) -> bytes:
     from imageio_ffmpeg import get_ffmpeg_exe
 
-    # H.264 as players know it needs even sides.
-    even = (np.pad(each, ((0, len(each) % 2), (0, each.shape[1] % 2), (0, 0)), "edge") for each in frames)
+    even = map(_with_even_sides, frames)
     first = next(even)
-    source = f"-f rawvideo -pix_fmt rgb24 -s {first.shape[1]}x{len(first)} -r {1 / seconds_a_frame:.6f} -i -"
+    height, width, _ = first.shape
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {1 / frame_seconds:.6f} -i -"
     target = "-c:v libx264 -crf 16 -pix_fmt yuv420p -movflags +faststart"
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
-        path = Path(folder, "film.mp4")
+        path = Path(folder, "video.mp4")
         command = [get_ffmpeg_exe(), "-v", "error", *source.split(), *target.split(), str(path)]
         with (
             contextlib.suppress(BrokenPipeError),

@@ -1,23 +1,27 @@
 """What a run used, and what it could have used."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
-
-from scenecc._memory.available import process_bytes
+import psutil
 
 
 def peak_host_bytes() -> int | None:
-    if sys.platform == "linux":  # there, `getrusage` includes the parent's peak
-        return process_bytes("VmHWM") or None
+    """This process's peak resident memory, which psutil gives only on Windows. None if the system does not say."""
     if sys.platform == "win32":
-        return None
+        return psutil.Process().memory_info().peak_wset
+    if sys.platform == "linux":  # there, `getrusage` includes the parent's peak
+        found = re.search(rb"^VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_bytes(), re.MULTILINE)
+        return 1024 * int(found[1]) if found else None
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def peak_device_bytes() -> int | None:
@@ -29,10 +33,9 @@ def idle_gpu_advice() -> str | None:
     """The fault and its remedy, if the machine has an NVIDIA GPU and JAX runs on the CPU."""
     if jax.default_backend() != "cpu" or (gpu := _nvidia_gpu()) is None:
         return None
-    platforms, visible = os.environ.get("JAX_PLATFORMS"), os.environ.get("CUDA_VISIBLE_DEVICES")
-    if platforms:
+    if platforms := os.environ.get("JAX_PLATFORMS"):
         remedy = f"unset JAX_PLATFORMS, which is `{platforms}`"
-    elif visible in ("", "-1"):
+    elif os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         remedy = "unset CUDA_VISIBLE_DEVICES, which hides it"
     else:
         remedy = 'install JAX for CUDA with `pip install -U "jax[cuda12]"`, and scenecc with its `cuda` extra'

@@ -1,6 +1,7 @@
 """What a recording says of its scene, and whether that is the scene at hand."""
 
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 import scenecc
 from scenecc._diagnostics import Diagnostic, file_error, quoted
-from scenecc._ir.program import RayCaster
+from scenecc._ir.program import Program, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import POSITIONS, SceneIndex
 
@@ -31,29 +32,34 @@ def describe(compiled: Compiled) -> dict[str, Any]:
     }
 
 
-def past_length(index: SceneIndex) -> int:
+def history_length(index: SceneIndex) -> int:
     """How many simulator states a snapshot holds for delays and stacks."""
-    observed = {sensor for observation in index.program.observations for sensor, _ in observation.channels}
-    history = max((index.sensors[name].history for name in observed), default=0)
-    return history and history + 1
+    longest = max((index.sensors[name].history for name, _ in index.program.observed_channels), default=0)
+    return longest + 1 if longest else 0
 
 
 def _layout(index: SceneIndex) -> dict[str, Any]:
     """What each number of the state means."""
-    model, program = index.model, index.program
-    casters = [(sensor.name, sensor.probe.address) for sensor in program.sensors if isinstance(sensor.probe, RayCaster)]
-    drawn = [
-        *((each.address, f"{each.kind} {'/'.join(map(str, each.value.at))}") for each in program.variations),
-        *((light.address, f"light {light.name}") for light in program.lights),
-        *((address, f"sensor {name}") for name, address in casters if address is not None),
-    ]
+    model = index.model
     return {
         "joints": [[model.joint(joint).name, POSITIONS[kind]] for joint, kind in enumerate(model.jnt_type)],
         "movable bodies": [model.body(body).name for body in np.flatnonzero(model.body_mocapid >= 0)],
         "actuators": list(index.actuator_ids),
-        "random values": [list(each) for each in sorted(drawn)],
-        "past states": past_length(index),
+        "random values": [list(block) for block in sorted(_userdata_blocks(index.program))],
+        "past states": history_length(index),
     }
+
+
+def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
+    """The address of each block, and what it randomizes."""
+    for randomization in program.variations:
+        key_path = "/".join(map(str, randomization.value.at))
+        yield randomization.address, f"{randomization.kind} {key_path}"
+    for light in program.lights:
+        yield light.address, f"light {light.name}"
+    for sensor in program.sensors:
+        if isinstance(sensor.probe, RayCaster) and sensor.probe.address is not None:
+            yield sensor.probe.address, f"sensor {sensor.name}"
 
 
 def check_same_scene(compiled: Compiled, recorded: dict[str, Any], path: Path) -> tuple[Diagnostic, ...]:
@@ -61,9 +67,9 @@ def check_same_scene(compiled: Compiled, recorded: dict[str, Any], path: Path) -
     own = describe(compiled)
     if recorded["fingerprint"] == own["fingerprint"]:
         return ()
-    then = recorded["made_with"]
+    versions = recorded["made_with"]
     changes = ", ".join(
-        f"{name} {then[name]} (now {now})" for name, now in own["made_with"].items() if then[name] != now
+        f"{name} {versions[name]} (now {now})" for name, now in own["made_with"].items() if versions[name] != now
     )
     moved = ", ".join(part for part, value in own["layout"].items() if recorded["layout"][part] != value)
     if recorded["source"] != own["source"] or not changes:

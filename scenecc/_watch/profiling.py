@@ -15,8 +15,8 @@ from scenecc._runtime.env import VectorEnv
 from scenecc._runtime.state import State
 
 FLAGS = ("diverged", "layout_failed", "contact_overflow")
-_PERSISTENCE = 0.9  # of an action from one step to the next; independent draws would only shake a robot
-_SECONDS_A_PART = 0.2
+_PERSISTENCE = 0.9  # of an action from one step to the next; independent samples would only shake a robot
+_SECONDS_PER_PART = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,37 +27,52 @@ class Profile:
     episodes: int
     flagged: dict[str, np.ndarray]
     """For each of FLAGS, the worlds that ever raised it."""
-    last: tuple[State, np.ndarray]
+    last_state: State
+    last_action: np.ndarray
 
 
 def random_actions(envs: VectorEnv, seed: int) -> Iterator[np.ndarray]:
-    random, shape = np.random.default_rng(seed), (envs.num_envs, len(envs._engine.controls.names))
+    """Smooth noise without end, each float32 (worlds, actions) within [-1, 1]."""
+    random = np.random.default_rng(seed)
+    shape = envs.num_envs, len(envs._engine.controls.names)
     action = np.zeros(shape)
     while True:
         action = np.clip(_PERSISTENCE * action + random.uniform(-0.4, 0.4, shape), -1, 1)
         yield action.astype(np.float32)
 
 
-def profile_batch(envs: VectorEnv, steps: int, seed: int, watch: Callable[[int, State], object]) -> Profile:
-    """`watch` is given the first state and each later one, outside the timed part."""
+def profile_batch(envs: VectorEnv, steps: int, seed: int, on_step: Callable[[int, State], object]) -> Profile:
+    """`on_step` is given the first state and each later one, outside the timed part."""
     start = time.perf_counter()
-    state, actions = envs.reset(jax.random.key(seed)), random_actions(envs, seed)
+    state = envs.reset(jax.random.key(seed))
+    actions = random_actions(envs, seed)
     action = next(actions)
     step = envs._step.lower(jax.block_until_ready(state), action).compile()
-    compile_seconds, stepping, episodes = time.perf_counter() - start, 0.0, 0
+    compile_seconds = time.perf_counter() - start
     jax.block_until_ready(step(state, action))  # the first call also starts threads and makes buffers
-    flagged = {name: np.array(state.metrics[name]) for name in FLAGS}
-    watch(0, state)
+
+    total_seconds = 0.0
+    episodes = 0
+    flags = {name: np.array(state.metrics[name]) for name in FLAGS}
+    on_step(0, state)
     for done in range(1, steps + 1):
-        action, start = next(actions), time.perf_counter()
+        action = next(actions)
+        start = time.perf_counter()
         state = jax.block_until_ready(step(state, action))
-        stepping += time.perf_counter() - start
-        episodes += int((np.asarray(state.terminated) | np.asarray(state.truncated)).sum())
-        for name, worlds in flagged.items():
-            worlds |= np.asarray(state.metrics[name])
-        watch(done, state)
-    found = {name: np.flatnonzero(worlds) for name, worlds in flagged.items()}
-    return Profile(compile_seconds, stepping / steps, episodes, found, (state, action))
+        total_seconds += time.perf_counter() - start
+        ended = np.asarray(state.terminated) | np.asarray(state.truncated)
+        episodes += int(ended.sum())
+        for name, raised in flags.items():
+            raised |= np.asarray(state.metrics[name])
+        on_step(done, state)
+    return Profile(
+        compile_seconds=compile_seconds,
+        step_seconds=total_seconds / steps,
+        episodes=episodes,
+        flagged={name: np.flatnonzero(raised) for name, raised in flags.items()},
+        last_state=state,
+        last_action=action,
+    )
 
 
 def time_parts(engine: Engine, state: State, action: np.ndarray) -> Iterator[tuple[str, float]]:
@@ -69,20 +84,21 @@ def time_parts(engine: Engine, state: State, action: np.ndarray) -> Iterator[tup
             engine.controls.apply(state.data, action), state._episode.starts, state._episode.steps
         )
 
-    yield "physics", _seconds(physics, state, action)
+    yield "physics", _median_seconds(physics, state, action)
     for name in dict.fromkeys(sensor for sensor, _ in senses.observed):
 
         def sensor(state: State, name: str = name) -> Any:
             channels = [channel for channel in senses.observed if channel[0] == name]
             return senses.read(senses.moment(state.data), channels, state._episode.key)
 
-        yield f"sensor {name}", _seconds(sensor, state)
+        yield f"sensor {name}", _median_seconds(sensor, state)
 
 
-def _seconds(function: Callable[..., Any], *arguments: Any) -> float:
-    batched, times = jax.jit(jax.vmap(function)), list[float]()
+def _median_seconds(function: Callable[..., Any], *arguments: Any) -> float:
+    batched = jax.jit(jax.vmap(function))
+    times: list[float] = []
     jax.block_until_ready(batched(*arguments))
-    while len(times) < 2 or sum(times) < _SECONDS_A_PART:
+    while len(times) < 2 or sum(times) < _SECONDS_PER_PART:
         start = time.perf_counter()
         jax.block_until_ready(batched(*arguments))
         times.append(time.perf_counter() - start)

@@ -22,12 +22,11 @@ class Recorder:
     """From `scene.recorder`. It keeps steps in memory, and writes the file when it closes, even after an exception."""
 
     def __init__(self, compiled: Compiled, path: Path, worlds: Iterable[int] | None) -> None:
-        self._compiled, self._path = compiled, path
-        self._worlds = None if worlds is None else [operator.index(world) for world in worlds]
-        if (wanted := self._worlds) is not None and (not wanted or min(wanted) < 0 or len(set(wanted)) < len(wanted)):
-            raise ValueError(f"`worlds` must list different indices into the batch, such as range(4), not {wanted}")
+        self._compiled = compiled
+        self._path = path
+        self._worlds = None if worlds is None else _checked_worlds(worlds)
         self._chunks: list[Arrays] = []
-        self._form: object = None
+        self._signature: object = None
         self._closed = False
         _check_writable(path)
 
@@ -54,7 +53,8 @@ class Recorder:
             raise ValueError(f"no step was added, so `{self._path}` was not written")
         steps = {name: np.concatenate([chunk[name] for chunk in self._chunks]) for name in self._chunks[0]}
         write_recording(self._compiled, self._path, steps, self._worlds)
-        self._closed, self._chunks = True, []
+        self._closed = True
+        self._chunks = []
 
     def _append(self, given: State | Snapshot, *, stacked: bool) -> None:
         if self._closed:
@@ -63,21 +63,39 @@ class Recorder:
         leading = snapshots.check(self._compiled, snapshot)
         if any(isinstance(value, jax.core.Tracer) for value in snapshot.values()):
             raise TypeError("a recorder works outside jit and scan; return env.snapshot(state), and `extend` with that")
-        steps, batch = (leading[0], leading[1:]) if stacked and leading else (1, leading)
-        if len(batch) > 1 or (stacked and not leading):
-            raise ValueError(f"`add` takes one step and `extend` a stack of them, and these have the axes {leading}")
-        size = batch[0] if batch else 1
-        arrays = {name: np.asarray(value) for name, value in snapshot.items()}
-        form = size, {name: (array.shape[len(leading) :], array.dtype) for name, array in arrays.items()}
-        if self._form not in (None, form):
+        steps, batch_size = _steps_and_worlds(leading, stacked=stacked)
+        arrays = {}
+        for name, value in snapshot.items():
+            array = np.asarray(value)
+            arrays[name] = array.reshape(steps, batch_size, *array.shape[len(leading) :])
+
+        signature = {name: (array.shape[1:], array.dtype) for name, array in arrays.items()}
+        if self._signature not in (None, signature):
             raise ValueError("every step of a recording must have the same number of worlds, and the same task")
-        worlds = self._worlds or list(range(size))
-        if max(worlds) >= size:
-            raise ValueError(f"there is no world {max(worlds)} in a batch of {size}")
-        self._form, self._worlds = form, worlds
+        worlds = self._worlds or list(range(batch_size))
+        if max(worlds) >= batch_size:
+            raise ValueError(f"there is no world {max(worlds)} in a batch of {batch_size}")
+        self._signature = signature
+        self._worlds = worlds
         if steps:
-            shaped = {name: array.reshape(steps, size, *array.shape[len(leading) :]) for name, array in arrays.items()}
-            self._chunks.append({name: array[:, worlds] for name, array in shaped.items()})
+            self._chunks.append({name: array[:, worlds] for name, array in arrays.items()})
+
+
+def _checked_worlds(worlds: Iterable[int]) -> list[int]:
+    indices = [operator.index(world) for world in worlds]
+    if not indices or min(indices) < 0 or len(set(indices)) < len(indices):
+        raise ValueError(f"`worlds` must list different indices into the batch, such as range(4), not {indices}")
+    return indices
+
+
+def _steps_and_worlds(leading: tuple[int, ...], *, stacked: bool) -> tuple[int, int]:
+    """From a snapshot's leading axes. A stack has one for steps, and a batch has one for worlds."""
+    axes = leading if stacked else (1, *leading)
+    if len(axes) == 1:
+        return axes[0], 1
+    if len(axes) == 2:
+        return axes[0], axes[1]
+    raise ValueError(f"`add` takes one step and `extend` a stack of them, and these have the axes {leading}")
 
 
 def _check_writable(path: Path) -> None:

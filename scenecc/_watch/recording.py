@@ -17,12 +17,14 @@ from scenecc._files import write_atomically
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots
 from scenecc._runtime.data import FIELDS, initial_data
-from scenecc._watch.identity import check_same_scene, describe, past_length
+from scenecc._watch.identity import check_same_scene, describe, history_length
 
-FORMAT, VERSION = "scenecc-recording", 1
+FORMAT = "scenecc-recording"
+VERSION = 1
 Arrays = dict[str, np.ndarray]
 
-_HEADER, _PREFIX = "header", "snapshot/"
+_HEADER = "header"
+_PREFIX = "snapshot/"
 _ZIP_START = b"PK\x03\x04"
 # What zipfile, NumPy and json raise on bad bytes, and what a header of the wrong shape raises when it is used.
 _DAMAGE = (
@@ -34,6 +36,7 @@ _DAMAGE = (
 @dataclass(frozen=True)
 class Recording:
     snapshots: Arrays
+    """Each is (steps, worlds, ...)."""
     worlds: tuple[int, ...]
     """The index that each had in its batch."""
     warnings: tuple[Diagnostic, ...]
@@ -42,17 +45,25 @@ class Recording:
         return len(self.snapshots["steps"])
 
     def at(self, step: int, worlds: Sequence[int]) -> Arrays:
+        """One step of some worlds, each array (len(worlds), ...)."""
         columns = [self.worlds.index(world) for world in worlds]
         return {name: array[step, columns] for name, array in self.snapshots.items()}
 
     def of_world(self, world: int) -> list[Arrays]:
+        """One world's snapshot at each step, without leading axes."""
         column = self.worlds.index(world)
         return [{name: array[step, column] for name, array in self.snapshots.items()} for step in range(len(self))]
 
 
-def opening_snapshot(compiled: Compiled) -> Arrays:
+def step_seconds(compiled: Compiled) -> float:
+    """The simulated time from one snapshot to the next."""
+    return compiled.program.substeps * compiled.model.opt.timestep
+
+
+def initial_snapshot(compiled: Compiled) -> Arrays:
     """One world in the `initial` state, with the entries that every snapshot has."""
-    data, past = initial_data(compiled.model), past_length(compiled.index)
+    data = initial_data(compiled.model)
+    past = history_length(compiled.index)
     fields = {name: np.asarray(getattr(data, name)) for name in FIELDS}
     return {
         "key": np.zeros(2, np.uint32),
@@ -90,19 +101,18 @@ def read_recording(compiled: Compiled, path: Path) -> Recording:
     try:
         with file:
             if file.read(len(_ZIP_START)) != _ZIP_START:
-                raise _foreign(path)
+                raise _not_a_recording(path)
             file.seek(0)
             return _read_archive(compiled, np.load(file, allow_pickle=False), path)
     except SceneError:
         raise
     except _DAMAGE as error:
-        message = (
-            f"the recording is damaged: {f'an entry is missing ({error})' if isinstance(error, KeyError) else error}"
-        )
+        cause = f"an entry is missing ({error})" if isinstance(error, KeyError) else str(error)
+        message = f"the recording is damaged: {cause}"
         raise file_error(path, "damaged-recording", message, "copy or record it again") from None
 
 
-def _foreign(path: Path) -> SceneError:
+def _not_a_recording(path: Path) -> SceneError:
     remedy = "name a file written by `scenecc run --record` or by `scene.recorder`"
     return file_error(path, "not-a-recording", f"`{path}` is not a recording", remedy)
 
@@ -110,7 +120,7 @@ def _foreign(path: Path) -> SceneError:
 def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: Path) -> Recording:
     text = archive[_HEADER].tobytes() if _HEADER in archive else b""
     if FORMAT.encode() not in text or (header := json.loads(text))["format"] != FORMAT:
-        raise _foreign(path)
+        raise _not_a_recording(path)
     if header["version"] != VERSION:
         message = f"the recording's version is {header['version']}, and this release reads version {VERSION}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
@@ -120,11 +130,17 @@ def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: P
     leading = len(arrays["steps"]), len(worlds)
     if 0 in leading:
         raise ValueError("it is empty")
-    wanted = opening_snapshot(compiled)
-    for name in wanted | arrays:
+    _check_arrays(arrays, leading, initial_snapshot(compiled))
+    arrays["scene"] = np.tile(snapshots._mark(compiled), (*leading, 1))
+    return Recording(arrays, worlds, warnings)
+
+
+def _check_arrays(arrays: Arrays, leading: tuple[int, int], required: Arrays) -> None:
+    """Every array must have the `leading` axes. Those in `required` must be there, with its shapes and types."""
+    for name in required | arrays:
         found = arrays[name]
-        like = wanted.get(name, np.empty(found.shape[2:], found.dtype))
-        same_type = found.dtype == like.dtype or found.dtype.kind == like.dtype.kind == "f"
-        if found.shape != leading + like.shape or not same_type:
-            raise ValueError(f"`{name}` is {found.dtype} {found.shape}, and not {like.dtype} {leading + like.shape}")
-    return Recording(arrays | {"scene": np.tile(snapshots._mark(compiled), (*leading, 1))}, worlds, warnings)
+        expected = required.get(name, np.empty(found.shape[2:], found.dtype))
+        shape = leading + expected.shape
+        same_type = found.dtype == expected.dtype or found.dtype.kind == expected.dtype.kind == "f"
+        if found.shape != shape or not same_type:
+            raise ValueError(f"`{name}` is {found.dtype} {found.shape}, and not {expected.dtype} {shape}")

@@ -1,11 +1,12 @@
 """Computes sensors' readings again from snapshots."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import jax
 import numpy as np
 
+from scenecc._images import to_image
 from scenecc._ir.program import Observation, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
@@ -15,50 +16,68 @@ from scenecc._runtime.sensors.history import History
 from scenecc._runtime.sensors.pipeline import SensorPipeline
 from scenecc._watch.recording import Arrays
 
+SensorChannel = tuple[Sensor, str]
+
 
 def without_noise(sensor: Sensor) -> Sensor:
     """Without noise, dropout, delay or stacking."""
-    probe = dataclasses.replace(sensor.probe, dropout=0.0) if isinstance(sensor.probe, RayCaster) else sensor.probe
+    probe = sensor.probe
+    if isinstance(probe, RayCaster):
+        probe = dataclasses.replace(probe, dropout=0.0)
     return dataclasses.replace(ideal(sensor), probe=probe, noise=())
 
 
 def is_observed(index: SceneIndex, sensor: Sensor) -> bool:
     """Whether a policy reads this very sensor. It does not read a resized copy."""
-    names = {name for observation in index.program.observations for name, _ in observation.channels}
+    names = {name for name, _ in index.program.observed_channels}
     return sensor.name in names and sensor == index.sensors[sensor.name]
 
 
-class Replayer:
-    """Reads an observed sensor as the policy did, giving the newest frame of a stack, and any other flawlessly."""
+def observing_only(compiled: Compiled, channels: Mapping[str, SensorChannel]) -> Compiled:
+    """The same scene with one observation for each of these channels, under its key, and no other."""
+    sensors = {sensor.name: sensor for sensor, _ in channels.values()}
+    observations = [
+        Observation(key, channels=((sensor.name, channel),), joined=False)
+        for key, (sensor, channel) in channels.items()
+    ]
+    return compiled.observing(tuple(sensors.values()), tuple(observations))
 
-    def __init__(self, compiled: Compiled, shown: Iterable[tuple[Sensor, str]]) -> None:
-        self.shown = {
-            f"{sensor.name}.{channel}": (
-                sensor if is_observed(compiled.index, sensor) else without_noise(sensor),
-                channel,
-            )
-            for sensor, channel in shown
-        }
-        sensors = tuple({sensor.name: sensor for sensor, _ in self.shown.values()}.values())
-        wanted = tuple(Observation(name, ((s.name, channel),), False) for name, (s, channel) in self.shown.items())
+
+class Replayer:
+    """Reads an observed sensor as the policy did, giving the newest frame of a stack, and any other without noise."""
+
+    def __init__(self, compiled: Compiled, channels: Iterable[SensorChannel]) -> None:
+        self.channels: dict[str, SensorChannel] = {}
+        """By `sensor.channel`."""
+        for sensor, channel in channels:
+            if not is_observed(compiled.index, sensor):
+                sensor = without_noise(sensor)
+            self.channels[f"{sensor.name}.{channel}"] = sensor, channel
         # The C engine gives contacts and accelerations at once, where MJX would first compile.
-        self._history = History(SensorPipeline(compiled.observing(sensors, wanted), "mujoco", "auto"))
-        self._read = jax.jit(jax.vmap(self._read_one))
+        self._history = History(SensorPipeline(observing_only(compiled, self.channels), "mujoco", "auto"))
+        self._read_batch = jax.jit(jax.vmap(self._read_world))
 
     def __call__(self, batch: Arrays) -> Arrays:
-        """From snapshots with one leading axis to readings, by `sensor.channel`."""
+        """From snapshots (worlds, ...) to readings (worlds, ...), by `sensor.channel`."""
         needed = {
             name: batch[name] for name in batch if name in ("key", "steps") or name.startswith(("data/", "past/"))
         }
-        readings = self._read(needed)
-        return {name: np.asarray(readings[name]) for name in self.shown}
+        readings = self._read_batch(needed)
+        return {key: np.asarray(readings[key]) for key in self.channels}
 
-    def _read_one(self, snapshot: Arrays) -> dict[str, jax.Array]:
-        kept = self._history.longest  # a sensor that is not shown may need more
-        recent = {
-            name: value[len(value) - kept :] if name.startswith("past/") else value for name, value in snapshot.items()
-        }
+    def read_one(self, snapshot: Arrays) -> Arrays:
+        """The same for one world, without the leading axis."""
+        readings = self({name: value[None] for name, value in snapshot.items()})
+        return {key: value[0] for key, value in readings.items()}
+
+    def images(self, readings: Arrays) -> Arrays:
+        """Some of one world's readings, each as uint8 (height, width, 3)."""
+        return {key: to_image(*self.channels[key], reading) for key, reading in readings.items()}
+
+    def _read_world(self, snapshot: Arrays) -> dict[str, jax.Array]:
+        recent = dict(snapshot)
+        for name, value in snapshot.items():
+            if name.startswith("past/"):  # a sensor that is not replayed may have needed more
+                recent[name] = value[len(value) - self._history.longest :]
         readings, _ = snapshots.observe(self._history, recent)
-        return {
-            name: readings[name][-1] if sensor.stack else readings[name] for name, (sensor, _) in self.shown.items()
-        }
+        return {key: readings[key][-1] if sensor.stack else readings[key] for key, (sensor, _) in self.channels.items()}

@@ -27,9 +27,9 @@ def test_new_then_build_then_render(tmp_path):
     assert sorted(path.stem for path in (out / "previews").iterdir()) == ["joints", "lidar", "side", "wrist"]
     assert scenecc.load(out).fingerprint == scenecc.build(SCENES / "tabletop.yaml").fingerprint
     succeeded(run("render", out, "-o", "side.png", "--width", 320, cwd=tmp_path))
-    picture = np.asarray(Image.open(tmp_path / "side.png")).astype(int)
-    assert picture.shape == (240, 320, 3)
-    assert ((picture[..., 0] > 150) & (picture[..., 1] < 50)).sum() > 30  # the red cube
+    image = np.asarray(Image.open(tmp_path / "side.png")).astype(int)
+    assert image.shape == (240, 320, 3)
+    assert ((image[..., 0] > 150) & (image[..., 1] < 50)).sum() > 30  # the red cube
 
     (tmp_path / "tabletop.yaml").write_text("scenecc: 1\nentities: 3")
     assert run("build", "tabletop.yaml", cwd=tmp_path).returncode == 1

@@ -74,7 +74,7 @@ def eventually(condition):
 
 
 def shows_camera(page, pixels):
-    """Whether the first picture, which is enlarged by a whole factor, is exactly these pixels."""
+    """Whether the first image, which is enlarged by a whole factor, is exactly these pixels."""
     content = base64.b64decode(page.locator("img[src^='blob:']").first.evaluate(AS_PNG).partition(",")[2])
     shown = np.asarray(Image.open(io.BytesIO(content)).convert("RGB"))
     zoom = max(len(shown) // len(pixels), 1)
@@ -82,7 +82,7 @@ def shows_camera(page, pixels):
 
 
 def count_in_view(page, *channels):
-    """Pixels of the 3D view in which these colour channels are strong, and the others weak."""
+    """Pixels of the 3D view in which these color channels are strong, and the others weak."""
     pixels = np.asarray(Image.open(io.BytesIO(page.screenshot(clip=SCENE_AREA))).convert("RGB"), int)
     return int((pixels[..., channels].min(axis=-1) > np.delete(pixels, channels, axis=-1).max(axis=-1) + 70).sum())
 

@@ -3,6 +3,7 @@ import sys
 from types import SimpleNamespace
 
 import jax
+import psutil
 import pytest
 from helpers import python, scene, succeeded, written
 
@@ -24,14 +25,15 @@ def offered(make, worlds):
 
 
 def system(root, files):
-    for name, text in {"proc/meminfo": f"MemAvailable: {64 * GIB // 1024} kB\nSwapFree: 0 kB", **files}.items():
+    for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{text}\n")
-    return available.host_room(root)
+    return available.host_available(root)
 
 
+@pytest.mark.slow
 def test_a_batch_that_cannot_fit_is_refused_and_the_largest_is_accepted(monkeypatch):
-    monkeypatch.setattr(check, "host_room", lambda: available.Room(8 * GIB, "free"))
+    monkeypatch.setattr(check, "host_available", lambda: available.Available(8 * GIB, "free"))
     monkeypatch.setattr(check, "_default_device", lambda: jax.devices("cpu")[0])
     built = scene(CAMERA)
     largest = offered(built.vector_env, 10**6)
@@ -53,12 +55,14 @@ def test_each_device_of_a_sharded_batch_holds_its_own_part():
         return check.budgets(scene(CAMERA)._compiled, "mjx", sharding)[-1]
 
     alone, spread = budget([gpu(0, 8 * GIB)], 1), budget([gpu(0, 0), gpu(1, 8 * GIB)], 4)
-    assert (spread.place, spread.room.size) == ("each Example 4000", 8 * GIB)
-    assert spread.largest() == 4 * alone.largest() > 0
-    assert spread.fits(2 * alone.largest()) and not alone.fits(2 * alone.largest())
+    assert (spread.location, spread.available.size) == ("each Example 4000", 8 * GIB)
+    assert spread.largest_batch() == 4 * alone.largest_batch() > 0
+    assert spread.fits(2 * alone.largest_batch()) and not alone.fits(2 * alone.largest_batch())
 
 
-def test_the_tightest_control_group_counts_and_cached_files_do_not(tmp_path):
+def test_the_tightest_control_group_counts_and_cached_files_do_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=64 * GIB, available=60 * GIB))
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=4 * GIB))
     assert system(tmp_path, {}).size == 64 * GIB
     version_2 = {
         "proc/self/cgroup": "0::/job/step",
@@ -67,8 +71,8 @@ def test_the_tightest_control_group_counts_and_cached_files_do_not(tmp_path):
         "sys/fs/cgroup/job/memory.current": 3 * GIB,
         "sys/fs/cgroup/job/memory.stat": f"anon {2 * GIB}\ninactive_file {GIB}",
     }
-    room = system(tmp_path, version_2)
-    assert room.size == 6 * GIB and "cgroup" in room.reason
+    limit = system(tmp_path, version_2)
+    assert limit.size == 6 * GIB and "cgroup" in limit.reason
     version_1 = {
         "proc/self/cgroup": "5:cpu:/other\n4:memory:/docker/1234",
         "sys/fs/cgroup/memory/memory.limit_in_bytes": 4 * GIB,
@@ -77,16 +81,16 @@ def test_the_tightest_control_group_counts_and_cached_files_do_not(tmp_path):
     assert system(tmp_path, version_1).size == 3 * GIB
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 def test_the_largest_batch_under_an_address_limit_really_runs(tmp_path):
     script = """
         import re, resource, sys
-        import scenecc, jax, numpy as np
-        from scenecc._memory.available import process_bytes
+        import scenecc, jax, numpy as np, psutil
 
         scene = scenecc.build(sys.argv[1])
         jax.devices()
-        limit = process_bytes("VmSize") + 2**31
+        limit = psutil.Process().memory_info().vms + 2**31
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
         try:
             scene.vector_env(4096, physics="mujoco")
@@ -104,6 +108,7 @@ def test_the_largest_batch_under_an_address_limit_really_runs(tmp_path):
     assert int(text.split()[-1]) > 500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("channel", "flaws"), [("rgb", {"noise": {"rgb": 3}}), ("depth", {"dropout": 0.1}), ("rgb", {"stack": 4})], ids=str
 )
@@ -114,8 +119,29 @@ def test_a_worlds_predicted_size_is_within_a_quarter_of_xlas_account(channel, fl
     step = envs._step.lower(jax.eval_shape(envs.reset, jax.random.key(0)), jax.numpy.zeros((128, 0))).compile()
     account = step.memory_analysis()
     old_state_new_state_and_scratch = 2 * account.output_size_in_bytes + account.temp_size_in_bytes
-    predicted = 128 * estimate.on_cpu(built._compiled, "mujoco").world
+    predicted = 128 * estimate.on_cpu(built._compiled, "mujoco").per_world
     assert predicted == pytest.approx(old_state_new_state_and_scratch, rel=0.25)
+
+
+def test_mjx_has_a_workspace_only_for_the_worlds_that_it_steps_at_once():
+    balls = {"kind": "object", "shape": {"kind": "sphere", "radius": 0.1}, "count": 4, "place": {"extent": [3, 3]}}
+    footprint = estimate.on_cpu(scene(entities={"ground": {"kind": "floor"}, "balls": balls})._compiled, "mjx")
+    at_once = 200_000 // 24**3
+    assert footprint.workspace > 0
+    assert footprint.batch(1000) == 1000 * footprint.per_world + at_once * footprint.workspace
+
+
+def test_the_peak_outlasts_the_memory_and_is_not_the_parents():
+    script = """
+        import psutil
+        from scenecc._watch.hardware import peak_host_bytes
+
+        before = peak_host_bytes()
+        print(before - psutil.Process().memory_info().rss, len(b"x" * 2**27), peak_host_bytes() - before)
+    """
+    slack, allocated, rise = map(int, succeeded(python("-c", script)).split())
+    assert slack < allocated / 4
+    assert rise == pytest.approx(allocated, rel=0.25)
 
 
 def test_the_commands_say_what_fits(cli, tmp_path, monkeypatch):

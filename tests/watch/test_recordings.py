@@ -176,9 +176,9 @@ def test_a_cut_or_corrupted_file_is_never_misread(run, tmp_path):
 
 
 def test_the_version_1_sample_replays_the_pixels_that_its_policy_saw(cli):
-    text = cli("render", SAMPLE / "scene.yaml", "--replay", SAMPLE / "run.npz", "-o", "film.png")
-    with Image.open("film.png") as film, Image.open(SAMPLE / "seen.png") as sheet:
-        frames, seen = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(film)], np.asarray(sheet)
+    text = cli("render", SAMPLE / "scene.yaml", "--replay", SAMPLE / "run.npz", "-o", "video.png")
+    with Image.open("video.png") as video, Image.open(SAMPLE / "seen.png") as sheet:
+        frames, seen = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(video)], np.asarray(sheet)
     replayed = np.hstack([np.vstack([frame[:, :32], frame[:, -32:]]) for frame in frames])
     assert replayed.shape == seen.shape, text
     # Another processor may round a ray on an edge, or a shade, the other way.

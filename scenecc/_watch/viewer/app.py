@@ -17,13 +17,15 @@ _POLL_SECONDS = 0.2
 _SAMPLED_STEPS = 200
 
 
-class Showing(NamedTuple):
+class Opened(NamedTuple):
+    """A scene as it was last built, and the recording that is replayed in it."""
+
     compiled: Compiled
     warnings: tuple[Diagnostic, ...]
     recording: Recording | None
 
 
-def stamp(path: Path) -> tuple[int, int] | None:
+def file_stamp(path: Path) -> tuple[int, int] | None:
     """Changes when the file is saved."""
     try:
         status = path.stat()
@@ -33,56 +35,59 @@ def stamp(path: Path) -> tuple[int, int] | None:
 
 
 class App:
-    def __init__(self, page: Page, showing: Showing, world: int | None) -> None:
-        self._page, self._showing, self._seeds = page, showing, itertools.count()
+    def __init__(self, page: Page, opened: Opened, world: int | None) -> None:
+        self._page = page
+        self._opened = opened
+        self._seeds = itertools.count()
         self._wants_episode = threading.Event()
         self._world: Any = None
-        if showing.recording:
-            names = [str(each) for each in showing.recording.worlds]
-            self._world = page.server.gui.add_dropdown(
-                "World", names, initial_value=None if world is None else str(world)
-            )
+        if opened.recording:
+            names = [str(each) for each in opened.recording.worlds]
+            initial = names[0] if world is None else str(world)
+            self._world = page.server.gui.add_dropdown("World", names, initial_value=initial)
         else:
-            hint = "Draws an episode, and plays it with random actions."
+            hint = "Samples an episode, and plays it with random actions."
             page.server.gui.add_button("Try an episode", hint=hint).on_click(lambda _: self._wants_episode.set())
-        self._show(showing)
+        self._show(opened)
 
-    def serve(self, path: Path, seen: tuple[int, int] | None, reopen: Callable[[], Showing]) -> None:
+    def serve(self, path: Path, seen: tuple[int, int] | None, reopen: Callable[[], Opened]) -> None:
         """Calls `reopen` whenever the file's stamp changes from `seen`. Only an interruption ends it."""
         world = self._world and self._world.value
         while True:
             time.sleep(_POLL_SECONDS)
-            if (now := stamp(path)) != seen:
+            if (now := file_stamp(path)) != seen:
                 seen = now
                 self._reload(reopen)
             elif self._wants_episode.is_set():
                 self._sample()
                 self._wants_episode.clear()
-            elif self._showing.recording and world != self._world.value:
+            elif self._opened.recording and world != self._world.value:
                 world = self._world.value
-                self._page.set_steps(self._showing.recording.of_world(int(world)))
+                self._page.set_steps(self._opened.recording.of_world(int(world)))
 
-    def _reload(self, reopen: Callable[[], Showing]) -> None:
+    def _reload(self, reopen: Callable[[], Opened]) -> None:
         self._page.report((), "Building...")
         try:
             self._show(reopen())
         except SceneError as error:
             self._page.report(error.diagnostics, "This is the last version that could be shown.")
 
-    def _show(self, showing: Showing) -> None:
-        self._showing, recording = showing, showing.recording
-        if recording:
+    def _show(self, opened: Opened) -> None:
+        self._opened = opened
+        if recording := opened.recording:
             self._world.options = [str(each) for each in recording.worlds]
-        steps = recording.of_world(int(self._world.value)) if recording else ()
-        self._page.set_scene(showing.compiled, steps, play=recording is not None)
-        self._page.report(showing.warnings)
+            self._page.set_scene(opened.compiled, recording.of_world(int(self._world.value)), play=True)
+        else:
+            self._page.set_scene(opened.compiled, play=False)
+        self._page.report(opened.warnings)
 
     def _sample(self) -> None:
-        compiled, warnings, _ = self._showing
+        compiled, warnings, _ = self._opened
         self._page.report(warnings, "Running an episode...")
         length = min(compiled.program.episode_steps, _SAMPLED_STEPS)
         try:
-            self._page.set_steps(list(itertools.islice(sample_episode(compiled, next(self._seeds)), length)), play=True)
+            episode = sample_episode(compiled, next(self._seeds))
+            self._page.set_steps(list(itertools.islice(episode, length)), play=True)
             self._page.report(warnings)
         except ValueError as error:
             self._page.report(warnings, f"The episode cannot be run: {error}")

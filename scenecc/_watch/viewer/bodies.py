@@ -1,6 +1,6 @@
-"""The scene's bodies in the 3D view, with the episode's background and colours."""
+"""The scene's bodies in the 3D view, with the episode's background and colors."""
 
-import dataclasses
+from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -11,48 +11,55 @@ import viser
 from scenecc._link.compiled import Compiled
 from scenecc._link.names import entity_of
 from scenecc._runtime.sensors import raycast
-from scenecc._watch.viewer.glb import Piece, encode_glb
-from scenecc._watch.viewer.pieces import Cutter
+from scenecc._trace.materials import episode_rgba, is_chosen
+from scenecc._watch.viewer.export import GlbExporter
 
 
 @dataclass
 class _Node:
     """The geoms of one body that are shown together. It is sent to the browser when it first shows."""
 
+    name: str
     entity: str
     body: int
-    choice: tuple[int, int] | None
     geoms: list[int]
     handle: viser.GlbHandle | None = None
-    tints: bytes = b""
+    sent_colors: bytes = b""
 
 
 class Bodies:
     def __init__(self, scene: viser.SceneApi, compiled: Compiled) -> None:
-        self._scene, self._stage = scene, raycast._stage(compiled)
-        self._cutter, index = Cutter(self._stage), compiled.index
-        groups: dict[tuple[str, int, tuple[int, int] | None], list[int]] = {}
+        self._scene = scene
+        self._stage = raycast._stage(compiled)
+        self._exporter = GlbExporter(self._stage)
+        index = compiled.index
+        groups = defaultdict(list)
         for geom in np.flatnonzero(index.visible).tolist():
-            owner = entity_of(index.geom_segments[geom]), int(index.model.geom_bodyid[geom])
-            groups.setdefault((*owner, self._stage.geom_choice.get(geom)), []).append(geom)
-        self._nodes = [_Node(*group, geoms) for group, geoms in groups.items()]
+            entity = entity_of(index.geom_segments[geom])
+            body = int(index.model.geom_bodyid[geom])
+            groups[entity, body, self._stage.geom_choice.get(geom)].append(geom)
+        self._nodes = [
+            _Node(name=f"/scene/{number}", entity=entity, body=body, geoms=geoms)
+            for number, ((entity, body, _), geoms) in enumerate(groups.items())
+        ]
         self.entities = sorted({node.entity for node in self._nodes})
 
     def draw(self, data: mujoco.MjData, hidden: Container[str]) -> None:
-        for index, node in enumerate(self._nodes):
-            shows = node.entity not in hidden and (not node.choice or data.userdata[node.choice[0]] == node.choice[1])
-            if shows:
-                addresses = {g: self._stage.geom_color_at[g] for g in node.geoms if g in self._stage.geom_color_at}
-                tints = {geom: data.userdata[address : address + 3] for geom, address in addresses.items()}
-                signature = b"".join(tint.tobytes() for tint in tints.values())
-                if node.handle is None or signature != node.tints:
-                    glb = encode_glb(self._tinted(geom, tints.get(geom)) for geom in node.geoms)
-                    node.handle = self._scene.add_glb(f"/scene/{index}", glb, cast_shadow=False, receive_shadow=False)
-                    node.tints = signature
-                node.handle.position, node.handle.wxyz = data.xpos[node.body].copy(), data.xquat[node.body].copy()
-            if node.handle is not None:
-                node.handle.visible = bool(shows)
+        for node in self._nodes:
+            if node.entity not in hidden and is_chosen(self._stage, node.geoms[0], data.userdata):
+                handle = self._with_current_colors(node, data.userdata)
+                handle.position = data.xpos[node.body].copy()
+                handle.wxyz = data.xquat[node.body].copy()
+                handle.visible = True
+            elif node.handle is not None:
+                node.handle.visible = False
 
-    def _tinted(self, geom: int, tint: np.ndarray | None) -> Piece:
-        piece = self._cutter.piece(geom)
-        return piece if tint is None else dataclasses.replace(piece, rgba=piece.rgba + np.append(tint, 0))
+    def _with_current_colors(self, node: _Node, userdata: np.ndarray) -> viser.GlbHandle:
+        """Sends the node again if a randomized color has changed."""
+        randomized = [geom for geom in node.geoms if geom in self._stage.geom_color_at]
+        signature = b"".join(episode_rgba(self._stage, geom, userdata).tobytes() for geom in randomized)
+        if node.handle is None or signature != node.sent_colors:
+            glb = self._exporter.export({geom: episode_rgba(self._stage, geom, userdata) for geom in node.geoms})
+            node.handle = self._scene.add_glb(node.name, glb, cast_shadow=False, receive_shadow=False)
+            node.sent_colors = signature
+        return node.handle

@@ -7,14 +7,16 @@ import time
 from collections.abc import Sequence
 
 import mujoco
-import numpy as np
 
 from scenecc._link.compiled import Compiled
-from scenecc._trace.materials import rgba_of
-from scenecc._watch.recording import Arrays
+from scenecc._runtime.sensors import raycast
+from scenecc._trace.materials import episode_rgba, is_chosen
+from scenecc._trace.spec import Stage
+from scenecc._watch.recording import Arrays, step_seconds
 from scenecc._watch.viewer import posing
 
-_SHOWN_GROUP, _HIDDEN_GROUP = 2, 4
+_SHOWN_GROUP = 2
+_HIDDEN_GROUP = 4
 
 
 def why_no_window() -> str | None:
@@ -49,29 +51,27 @@ def simulate(model: mujoco.MjModel) -> None:
 
 
 def play(compiled: Compiled, model: mujoco.MjModel, steps: Sequence[Arrays]) -> None:
-    """Loops in real time, until the window is closed. It changes the looks of `model`."""
+    """Loops in real time, until the window is closed. It changes the colors and geom groups of `model`."""
     from mujoco import viewer
 
-    data, seconds_a_step = mujoco.MjData(model), compiled.program.substeps * model.opt.timestep
+    data = mujoco.MjData(model)
+    stage = raycast._stage(compiled)
     with viewer.launch_passive(model, data) as window:
         start = time.monotonic()
         while window.is_running():
+            step = int((time.monotonic() - start) / step_seconds(compiled)) % len(steps)
             with window.lock():
-                if posing.pose(model, data, steps[int((time.monotonic() - start) / seconds_a_step) % len(steps)]):
+                if posing.set_state(model, data, steps[step]):
                     mujoco.mj_comPos(model, data)
                     mujoco.mj_camlight(model, data)
-                    dress(compiled, model, data)
+                    apply_randomization(stage, model, data)
             window.sync()
             time.sleep(1 / 60)
 
 
-def dress(compiled: Compiled, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-    """Gives a copy of the scene's model the episode's background and colours."""
-    for variation in compiled.program.variations:
-        drawn = data.userdata[variation.address :]
-        geoms = [compiled.index.geom_ids[name] for name in variation.targets if variation.kind in ("choice", "color")]
-        for index, geom in enumerate(geoms):
-            if variation.kind == "choice":
-                model.geom_group[geom] = _SHOWN_GROUP if drawn[0] == variation.options[index] else _HIDDEN_GROUP
-            else:
-                model.geom_rgba[geom] = rgba_of(compiled.model, geom) + np.append(drawn[:3], 0)
+def apply_randomization(stage: Stage, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    """Gives a copy of the scene's model the episode's background and colors."""
+    for geom in stage.geom_choice:
+        model.geom_group[geom] = _SHOWN_GROUP if is_chosen(stage, geom, data.userdata) else _HIDDEN_GROUP
+    for geom in stage.geom_color_at:
+        model.geom_rgba[geom] = episode_rgba(stage, geom, data.userdata)

@@ -3,15 +3,16 @@
 import mujoco
 import numpy as np
 
+from scenecc._ir.values import Value
 from scenecc._link.index import SceneIndex
 from scenecc._runtime.rendering import overview
 from scenecc._watch.recording import Arrays
 
-_SEEN_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
-_LOOK_FROM = np.array([0.45, -0.72, 0.53])
+_VISIBLE_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
+_TOWARD_EYE = np.array([0.45, -0.72, 0.53])
 
 
-def pose(model: mujoco.MjModel, data: mujoco.MjData, snapshot: Arrays) -> bool:
+def set_state(model: mujoco.MjModel, data: mujoco.MjData, snapshot: Arrays) -> bool:
     """Returns False, and leaves the last pose, if the world has diverged."""
     fields = {name: snapshot[f"data/{name}"] for name in ("qpos", "mocap_pos", "mocap_quat", "userdata")}
     if not all((np.abs(value) < mujoco.mjMAXVAL).all() for value in fields.values()):
@@ -22,12 +23,16 @@ def pose(model: mujoco.MjModel, data: mujoco.MjData, snapshot: Arrays) -> bool:
     return True
 
 
-def vantage(index: SceneIndex, data: mujoco.MjData) -> tuple[np.ndarray, np.ndarray]:
-    """An eye and what it looks at: as far off as the overview, unless that would be outside the room."""
+def initial_viewpoint(index: SceneIndex, data: mujoco.MjData) -> tuple[np.ndarray, np.ndarray]:
+    """An eye (3,) and what it looks at (3,): as far off as the overview, unless that would be outside the room."""
     mount = overview(index).mount
-    centre = mount.look_at.nominal  # type: ignore[union-attr]
-    distance = float(np.linalg.norm(mount.pos.nominal - centre))
-    wall = mujoco.mj_ray(
-        index.model, data, centre + distance / 2 * _LOOK_FROM, _LOOK_FROM, _SEEN_GROUPS, True, -1, None
+    assert isinstance(mount.look_at, Value)
+    center = mount.look_at.nominal
+    distance = float(np.linalg.norm(mount.pos.nominal - center))
+    halfway = center + distance / 2 * _TOWARD_EYE
+    to_wall = mujoco.mj_ray(
+        index.model, data, halfway, _TOWARD_EYE, geomgroup=_VISIBLE_GROUPS, flg_static=True, bodyexclude=-1, geomid=None
     )
-    return centre + _LOOK_FROM * (distance if wall < 0 else min(distance, distance / 2 + 0.8 * wall)), centre
+    if to_wall >= 0:
+        distance = min(distance, distance / 2 + 0.8 * to_wall)
+    return center + distance * _TOWARD_EYE, center

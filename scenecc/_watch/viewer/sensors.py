@@ -1,132 +1,162 @@
-"""Cameras' frustums and sensors' rays in the 3D view, and their pictures beside it."""
+"""Cameras' frustums and sensors' rays in the 3D view, and their images beside it."""
 
 import dataclasses
-from collections.abc import Container
+import math
+from collections.abc import Callable, Container
 from typing import Any
 
 import mujoco
 import numpy as np
 import viser
 
-from scenecc import _rotations as rot
-from scenecc._images import PAPER, picture
-from scenecc._ir.program import Camera, Fan, RayCaster, Sensor
+from scenecc._images import BACKGROUND, enlarged
+from scenecc._ir import userdata
+from scenecc._ir.program import Camera, Fan, RayCaster
 from scenecc._link.compiled import Compiled
-from scenecc._link.index import SceneIndex
 from scenecc._link.ray_patterns import rays
+from scenecc._link.sensor_pose import sensor_world_pose
 from scenecc._watch.recording import Arrays
-from scenecc._watch.replay import Replayer, without_noise
+from scenecc._watch.replay import Replayer, SensorChannel, without_noise
 
-_FRUSTUM_COLOR, _RAY_COLOR, _HIT_COLOR = (255, 170, 40), (90, 200, 255), (255, 70, 110)
-_MOST_LINES, _MOST_HITS = 24, 20_000
-_PICTURE_WIDTH, _GAP = 384, 4
-
-
-def world_pose(index: SceneIndex, data: mujoco.MjData, sensor: Sensor, caster: RayCaster) -> rot.Pose:
-    """With the episode's draws."""
-    frame, own = index.frame(sensor.mount.parent), sensor.mount.pose()
-    pos, quat = rot.Pose(data.xpos[frame.body], data.xquat[frame.body]) @ frame.offset
-    if caster.align != "parent":
-        quat = rot.about(rot.Z, rot.heading(quat)) if caster.align == "yaw" else rot.IDENTITY
-    if caster.address is not None:
-        offsets = data.userdata[caster.address :]
-        own = rot.Pose(own.pos + offsets[:3], rot.unit(own.quat + offsets[3:7]))
-    return rot.Pose(pos, quat) @ own
+_FRUSTUM_COLOR = (255, 170, 40)
+_RAY_COLOR = (90, 200, 255)
+_HIT_COLOR = (255, 70, 110)
+_MAX_LINES = 24
+_MAX_HITS = 20_000
+_PANEL_WIDTH = 384
+_GAP = 4
 
 
-def frustum(lens: Camera, depth: float) -> np.ndarray:
-    """Line segments in the camera's frame, with a gable that marks the top of the picture."""
-    left, right, top, bottom = -0.5, lens.width - 0.5, -0.5, lens.height - 0.5
-    peak = (left + right) / 2, top - lens.height / 4
+def frustum(camera: Camera, depth: float) -> np.ndarray:
+    """Line segments (10, 2, 3) in the camera's frame, with a triangle that marks the top of the image."""
+    left, right = -0.5, camera.width - 0.5
+    top, bottom = -0.5, camera.height - 0.5
+    peak = (left + right) / 2, top - camera.height / 4
     columns, rows = np.array([(left, top), (right, top), (right, bottom), (left, bottom), peak]).T
-    points = depth * np.stack([np.ones(5), (lens.cx - columns) / lens.fx, (lens.cy - rows) / lens.fy], axis=-1)
+    directions = np.stack([np.ones(5), (camera.cx - columns) / camera.fx, (camera.cy - rows) / camera.fy], axis=-1)
+    points = np.vstack([depth * directions, np.zeros(3)])
     edges = [(5, 0), (5, 1), (5, 2), (5, 3), (0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (4, 1)]
-    return np.vstack([points, np.zeros(3)])[np.array(edges)]
+    return points[np.array(edges)]
 
 
 class Sensors:
     """Cameras show what the policy saw. Rays are drawn without noise or delay, so that they end on the surfaces."""
 
     def __init__(self, server: viser.ViserServer, compiled: Compiled) -> None:
-        self._server, self._index = server, compiled.index
-        self._size = float(compiled.model.stat.extent)
+        self._server = server
+        self._index = compiled.index
+        self._extent = float(compiled.model.stat.extent)
         casters = [(sensor, sensor.probe) for sensor in compiled.program.sensors if isinstance(sensor.probe, RayCaster)]
         self._casters = sorted(casters, key=lambda pair: not isinstance(pair[1].pattern, Camera))
         self.names = [sensor.name for sensor, _ in self._casters]
-        observed = {channel for each in compiled.program.observations for channel in each.channels}
-        shown = []
+        observed = compiled.program.observed_channels
+        channels: list[SensorChannel] = []
         for sensor, caster in self._casters:
             if isinstance(caster.pattern, Camera):
-                shown += [(sensor, c) for c in sensor.channels if c == "rgb" or (sensor.name, c) in observed]
+                shown = [name for name in sensor.channels if name == "rgb" or (sensor.name, name) in observed]
+                channels += [(sensor, name) for name in shown]
             else:
-                shown.append((without_noise(sensor), "distance"))
-        self._replayer = Replayer(compiled, shown) if shown else None
+                channels.append((without_noise(sensor), "distance"))
+        self._replayer = Replayer(compiled, channels) if channels else None
         self._handles: dict[str, Any] = {}
-        self._images: dict[str, viser.GuiImageHandle] = {}
+        self._panels: dict[str, viser.GuiImageHandle] = {}
 
     def read(self, snapshot: Arrays) -> Arrays:
-        batch = self._replayer({name: value[None] for name, value in snapshot.items()}) if self._replayer else {}
-        return {name: value[0] for name, value in batch.items()}
+        """One world's readings, by `sensor.channel`."""
+        if self._replayer is None:
+            return {}
+        return self._replayer.read_one(snapshot)
 
     def draw(self, data: mujoco.MjData, readings: Arrays, hidden: Container[str]) -> None:
-        for index, (sensor, caster) in enumerate(self._casters):
-            node, pose = f"/scene/sensor{index}", world_pose(self._index, data, sensor, caster)
-            frame = self._node(node, self._server.scene.add_frame, show_axes=False)
-            frame.position, frame.wxyz, frame.visible = pose.pos, pose.quat, sensor.name not in hidden
-            if isinstance(lens := caster.pattern, Camera):
-                fx, fy = (0, 0) if caster.address is None else data.userdata[caster.address + 7 :][:2]
-                lens = dataclasses.replace(lens, fx=lens.fx + fx, fy=lens.fy + fy)
-                self._lines(node, frustum(lens, 0.07 * self._size * min(1, lens.fy / lens.height)), _FRUSTUM_COLOR, 2)
+        for number, (sensor, caster) in enumerate(self._casters):
+            node = f"/scene/sensor{number}"
+            frame = self._add_or_update(node, self._server.scene.add_frame, show_axes=False)
+            frame.position, frame.wxyz = sensor_world_pose(self._index, data, sensor)
+            frame.visible = sensor.name not in hidden
+            if isinstance(caster.pattern, Camera):
+                self._draw_frustum(node, _episode_intrinsics(caster.pattern, caster.address, data))
             elif sensor.name not in hidden:
-                self._rays(node, caster, readings[f"{sensor.name}.distance"])
-            self._picture(sensor.name, readings)
+                self._draw_rays(node, caster, readings[f"{sensor.name}.distance"])
+            self._draw_panel(sensor.name, readings)
 
-    def remove_pictures(self) -> None:
-        for image in self._images.values():
-            image.remove()
+    def remove_panels(self) -> None:
+        for panel in self._panels.values():
+            panel.remove()
 
-    def _node(self, name: str, add: Any, **properties: Any) -> Any:
+    def _add_or_update(self, name: str, add: Callable[..., Any], **properties: Any) -> Any:
         if name not in self._handles:
             self._handles[name] = add(name, **properties)
         elif "points" in properties:
             self._handles[name].points = properties["points"]
         return self._handles[name]
 
-    def _lines(self, node: str, points: np.ndarray, color: tuple[int, int, int], pixels: float) -> None:
-        style = {"colors": color, "thickness": pixels, "thickness_units": "screen"}
-        self._node(f"{node}/lines", self._server.scene.add_line_segments, points=points.astype(np.float32), **style)
+    def _draw_lines(self, node: str, segments: np.ndarray, color: tuple[int, int, int], thickness: float) -> None:
+        """`segments` is (n, 2, 3), and `thickness` is in pixels."""
+        self._add_or_update(
+            f"{node}/lines",
+            self._server.scene.add_line_segments,
+            points=segments.astype(np.float32),
+            colors=color,
+            thickness=thickness,
+            thickness_units="screen",
+        )
 
-    def _rays(self, node: str, caster: RayCaster, distance: np.ndarray) -> None:
+    def _draw_frustum(self, node: str, camera: Camera) -> None:
+        depth = 0.07 * self._extent * min(1, camera.fy / camera.height)
+        self._draw_lines(node, frustum(camera, depth), _FRUSTUM_COLOR, thickness=2)
+
+    def _draw_rays(self, node: str, caster: RayCaster, distance: np.ndarray) -> None:
+        """`distance` has the pattern's shape."""
         origins, directions = rays(caster.pattern)
         hit = distance < caster.far
-        # A miss is drawn short, or a long range would fill the view.
-        ends = origins + directions * np.where(hit, distance, min(caster.far, 0.1 * self._size))[..., None]
+        miss_length = min(caster.far, 0.1 * self._extent)  # a long range would fill the view
+        ends = origins + directions * np.where(hit, distance, miss_length)[..., None]
         segments = np.stack([origins, ends], axis=-2)
-        segments = segments[len(segments) // 2] if isinstance(caster.pattern, Fan) else segments.reshape(-1, 2, 3)
-        self._lines(node, _thinned(segments, _MOST_LINES), _RAY_COLOR, 0.6)
-        style = {
-            "colors": _HIT_COLOR,
-            "point_size": 0.005 * self._size,
-            "point_shape": "circle",
-            "precision": "float32",
-        }
-        points = _thinned(ends[hit], _MOST_HITS).astype(np.float32)
-        self._node(f"{node}/hits", self._server.scene.add_point_cloud, points=points, **style)
+        if isinstance(caster.pattern, Fan):
+            segments = segments[len(segments) // 2]  # a lidar's middle ring is enough
+        self._draw_lines(node, _subsampled(segments.reshape(-1, 2, 3), _MAX_LINES), _RAY_COLOR, thickness=0.6)
+        self._add_or_update(
+            f"{node}/hits",
+            self._server.scene.add_point_cloud,
+            points=_subsampled(ends[hit], _MAX_HITS).astype(np.float32),
+            colors=_HIT_COLOR,
+            point_size=0.005 * self._extent,
+            point_shape="circle",
+            precision="float32",
+        )
 
-    def _picture(self, name: str, readings: Arrays) -> None:
+    def _draw_panel(self, name: str, readings: Arrays) -> None:
         assert self._replayer is not None
-        own = {key: shown for key, shown in self._replayer.shown.items() if shown[0].name == name}
-        tiles = [picture(*shown, readings[key]) for key, shown in own.items()]
-        # A lone picture takes half the width too. Enlarging here keeps the browser from blurring pixels.
-        tiles += [np.full_like(tiles[0], PAPER)] * (len(tiles) == 1 and tiles[0].shape[1] <= len(tiles[0]))
-        zoom = -(-_PICTURE_WIDTH // (len(tiles) * tiles[0].shape[1]))
-        gap = np.full((zoom * len(tiles[0]), _GAP, 3), PAPER, np.uint8)
-        row = np.hstack([part for tile in tiles for part in (gap, tile.repeat(zoom, 0).repeat(zoom, 1))][1:])
-        if name in self._images:
-            self._images[name].image = row
+        keys = [key for key, (sensor, _) in self._replayer.channels.items() if sensor.name == name]
+        images = self._replayer.images({key: readings[key] for key in keys})
+        row = _panel_row(list(images.values()))
+        if name in self._panels:
+            self._panels[name].image = row
         else:
-            self._images[name] = self._server.gui.add_image(row, label=", ".join(own), format="png")
+            self._panels[name] = self._server.gui.add_image(row, label=", ".join(keys), format="png")
 
 
-def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[:: max(1, -(-len(rows) // most))]
+def _episode_intrinsics(camera: Camera, address: int | None, data: mujoco.MjData) -> Camera:
+    if address is None:
+        return camera
+    fx = camera.fx + data.userdata[address + userdata.SENSOR_FX]
+    fy = camera.fy + data.userdata[address + userdata.SENSOR_FY]
+    return dataclasses.replace(camera, fx=fx, fy=fy)
+
+
+def _panel_row(tiles: list[np.ndarray]) -> np.ndarray:
+    """Images of one size side by side, enlarged here so that the browser does not blur their pixels."""
+    height, width, _ = tiles[0].shape
+    if len(tiles) == 1 and width <= height:  # it takes half the width, as each of a pair does
+        tiles = [tiles[0], np.full_like(tiles[0], BACKGROUND)]
+    factor = math.ceil(_PANEL_WIDTH / (len(tiles) * width))
+    gap = np.full((factor * height, _GAP, 3), BACKGROUND, np.uint8)
+    parts = [enlarged(tiles[0], factor)]
+    for tile in tiles[1:]:
+        parts += [gap, enlarged(tile, factor)]
+    return np.hstack(parts)
+
+
+def _subsampled(rows: np.ndarray, limit: int) -> np.ndarray:
+    stride = max(1, math.ceil(len(rows) / limit))
+    return rows[::stride]
