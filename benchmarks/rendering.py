@@ -53,7 +53,7 @@ def _observer(scene: scenecc.Scene, worlds: int = POSES, choices: int = 1) -> Co
 
 
 def _agreement(ours: Any, theirs: Any, among: Any) -> float:
-    """The share of rays within a millimetre, to show that both sides did the same work."""
+    """The share of rays within a millimeter, to show that both sides did the same work."""
     return float(np.mean(np.abs(np.ravel(ours) - np.ravel(theirs))[np.ravel(among)] < 1e-3))
 
 

@@ -39,7 +39,7 @@ def with_room(scene: dict[str, Any], file: Any) -> dict[str, Any]:
 
 
 def tessellated_room(folder: Path, triangles: int) -> str:
-    """Writes a 6 x 5 x 3 m room of evenly sized triangles, whose walls ripple by a centimetre as a scan's do."""
+    """Writes a 6 x 5 x 3 m room of evenly sized triangles, whose walls ripple by a centimeter as a scan's do."""
     size = np.array([6.0, 5.0, 3.0])
     cells = np.rint(size * np.sqrt(triangles / (4 * size @ np.roll(size, 1)))).astype(int)
     walls = []

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 SIZES = (200_000, 500_000, 1_000_000, 2_000_000)
-ROOM = np.array([8.0, 2.8, 6.0])  # metres, y up
+ROOM = np.array([8.0, 2.8, 6.0])  # meters, y up
 TEXTURE_SIDE = 4096
 
 # The peak comes from /proc where there is one: on Linux, `ru_maxrss` starts at the parent's.

@@ -45,7 +45,7 @@ class Trainer:
     def __init__(self, envs, iterations, cost_limit):
         self.envs, self.cost_limit = envs, cost_limit
         schedule = optax.linear_schedule(LEARNING_RATE, 0, iterations * EPOCHS * MINIBATCHES)
-        self.optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule))
+        self.optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule))
         self.rollout, self.learn = jax.jit(self._rollout), jax.jit(self._learn)
 
     def _rollout(self, params, scale, state, key):
@@ -88,7 +88,7 @@ class Trainer:
             return ((forward(params["critic"], obs) - target) ** 2).mean() - gain.mean()
 
         def descend(carry, rows):
-            updates, opt_state = self.optimiser.update(
+            updates, opt_state = self.optimizer.update(
                 jax.grad(loss)(carry[0], *(each[rows] for each in samples)), carry[1]
             )
             return (optax.apply_updates(carry[0], updates), opt_state), None
@@ -115,7 +115,7 @@ def save_plot(curve, cost_limit, path):
         axes.plot(steps, np.convolve(values, np.ones(window) / window, "valid"))
         axes.set(title=f"{title} in an episode", xlabel="Million steps")
     if np.isfinite(cost_limit):
-        axes.axhline(cost_limit, color="grey", linestyle="--", label="limit")
+        axes.axhline(cost_limit, color="gray", linestyle="--", label="limit")
         axes.legend()
     figure.savefig(path)
 
@@ -146,7 +146,7 @@ def main():
     keys = iter(jax.random.split(jax.random.key(options.seed), 2 * iterations + 7))
     params = {"actor": network(next(keys), inputs, outputs), "critic": network(next(keys), inputs, 2)}
     params["log_std"] = jnp.log(0.5) * jnp.ones(outputs)
-    opt_state, multiplier, curve = trainer.optimiser.init(params), jnp.zeros(()), []
+    opt_state, multiplier, curve = trainer.optimizer.init(params), jnp.zeros(()), []
 
     with Progress() as progress:
         bar = progress.add_task("Compiling", total=iterations)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 
 def thread_count() -> int:
@@ -14,20 +14,22 @@ def thread_count() -> int:
         if text := os.environ.get(name, "").strip():
             if not text.isdecimal() or int(text) < 1:
                 raise ValueError(f"{name} must be a positive whole number, not {text!r}")
-            return min(int(text), _MOST_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            return min(int(text), _MAX_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="scenecc")  # threads start on demand
+    return ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="scenecc")  # threads start on demand
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def share(work: Callable[[], None], threads: int) -> None:
+def run_in_threads(work: Callable[[], None], threads: int) -> None:
     """Runs `work` here and on up to `threads - 1` other threads. It must take tasks until none is left."""
     others = []
     try:

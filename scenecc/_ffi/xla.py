@@ -164,14 +164,17 @@ def _lower_to_handler(context: Any, witness: Any, *inputs: Any, function: _Funct
     return jax.ffi.ffi_lowering(_TARGET)(without_witness, *inputs, token=np.int64(function.token))
 
 
+def _buffers(arrays: Sequence[np.ndarray]) -> list[Buffer]:
+    return [Buffer(array.ctypes.data, array.shape, array.dtype) for array in arrays]
+
+
 def _call_through_host(witness: Any, *inputs: Any, function: _Function) -> Any:
     shapes = [jax.ShapeDtypeStruct(witness.shape + output.shape, output.dtype) for output in function.outputs]
 
     def run(*arrays: Any) -> list[np.ndarray]:
         results = [np.empty(shape.shape, shape.dtype) for shape in shapes]
-        sides = [np.asarray(array, order="C") for array in arrays], results
-        given, wanted = ([Buffer(array.ctypes.data, array.shape, array.dtype) for array in side] for side in sides)
-        function(Call(given, wanted))
+        contiguous = [np.asarray(array, order="C") for array in arrays]
+        function(Call(_buffers(contiguous), _buffers(results)))
         return results
 
     return jax.pure_callback(run, shapes, *inputs)
@@ -181,7 +184,8 @@ _lower_to_callback = mlir.lower_fun(_call_through_host, multiple_results=True)
 
 
 def _lower_for_cuda(context: Any, *operands: Any, function: _Function) -> Any:
-    return (_lower_to_handler if function.runs_on_cuda else _lower_to_callback)(context, *operands, function=function)
+    lower = _lower_to_handler if function.runs_on_cuda else _lower_to_callback
+    return lower(context, *operands, function=function)
 
 
 def _call_eagerly(*arrays: Any, function: _Function) -> Any:

@@ -32,12 +32,19 @@ def assets_for(stage: Stage, views: Sequence[View]) -> Assets:
     textures = {texture for view in views for texture in _textures_read(stage, view) if texture >= 0}
     with _lock:
         geometry = _geometries.get(stage.fingerprint)
-        if geometry is None or not geometry.parts.keys() >= set(groups):
-            geometry = build_geometry(stage, sorted({*groups, *(geometry.parts if geometry else ())}))
+        if geometry is None:
+            geometry = build_geometry(stage, sorted(groups))
+        elif not geometry.bvhs.keys() >= set(groups):
+            geometry = build_geometry(stage, sorted({*groups, *geometry.bvhs}))
+        _geometries[stage.fingerprint] = geometry
+
         mipmaps = _mipmaps.get(stage.fingerprint)
-        if mipmaps is None or not mipmaps.held >= textures:
-            mipmaps = build_mipmaps(stage.model, textures.union(mipmaps.held if mipmaps else ()))
-        _geometries[stage.fingerprint], _mipmaps[stage.fingerprint] = geometry, mipmaps
+        if mipmaps is None:
+            mipmaps = build_mipmaps(stage.model, textures)
+        elif not mipmaps.held >= textures:
+            mipmaps = build_mipmaps(stage.model, textures | mipmaps.held)
+        _mipmaps[stage.fingerprint] = mipmaps
+
         assets = _held_by_stage[stage] = Assets(groups, geometry, mipmaps)
     return assets
 

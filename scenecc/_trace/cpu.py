@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scenecc._ffi.threads import share, thread_count
+from scenecc._ffi.threads import run_in_threads, thread_count
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.batch import render_batch
 from scenecc._trace.kernels.culling import BOUNDS_WORDS
@@ -15,8 +15,8 @@ from scenecc._trace.plan import Plan
 from scenecc._trace.tables import aligned_zeros, table
 
 _PIECES_PER_THREAD = 8  # enough that threads finish together
-_LEAST_TILES_PER_THREAD = 100  # fewer take less time than waking a thread
-_LEAST_TILES_PER_PIECE = 16
+_MIN_TILES_PER_THREAD = 100  # fewer take less time than waking a thread
+_MIN_TILES_PER_PIECE = 16
 
 
 class _Jobs:
@@ -28,27 +28,32 @@ class _Jobs:
         records = self._records
         self._tiles = int(records["sensor"]["tiles"].sum())
         # Views are rendered one after another, so they share scratch.
+        instance_groups = records["instance_count"].max() // layout.TILE + 1
+        frames = (records["body_count"] + records["instance_count"]).max() + 1
         sizes = {
-            "bounds": (records["instance_count"].max() // layout.TILE + 1) * BOUNDS_WORDS * 4,
-            "frames": ((records["body_count"] + records["instance_count"]).max() + 1) * dtype_of(layout.Frame).itemsize,
-            "lamps": records["light_count"].max() * dtype_of(layout.Lamp).itemsize,
+            "bounds": instance_groups * BOUNDS_WORDS * 4,
+            "frames": frames * dtype_of(layout.Frame).itemsize,
+            "light_states": records["light_count"].max() * dtype_of(layout.LightState).itemsize,
         }
         self._scratch_sizes = {name: int(size) for name, size in sizes.items()}
 
     def run(self, inputs: Sequence[np.ndarray], outputs: Sequence[tuple[int, str, np.ndarray]]) -> None:
-        """`outputs` holds the number of a view, a channel, and where to write it."""
-        worlds, records = len(inputs[0]), self._records.view(np.uint8).copy().view(self._records.dtype)
+        """`outputs` holds the number of a view, a channel, and where to write it. Every array is (worlds, ...)."""
+        worlds = len(inputs[0])
+        records = _copied(self._records)
         for name, array in zip(layout.INPUTS, inputs, strict=True):
             records[name] = array.ctypes.data
         for view, channel, array in outputs:
             records[channel][view] = array.ctypes.data
-        threads = max(min(thread_count(), worlds * self._tiles // _LEAST_TILES_PER_THREAD), 1)
-        pieces = math.ceil(threads * _PIECES_PER_THREAD / worlds) if threads > 1 else 1
-        pieces = max(min(pieces, self._tiles // _LEAST_TILES_PER_PIECE), 1)
+        threads = max(min(thread_count(), worlds * self._tiles // _MIN_TILES_PER_THREAD), 1)
+        pieces = 1
+        if threads > 1:
+            wanted = math.ceil(threads * _PIECES_PER_THREAD / worlds)
+            pieces = max(min(wanted, self._tiles // _MIN_TILES_PER_PIECE), 1)
         tickets = np.zeros(len(records), np.int32)
 
         def work() -> None:
-            own = records.view(np.uint8).copy().view(records.dtype)
+            own = _copied(records)
             scratch = aligned_zeros((sum(self._scratch_sizes.values()),), np.uint8)
             address = scratch.ctypes.data
             for name, size in self._scratch_sizes.items():
@@ -56,7 +61,12 @@ class _Jobs:
                 address += size
             render_batch(own.ctypes.data, len(own), tickets.ctypes.data, worlds, pieces)
 
-        share(work, threads)
+        run_in_threads(work, threads)
+
+
+def _copied(records: np.ndarray) -> np.ndarray:
+    """As bytes, which is much quicker than field by field."""
+    return records.view(np.uint8).copy().view(records.dtype)
 
 
 def _with_addresses(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,32 +17,36 @@ from scenecc._trace.triangulate import Mesh, is_triangulated, mesh_in_body, shad
 Group = tuple[int, ...]
 
 _FACES_AT_ONCE = 1 << 15  # bounds the temporary arrays
-_MOST_TRIANGLES = 2**31 // layout.TRIANGLE_WORDS  # kernels index their words with 32 bits
+_MAX_TRIANGLES = 2**31 // layout.TRIANGLE_WORDS  # kernels index their words with 32 bits
 _LAST_VISIBLE_GROUP = 2
 
 
 @dataclass(frozen=True)
-class Part:
+class MeshBvh:
     """One BVH, with its bounds in the body's frame."""
 
     root: int
     center: np.ndarray
     size: np.ndarray
+    """Half extents (3,)."""
     radius: float
 
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    parts: Mapping[Group, Part]
+    bvhs: Mapping[Group, MeshBvh]
     nodes: np.ndarray
+    """float32 (nodes, NODE_WORDS). `layout` describes the rows of all three."""
     leaves: np.ndarray
+    """float32 (leaves, LEAF_WORDS)."""
     triangles: np.ndarray
+    """float32 (leaves * TILE + 1, TRIANGLE_WORDS)."""
     triangle_slots: np.ndarray
-    """The place in its group of each triangle's geom."""
+    """int32 (leaves * TILE,): the index in its group of each triangle's geom."""
 
 
 def mesh_groups(stage: Stage) -> list[Group]:
-    """The geoms that share a BVH. Views have no say in this, so no picture depends on what other views there are."""
+    """The geoms that share a BVH. Views have no say in this, so no image depends on what other views there are."""
     model = stage.model
     groups = defaultdict(list)
     for geom in range(model.ngeom):
@@ -55,8 +59,9 @@ def mesh_groups(stage: Stage) -> list[Group]:
 
 
 def _content(stage: Stage, group: Group) -> Hashable:
-    """Equal for copies of one object, which then share a part."""
-    model, geoms = stage.model, list(group)
+    """Equal for copies of one object, which then share a BVH."""
+    model = stage.model
+    geoms = list(group)
     fields = (model.geom_type, model.geom_dataid, model.geom_pos, model.geom_quat)
     return tuple(field[geoms].tobytes() for field in fields)
 
@@ -69,12 +74,12 @@ def build_geometry(stage: Stage, groups: Iterable[Group]) -> Geometry:
     trees = [build_tree(np.concatenate([mesh.vertices[mesh.faces] for mesh in merged])) for merged in meshes]
 
     leaf_count = max(sum(tree.leaf_count for tree in trees), 1)  # lanes that are switched off still read row 0
-    if leaf_count * layout.TILE > _MOST_TRIANGLES:
-        message = f"the sensors can see more than about {_MOST_TRIANGLES // 10**6} million triangles"
+    if leaf_count * layout.TILE > _MAX_TRIANGLES:
+        message = f"the sensors can see more than about {_MAX_TRIANGLES // 10**6} million triangles"
         raise FaultError("too-many-triangles", message, "use simpler meshes, or fewer backgrounds")
-    parts: dict[Group, Part] = {}
+    bvhs: dict[Group, MeshBvh] = {}
     geometry = Geometry(
-        parts,
+        bvhs,
         nodes=aligned_zeros((sum(len(tree.nodes) for tree in trees), layout.NODE_WORDS), np.float32),
         leaves=aligned_zeros((leaf_count, layout.LEAF_WORDS), np.float32),
         triangles=aligned_zeros((leaf_count * layout.TILE + 1, layout.TRIANGLE_WORDS), np.float32),  # reads overrun
@@ -85,29 +90,30 @@ def build_geometry(stage: Stage, groups: Iterable[Group]) -> Geometry:
         children = tree.nodes.view(np.int32)[:, layout.NODE_CHILDREN :]
         children += np.select([children > 0, children < 0], [node, -leaf]).astype(np.int32)
         geometry.nodes[node:][: len(tree.nodes)] = tree.nodes
-        _write_triangles(geometry, merged, tree.places + leaf * layout.TILE)
-        parts.update(dict.fromkeys(same, _part(node, merged)))
-        node, leaf = node + len(tree.nodes), leaf + tree.leaf_count
+        _write_triangles(geometry, merged, tree.triangle_ids + leaf * layout.TILE)
+        bvhs.update(dict.fromkeys(same, _mesh_bvh(node, merged)))
+        node += len(tree.nodes)
+        leaf += tree.leaf_count
     return geometry
 
 
-def _write_triangles(geometry: Geometry, meshes: list[Mesh], places: np.ndarray) -> None:
+def _write_triangles(geometry: Geometry, meshes: list[Mesh], triangle_ids: np.ndarray) -> None:
     leaves = geometry.leaves.reshape(-1, 3, 3, layout.TILE)
     for slot, mesh in enumerate(meshes):
-        own, places = np.split(places, [len(mesh.faces)])
+        own, triangle_ids = np.split(triangle_ids, [len(mesh.faces)])
         geometry.triangle_slots[own] = slot
         for start in range(0, len(own), _FACES_AT_ONCE):
             faces = slice(start, start + _FACES_AT_ONCE)
-            corner_and_edges = mesh.vertices[mesh.faces[faces]]
-            corner_and_edges[:, 1:] -= corner_and_edges[:, :1]
-            leaves[own[faces] // layout.TILE, :, :, own[faces] % layout.TILE] = corner_and_edges
+            vertex_and_edges = mesh.vertices[mesh.faces[faces]]
+            vertex_and_edges[:, 1:] -= vertex_and_edges[:, :1]
+            leaves[own[faces] // layout.TILE, :, :, own[faces] % layout.TILE] = vertex_and_edges
             geometry.triangles[own[faces]] = shading_records(mesh, faces)
 
 
-def _part(root: int, meshes: list[Mesh]) -> Part:
+def _mesh_bvh(root: int, meshes: list[Mesh]) -> MeshBvh:
     vertices = np.concatenate([mesh.vertices for mesh in meshes]).astype(np.float64)
     low, high = vertices.min(axis=0), vertices.max(axis=0)
-    center, margin = (low + high) / 2, 2e-6 * np.abs(vertices).max()
-    return Part(
-        root, center, (high - low) / 2 + margin, float(np.linalg.norm(vertices - center, axis=1).max() + margin)
-    )
+    center = (low + high) / 2
+    margin = 2e-6 * np.abs(vertices).max()
+    radius = float(np.linalg.norm(vertices - center, axis=1).max() + margin)
+    return MeshBvh(root=root, center=center, size=(high - low) / 2 + margin, radius=radius)

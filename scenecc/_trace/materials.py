@@ -1,6 +1,6 @@
 """How each geom looks, by the rules of MuJoCo's classic renderer."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -15,8 +15,17 @@ _DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
 _ROLES = (mujoco.mjtTextureRole.mjTEXROLE_RGB.value, mujoco.mjtTextureRole.mjTEXROLE_RGBA.value)
 
 
+class _TextureMapping(NamedTuple):
+    """Texture coordinates are `scale * source + offset`, both (3,), where `mode` says what the source is."""
+
+    mode: int
+    scale: np.ndarray
+    offset: np.ndarray
+    density: float
+
+
 def rgba_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """The material's colour, unless the geom has one of its own."""
+    """The material's color, unless the geom has one of its own."""
     material = model.geom_matid[geom]
     if material >= 0 and tuple(model.geom_rgba[geom]) == _DEFAULT_RGBA:
         return model.mat_rgba[material]
@@ -41,16 +50,19 @@ def is_chosen(stage: Stage, geom: int, userdata: np.ndarray) -> bool:
 
 
 def texture_of(model: mujoco.MjModel, geom: int) -> int:
+    """The id of the color texture, or -1."""
     material = model.geom_matid[geom]
-    textures = model.mat_texid[material, _ROLES] if material >= 0 else ()
-    return next((int(texture) for texture in textures if texture >= 0), -1)
+    if material < 0:
+        return -1
+    return next((int(texture) for texture in model.mat_texid[material, _ROLES] if texture >= 0), -1)
 
 
 def cutoff_of(stage: Stage, geom: int) -> float:
     """The texture alpha below which rays pass through the geom."""
     texture = texture_of(stage.model, geom)
-    has_alpha = texture >= 0 and stage.model.tex_nchannel[texture] == 4
-    return stage.alpha_cutoffs.get(int(stage.model.geom_matid[geom]), 0.0) if has_alpha else 0.0
+    if texture < 0 or stage.model.tex_nchannel[texture] != 4:
+        return 0.0
+    return stage.alpha_cutoffs.get(int(stage.model.geom_matid[geom]), 0.0)
 
 
 def skybox_of(model: mujoco.MjModel) -> int:
@@ -60,59 +72,80 @@ def skybox_of(model: mujoco.MjModel) -> int:
 def surface_row(stage: Stage, geom: int) -> dict[str, Any]:
     """The fields of a `Surface` that do not depend on the view."""
     model = stage.model
-    material, rgba = int(model.geom_matid[geom]), rgba_of(model, geom)
-    plain = material < 0
+    material = int(model.geom_matid[geom])
+    rgba = rgba_of(model, geom)
     return {
         "color": rgba[:3],
         "alpha": np.clip(rgba[3], 0, 1),
         "color_at": stage.geom_color_at.get(geom, -1),
         "vertex_colors": mesh_id(model, geom) in stage.vertex_colors,
         "unlit": material in stage.unlit,
-        "emission": 0.0 if plain else model.mat_emission[material],
-        "specular": 0.5 if plain else model.mat_specular[material],
-        "shininess": 128 * (0.5 if plain else np.clip(model.mat_shininess[material], 0, 1)),
         "cutoff": cutoff_of(stage, geom),
-        **_mapping(model, geom),
+        **_reflectance_fields(model, material),
+        **_texture_fields(model, geom),
     }
 
 
-def _mapping(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
+def _reflectance_fields(model: mujoco.MjModel, material: int) -> dict[str, float]:
+    if material < 0:
+        return {"emission": 0.0, "specular": 0.5, "shininess": 64.0}
+    return {
+        "emission": model.mat_emission[material],
+        "specular": model.mat_specular[material],
+        "shininess": 128 * np.clip(model.mat_shininess[material], 0, 1),
+    }
+
+
+def _texture_fields(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
     texture = texture_of(model, geom)
     if texture < 0:
         return {"mapping": layout.UNTEXTURED}
-    is_flat = model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
-    mapping, scale, offset, density = (_flat_mapping if is_flat else _cube_mapping)(model, geom)
+    mapping = _MAPPINGS[mujoco.mjtTexture(model.tex_type[texture])](model, geom)
     projector = poses.IDENTITY
-    if mapping in (layout.PLANAR, layout.CUBE) and is_triangulated(model, geom):
+    if mapping.mode in (layout.PLANAR, layout.CUBE) and is_triangulated(model, geom):
         projector = poses.inverse(poses.geom_frame(model, geom))  # a mesh is hit in its body's frame
-    projector = projector * scale
-    projector[3] += offset
-    return {"mapping": mapping, "texture": texture, "projector": projector, "density": density}
+    projector = projector * mapping.scale
+    projector[3] += mapping.offset
+    return {"mapping": mapping.mode, "texture": texture, "projector": projector, "density": mapping.density}
 
 
-def _flat_mapping(model: mujoco.MjModel, geom: int) -> tuple[int, np.ndarray, np.ndarray, float]:
-    material, mesh, size = model.geom_matid[geom], mesh_id(model, geom), _drawn_size(model, geom)
-    repeat = np.append(model.mat_texrepeat[material], 0) * (size if model.mat_texuniform[material] else 1)
+def _flat_mapping(model: mujoco.MjModel, geom: int) -> _TextureMapping:
+    material = model.geom_matid[geom]
+    mesh = mesh_id(model, geom)
+    size = _drawn_size(model, geom)
+    repeat = np.append(model.mat_texrepeat[material], 0)
+    if model.mat_texuniform[material]:
+        repeat = repeat * size
     if mesh >= 0 and model.mesh_texcoordadr[mesh] >= 0:
-        return layout.FROM_UV, repeat, np.zeros(3), np.sqrt(abs(repeat[0] * repeat[1]))
+        return _TextureMapping(layout.FROM_UV, repeat, np.zeros(3), density=np.sqrt(abs(repeat[0] * repeat[1])))
     if model.geom_type[geom] == layout.PLANE:
         bounded = np.append(model.geom_size[geom, :2] > 0, True)
-        offset = 0.5 * repeat * bounded - (0 if bounded.all() else 0.5)
+        offset = 0.5 * repeat * bounded
+        if not bounded.all():
+            offset -= 0.5
     elif is_triangulated(model, geom):
         offset = np.full(3, -0.5)
     else:
         width = 2 if model.geom_type[geom] == layout.BOX else np.pi
-        return layout.WRAPPED, repeat, np.zeros(3), np.abs(repeat).max() / (width * np.median(size))
+        density = np.abs(repeat).max() / (width * np.median(size))
+        return _TextureMapping(layout.WRAPPED, repeat, np.zeros(3), density)
     scale = repeat / size * (0.5, -0.5, 0)
-    return layout.PLANAR, scale, offset, np.abs(scale).max()
+    return _TextureMapping(layout.PLANAR, scale, offset, density=np.abs(scale).max())
 
 
-def _cube_mapping(model: mujoco.MjModel, geom: int) -> tuple[int, np.ndarray, np.ndarray, float]:
+def _cube_mapping(model: mujoco.MjModel, geom: int) -> _TextureMapping:
     size = _drawn_size(model, geom)
     scale = size if model.mat_texuniform[model.geom_matid[geom]] else np.ones(3)
     if not is_triangulated(model, geom) and model.geom_type[geom] != layout.PLANE:
         scale = scale / size  # a solid is drawn as a unit shape, stretched
-    return layout.CUBE, scale, np.zeros(3), float(np.median(scale))
+    return _TextureMapping(layout.CUBE, scale, np.zeros(3), density=float(np.median(scale)))
+
+
+_MAPPINGS = {
+    mujoco.mjtTexture.mjTEXTURE_2D: _flat_mapping,
+    mujoco.mjtTexture.mjTEXTURE_CUBE: _cube_mapping,
+    mujoco.mjtTexture.mjTEXTURE_SKYBOX: _cube_mapping,
+}
 
 
 def _drawn_size(model: mujoco.MjModel, geom: int) -> np.ndarray:

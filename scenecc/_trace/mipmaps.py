@@ -11,7 +11,7 @@ from scenecc._faults import FaultError
 from scenecc._trace.kernels import layout
 from scenecc._trace.tables import table
 
-_MOST_TEXELS = 2**31 - 1  # kernels index them with 32 bits
+_MAX_TEXELS = 2**31 - 1  # kernels index them with 32 bits
 _CUBE_SIDES = 6
 
 
@@ -23,6 +23,7 @@ class Mipmaps:
     levels: np.ndarray
     """Where each level starts in `texels`."""
     texels: np.ndarray
+    """int32 (texels,), each holding RGBA."""
 
 
 def build_mipmaps(model: mujoco.MjModel, wanted: Iterable[int]) -> Mipmaps:
@@ -30,9 +31,13 @@ def build_mipmaps(model: mujoco.MjModel, wanted: Iterable[int]) -> Mipmaps:
     rows: list[dict[str, int]] = [{} for _ in range(model.ntex)]
     starts = [0]
     for texture in sorted(held):
-        flat = model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
         width = int(model.tex_width[texture])
-        height, sides = (int(model.tex_height[texture]), 1) if flat else (width, _CUBE_SIDES)
+        if model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D:
+            height = int(model.tex_height[texture])
+            sides = 1
+        else:
+            height = width
+            sides = _CUBE_SIDES
         levels = max(width, height).bit_length()
         rows[texture] = {
             "width": width,
@@ -43,10 +48,10 @@ def build_mipmaps(model: mujoco.MjModel, wanted: Iterable[int]) -> Mipmaps:
         }
         for level in range(levels):
             starts.append(starts[-1] + sides * max(width >> level, 1) * max(height >> level, 1))
-    if starts[-1] > _MOST_TEXELS:
+    if starts[-1] > _MAX_TEXELS:
         raise FaultError(
             "too-many-texels",
-            f"the textures hold {starts[-1]:,} texels with their mip levels, and the limit is {_MOST_TEXELS:,}",
+            f"the textures hold {starts[-1]:,} texels with their mip levels, and the limit is {_MAX_TEXELS:,}",
             "use smaller textures, or fewer backgrounds",
         )
 
@@ -56,14 +61,17 @@ def build_mipmaps(model: mujoco.MjModel, wanted: Iterable[int]) -> Mipmaps:
         for side, image in enumerate(_sides(model, texture, row["height"], row["sides"])):
             for level in range(row["levels"]):
                 size = max(row["width"] >> level, 1), max(row["height"] >> level, 1)
-                image = image.resize(size, Image.Resampling.BOX) if level else image
+                if level:
+                    image = image.resize(size, Image.Resampling.BOX)
                 count = size[0] * size[1]
-                texels[starts[row["first_level"] + level] + side * count :][:count] = np.asarray(image).reshape(-1, 4)
+                start = starts[row["first_level"] + level] + side * count
+                texels[start : start + count] = np.asarray(image).reshape(-1, 4)
     return Mipmaps(held, table(layout.Texture, rows), np.array(starts, np.int32), texels.view(np.int32).ravel())
 
 
 def _sides(model: mujoco.MjModel, texture: int, height: int, sides: int) -> list[Image.Image]:
-    width, channels = int(model.tex_width[texture]), int(model.tex_nchannel[texture])
+    width = int(model.tex_width[texture])
+    channels = int(model.tex_nchannel[texture])
     size = int(model.tex_height[texture]) * width * channels
     stored = model.tex_data[model.tex_adr[texture] :][:size].reshape(-1, height, width, channels)
     rgba = np.full((len(stored), height, width, 4), 255, np.uint8)

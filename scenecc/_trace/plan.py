@@ -22,8 +22,8 @@ from scenecc._trace.tables import table
 from scenecc._trace.triangulate import is_triangulated
 
 _LAYER_BYTES_PER_RAY = 24
-_MOST_LAYER_BYTES = 1 << 29  # for one view; choices that would need more are traced at every step
-_MOST_LAYERS = 4096
+_MAX_LAYER_BYTES = 1 << 29  # for one view; choices that would need more are traced at every step
+_MAX_LAYERS = 4096
 _UNBOUNDED = 1e15
 
 
@@ -39,7 +39,7 @@ class Plan:
     assets: Assets
 
     def baking_fields(self) -> dict[str, Any]:
-        """The same view of the static instances alone. Colours that will be relit at every step are left out."""
+        """The same view of the static instances alone. Colors that will be relit at every step are left out."""
         wanted = {"rgb": self.fields["wanted"].get("rgb", False) and not self.fields["relit"]}
         changes = {"instance_count": self.fields["static_count"], "static_count": 0, "baking": True, "wanted": wanted}
         return {**self.fields, **changes}
@@ -59,11 +59,10 @@ def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
     groups = _visible_groups(stage, view, assets)
     is_fixed = not moves[view.body] and view.varies_at is None
     candidates = [group for group in groups if is_fixed and not moves[model.geom_bodyid[group[0]]]]
-    static, options = _fit_layers(
-        stage, candidates, min(_MOST_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MOST_LAYERS)
-    )
+    max_layers = min(_MAX_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MAX_LAYERS)
+    static, options = _fit_layers(stage, candidates, max_layers)
     groups.sort(key=lambda group: group not in static)
-    layer_inputs = _layer_inputs(model, options, bool(static))
+    layer_inputs = _layer_inputs(model, options, has_layers=bool(static))
 
     geometry, mipmaps = assets.geometry, assets.mipmaps
     lights_change = moves[light_bodies].any() or any(light in stage.light_varies_at for light in lights)
@@ -74,7 +73,7 @@ def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
         **_instance_fields(stage, view, assets, skeleton, groups),
         **_choice_fields(options),
         "wanted": dict.fromkeys(view.channels, True),
-        "names_surfaces": not {"rgb", "segmentation"}.isdisjoint(view.channels),
+        "needs_surface_ids": not {"rgb", "segmentation"}.isdisjoint(view.channels),
         "nodes": geometry.nodes,
         "node_ints": geometry.nodes,
         "leaves": geometry.leaves,
@@ -90,29 +89,31 @@ def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
         "mocap_count": model.nmocap,
         "userdata_size": model.nuserdata,
     }
-    return Plan(fields, view.channels, layer_inputs, 3 * rays * len(layer_inputs[0]), assets)
+    layer_words = 3 * rays * len(layer_inputs[0])
+    return Plan(fields, view.channels, layer_inputs, layer_words, assets)
 
 
 def _visible_groups(stage: Stage, view: View, assets: Assets) -> list[Group]:
     """The geoms of each instance. Cheap and small ones come first, since what they hide need not be traced."""
     primitives = [(geom,) for geom in np.flatnonzero(view.visible).tolist() if not is_triangulated(stage.model, geom)]
     meshes = [group for group in assets.groups if view.visible[list(group)].any()]
-    return [*primitives, *sorted(meshes, key=lambda group: assets.geometry.parts[group].radius)]
+    return [*primitives, *sorted(meshes, key=lambda group: assets.geometry.bvhs[group].radius)]
 
 
-def _fit_layers(stage: Stage, groups: list[Group], most_layers: int) -> tuple[set[Group], dict[int, list[int]]]:
+def _fit_layers(stage: Stage, groups: list[Group], max_layers: int) -> tuple[set[Group], dict[int, list[int]]]:
     """The groups that the layers hold, and the options at each `userdata` address that tell the layers apart."""
-    if most_layers < 1:
+    if max_layers < 1:
         return set(), {}
     found: defaultdict[int, set[int]] = defaultdict(set)
     weights: defaultdict[int, float] = defaultdict(float)
     for group in groups:
         if choice := stage.geom_choice.get(group[0]):
-            found[choice[0]].add(choice[1])
-            weights[choice[0]] += stage.model.geom_rbound[list(group)].sum()
+            address, option = choice
+            found[address].add(option)
+            weights[address] += stage.model.geom_rbound[list(group)].sum()
     options: dict[int, list[int]] = {}
     for address in sorted(found, key=lambda address: -weights[address]):
-        if math.prod(len(values) + 1 for values in (found[address], *options.values())) <= most_layers:
+        if math.prod(len(values) + 1 for values in (found[address], *options.values())) <= max_layers:
             options[address] = sorted(found[address])
     held = {group for group in groups if group[0] not in stage.geom_choice or stage.geom_choice[group[0]][0] in options}
     return held, options
@@ -128,10 +129,19 @@ def _choice_fields(options: Mapping[int, list[int]]) -> dict[str, Any]:
     return {"choices": table(layout.Choice, rows), "choice_count": len(rows), "options": values}
 
 
-def _layer_inputs(model: mujoco.MjModel, options: Mapping[int, list[int]], has_layers: bool) -> tuple[np.ndarray, ...]:
-    combinations = list(itertools.product(*([*values, np.nan] for values in options.values()))) if has_layers else []
-    shapes = (model.nq,), (model.nmocap, 3), (model.nmocap, 4), (model.nuserdata,)
-    inputs = tuple(np.zeros((len(combinations), *shape), np.float32) for shape in shapes)
+def input_shapes(model: mujoco.MjModel) -> tuple[tuple[int, ...], ...]:
+    """Of one world, in the order of `layout.INPUTS`."""
+    return (model.nq,), (model.nmocap, 3), (model.nmocap, 4), (model.nuserdata,)
+
+
+def _layer_inputs(
+    model: mujoco.MjModel, options: Mapping[int, list[int]], *, has_layers: bool
+) -> tuple[np.ndarray, ...]:
+    """Each is (layers, ...). NaN stands for an option that shows none of the static geoms."""
+    combinations = []
+    if has_layers:
+        combinations = list(itertools.product(*([*values, np.nan] for values in options.values())))
+    inputs = tuple(np.zeros((len(combinations), *shape), np.float32) for shape in input_shapes(model))
     for userdata, combination in zip(inputs[-1], combinations, strict=True):
         userdata[list(options)] = combination
     return inputs
@@ -172,16 +182,20 @@ def _instance_fields(
 
 
 def _mesh_shape(assets: Assets, group: Group) -> dict[str, Any]:
-    return {"shape": layout.MESH, "pose": poses.IDENTITY, **vars(assets.geometry.parts[group])}
+    return {"shape": layout.MESH, "pose": poses.IDENTITY, **vars(assets.geometry.bvhs[group])}
 
 
 def _primitive_shape(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
-    shape, (a, b, c) = model.geom_type[geom], model.geom_size[geom]
-    size = {
+    shape = model.geom_type[geom]
+    a, b, c = model.geom_size[geom]
+    half_extents = {
         layout.PLANE: (a if a > 0 else _UNBOUNDED, b if b > 0 else _UNBOUNDED, 0),
         layout.SPHERE: (a, a, a),
         layout.CAPSULE: (a, a, a + b),
         layout.CYLINDER: (a, a, b),
-    }.get(shape, (a, b, c))
+        layout.ELLIPSOID: (a, b, c),
+        layout.BOX: (a, b, c),
+    }
+    size = half_extents[shape]
     radius = math.hypot(*size) if shape == layout.PLANE else model.geom_rbound[geom]
     return {"shape": shape, "pose": poses.geom_frame(model, geom), "size": size, "radius": radius}

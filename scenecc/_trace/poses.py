@@ -8,7 +8,8 @@ IDENTITY = np.eye(4, 3)
 
 
 def frame(pos: ArrayLike, quat: ArrayLike) -> np.ndarray:
-    unit, matrix = np.array(quat, dtype=float), np.empty(9)
+    unit = np.array(quat, dtype=float)
+    matrix = np.empty(9)
     mujoco.mju_normalize4(unit)
     mujoco.mju_quat2Mat(matrix, unit)
     return np.vstack([matrix.reshape(3, 3).T, np.asarray(pos, dtype=float)])

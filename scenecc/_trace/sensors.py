@@ -1,5 +1,6 @@
 """A view's rays and channels, as the kernels and as JAX see them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,24 +18,29 @@ CHANNEL_TYPES: dict[Channel, tuple[tuple[int, ...], type]] = {
     "normal": ((3,), np.float32),
     "points": ((3,), np.float32),
 }
+"""The shape and type of one ray's value."""
 
 _ALIGN = {"parent": layout.ALIGN_PARENT, "yaw": layout.ALIGN_YAW, "world": layout.ALIGN_WORLD}
 
 
-def picture_shape(view: View) -> tuple[int, ...]:
+def image_shape(view: View) -> tuple[int, ...]:
+    """(height, width), or (n,) for a list of rays."""
     projection = view.projection
-    return (
-        (projection.height, projection.width) if isinstance(projection, Pinhole) else projection.directions.shape[:-1]
-    )
+    if isinstance(projection, Pinhole):
+        return projection.height, projection.width
+    return projection.directions.shape[:-1]
 
 
 def sensor_fields(view: View, body: int) -> dict[str, Any]:
     """The `sensor` and `rays` of a job. `body` is the number of the view's body in its skeleton."""
     projection = view.projection
-    height, width = (1, *picture_shape(view))[-2:]
+    height, width = (1, *image_shape(view))[-2:]
     tile_width = 4 if height > 2 else layout.TILE
-    down, across = -(-height // (layout.TILE // tile_width)), -(-width // tile_width)
-    supersample = view.supersample if isinstance(projection, Pinhole) and "rgb" in view.channels else 1
+    down = math.ceil(height / (layout.TILE // tile_width))
+    across = math.ceil(width / tile_width)
+    supersample = 1
+    if isinstance(projection, Pinhole) and "rgb" in view.channels:
+        supersample = view.supersample
     sensor = {
         "body": body,
         "mount": poses.frame(*view.mount),

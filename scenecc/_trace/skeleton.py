@@ -19,6 +19,7 @@ _UNLIT_AMBIENT = 0.3  # what MuJoCo adds where there is no light at all
 
 
 def moving_bodies(model: mujoco.MjModel) -> np.ndarray:
+    """bool (nbody,)."""
     moves = (model.body_jntnum > 0) | (model.body_mocapid >= 0)
     for body in range(1, model.nbody):
         moves[body] |= moves[model.body_parentid[body]]
@@ -78,15 +79,21 @@ def _subtree(model: mujoco.MjModel, body: int) -> range:
 
 
 def _anchors(model: mujoco.MjModel, light: int) -> tuple[range | None, range | None]:
-    """What a light follows and what it aims at: the bodies of a centre of mass, or an empty range at one body."""
-    mode, body, target = model.light_mode[light], model.light_bodyid[light], model.light_targetbodyid[light]
+    """What a light follows and what it aims at: the bodies of a center of mass, or an empty range at one body."""
+    mode = _Mode(model.light_mode[light])
+    body = model.light_bodyid[light]
+    target = model.light_targetbodyid[light]
     if mode == _Mode.mjCAMLIGHT_TRACK:
         return range(body, body), None
     if mode == _Mode.mjCAMLIGHT_TRACKCOM:
         return _subtree(model, body), None
     if mode == _Mode.mjCAMLIGHT_FIXED or target < 0:
         return None, None
-    return None, range(target, target) if mode == _Mode.mjCAMLIGHT_TARGETBODY else _subtree(model, target)
+    if mode == _Mode.mjCAMLIGHT_TARGETBODY:
+        return None, range(target, target)
+    if mode == _Mode.mjCAMLIGHT_TARGETBODYCOM:
+        return None, _subtree(model, target)
+    raise NotImplementedError(f"the tracer has no light with the mode {mode.name}")
 
 
 def bodies_of_light(model: mujoco.MjModel, light: int) -> list[int]:
@@ -98,9 +105,12 @@ def bodies_of_light(model: mujoco.MjModel, light: int) -> list[int]:
 def _light_row(stage: Stage, skeleton: Skeleton, light: int) -> dict[str, Any]:
     model = stage.model
     follows, aims_at = _anchors(model, light)
-    position, direction = model.light_pos[light], model.light_dir[light]
+    position = model.light_pos[light]
+    direction = model.light_dir[light]
     if follows is not None:
-        position, direction = (model.light_poscom0 if follows else model.light_pos0)[light], model.light_dir0[light]
+        follows_center_of_mass = len(follows) > 0
+        position = model.light_poscom0[light] if follows_center_of_mass else model.light_pos0[light]
+        direction = model.light_dir0[light]
 
     def renumbered(anchor: range | None) -> tuple[int, int]:
         if anchor is None:

@@ -2,6 +2,7 @@
 
 A tracer maps one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to the channels of its views. Per-episode
 values are *offsets from the model's own*, read from `userdata`, so all-zero `userdata` shows the scene as written.
+`scenecc._ir.userdata` gives the layout of each block.
 """
 
 from collections.abc import Mapping
@@ -45,7 +46,7 @@ class View:
     near: float
     far: float
     visible: np.ndarray
-    """One bool for each geom of the model. Groups, alpha, `sees` and `ignores` are already applied."""
+    """bool (ngeom,). Groups, alpha, `sees` and `ignores` are already applied."""
     channels: tuple[Channel, ...]
     align: Literal["parent", "yaw", "world"] = "parent"
     """How much of `mount`'s rotation the sensor follows."""
@@ -53,9 +54,9 @@ class View:
     """The parent frame's position and quaternion in the body: world_from_sensor = align(body * mount) * (pos, quat)."""
     shadows: bool = False
     supersample: int = 1
-    """`rgb` averages this many rays a side in each pixel. Other channels use the pixel's centre."""
+    """`rgb` averages this many rays a side in each pixel. Other channels use the pixel's center."""
     varies_at: int | None = None
-    """`userdata` address of 9 offsets: to `pos` (3), to `quat` (4, normalised afterwards), and to fx and fy."""
+    """The `userdata` address of the offsets to `pos`, `quat`, fx and fy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +67,16 @@ class Stage:
     fingerprint: str
     """Equal for equal stages, in any process."""
     geom_segment: np.ndarray
-    """The value that `segmentation` reports for each geom."""
+    """(ngeom,): the value that `segmentation` reports for each geom."""
     vertex_colors: Mapping[int, np.ndarray] = field(default_factory=dict)
-    """Mesh id to uint8 (vertices, 3), which multiplies the material's colour."""
+    """Mesh id to uint8 (vertices, 3), which multiplies the material's color."""
     alpha_cutoffs: Mapping[int, float] = field(default_factory=dict)
     """Material id to the texture alpha below which every ray passes through."""
     unlit: frozenset[int] = frozenset()
-    """Ids of materials that show their colour as it is, whatever the lights."""
+    """Ids of materials that show their color as it is, whatever the lights."""
     geom_choice: Mapping[int, tuple[int, int]] = field(default_factory=dict)
     """Geom id to (address, option): the geom exists only in worlds where `userdata[address] == option`."""
     geom_color_at: Mapping[int, int] = field(default_factory=dict)
-    """Geom id to the `userdata` address of 3 offsets to its colour."""
+    """Geom id to the `userdata` address of the offsets to its color."""
     light_varies_at: Mapping[int, int] = field(default_factory=dict)
-    """Light id to the `userdata` address of 9 offsets: to its position, direction (both in its body) and diffuse."""
+    """Light id to the `userdata` address of the offsets to its position, direction (both in its body) and diffuse."""

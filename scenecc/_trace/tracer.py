@@ -10,12 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from scenecc._ffi.xla import device_function, native_function
+from scenecc._ir.userdata import COLOR_SIZE, LIGHT_SIZE, SENSOR_SIZE
 from scenecc._trace.assets import assets_for
 from scenecc._trace.cpu import CpuTracer
 from scenecc._trace.kernels.layout import INPUTS
-from scenecc._trace.plan import Plan, plan_view
+from scenecc._trace.plan import Plan, input_shapes, plan_view
 from scenecc._trace.selection import wants_warp
-from scenecc._trace.sensors import CHANNEL_TYPES, picture_shape
+from scenecc._trace.sensors import CHANNEL_TYPES, image_shape
 from scenecc._trace.spec import Channel, Stage, View
 
 Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
@@ -24,7 +25,6 @@ Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
 def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", "numba", "warp"] = "auto") -> Tracer:
     """A JAX function from one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to each view's channels."""
     uses_warp = wants_warp(tracer)
-    model = stage.model
     _check_addresses(stage, views)
     channels = [tuple(dict.fromkeys(view.channels)) for view in views]
     traced = [
@@ -37,13 +37,10 @@ def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", 
 
     assets = assets_for(stage, traced)
     plans = [plan_view(stage, view, assets) for view in traced]
-    outputs = [
-        jax.ShapeDtypeStruct(picture_shape(view) + CHANNEL_TYPES[name][0], CHANNEL_TYPES[name][1])
-        for view in traced
-        for name in view.channels
-    ]
-    call = (_warp_function if uses_warp else _numba_function)(_content_key(stage, traced), plans, outputs)
-    shapes = (model.nq,), (model.nmocap, 3), (model.nmocap, 4), (model.nuserdata,)
+    outputs = [_output_type(view, name) for view in traced for name in view.channels]
+    make_function = _warp_function if uses_warp else _numba_function
+    call = make_function(_content_key(stage, traced), plans, outputs)
+    shapes = input_shapes(stage.model)
 
     def trace(qpos: Any, mocap_pos: Any, mocap_quat: Any, userdata: Any) -> tuple[dict[Channel, jax.Array], ...]:
         inputs = [jnp.asarray(array, jnp.float32) for array in (qpos, mocap_pos, mocap_quat, userdata)]
@@ -54,6 +51,11 @@ def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", 
         return tuple({name: next(results) for name in names} for names in channels)
 
     return trace
+
+
+def _output_type(view: View, channel: Channel) -> jax.ShapeDtypeStruct:
+    ray_shape, dtype = CHANNEL_TYPES[channel]
+    return jax.ShapeDtypeStruct(image_shape(view) + ray_shape, dtype)
 
 
 def _numba_function(key: str, plans: Sequence[Plan], outputs: Sequence[jax.ShapeDtypeStruct]) -> Callable[..., Any]:
@@ -71,9 +73,9 @@ def _check_addresses(stage: Stage, views: Sequence[View]) -> None:
     """The kernels trust these."""
     spans = [
         *((address, 1) for address, _ in stage.geom_choice.values()),
-        *((address, 3) for address in stage.geom_color_at.values()),
-        *((address, 9) for address in stage.light_varies_at.values()),
-        *((view.varies_at, 9) for view in views if view.varies_at is not None),
+        *((address, COLOR_SIZE) for address in stage.geom_color_at.values()),
+        *((address, LIGHT_SIZE) for address in stage.light_varies_at.values()),
+        *((view.varies_at, SENSOR_SIZE) for view in views if view.varies_at is not None),
     ]
     for address, length in spans:
         if not 0 <= address <= stage.model.nuserdata - length:

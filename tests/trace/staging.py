@@ -164,7 +164,7 @@ def random_model(seed, offset=(0, 0, 0)):
 
 
 def random_data(model, seed):
-    """Quaternions are left unnormalised. Values are ones that float32 holds exactly."""
+    """Quaternions are left unnormalized. Values are ones that float32 holds exactly."""
     rng, data = np.random.default_rng(seed), mujoco.MjData(model)
     for array in (data.qpos, data.mocap_pos, data.mocap_quat):
         array[:] = np.float32(array + rng.normal(0, 0.4, array.shape))

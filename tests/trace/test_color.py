@@ -115,8 +115,8 @@ def textured_square(image, head=FLAT, role=mujoco.mjtTextureRole.mjTEXROLE_RGB):
 
 
 def facing_square(stage, pixels, channels=("rgb",), **options):
-    centre = (pixels - 1) / 2
-    return view_of(stage, Pinhole(pixels, pixels, pixels, pixels, centre, centre), channels, **options)
+    center = (pixels - 1) / 2
+    return view_of(stage, Pinhole(pixels, pixels, pixels, pixels, center, center), channels, **options)
 
 
 def test_a_texture_at_its_own_size_is_reproduced(render):
@@ -139,7 +139,7 @@ def test_unlit_materials_ignore_lights(render):
     assert_close(render(stage, facing_square(stage, 16))["rgb"], image)
 
 
-def test_vertex_colours_are_interpolated(render):
+def test_vertex_colors_are_interpolated(render):
     colors = np.array([(0, 0, 90), (255, 0, 90), (255, 255, 90), (0, 255, 90)], np.uint8)
     stage = stage_of(square(), vertex_colors={0: colors})
     down, across = 255 * (np.mgrid[:8, :8] + 0.5) / 8
@@ -162,7 +162,7 @@ def test_every_channel_sees_through_a_cut_out(render, role, shape):
 
 
 @pytest.mark.parametrize("channels", [("rgb",), ("rgb", "depth")])
-def test_supersampling_averages_a_larger_picture(render, channels):
+def test_supersampling_averages_a_larger_image(render, channels):
     body = '<geom size=".5" rgba="1 0 0 1"/><body mocap="true" pos=".3 .4 0"><geom type="box" size=".3 .3 .3"/></body>'
     stage, pose = scene("", body), looking((2, 0, 1), (0, 0, 0))
     large = render(stage, view_of(stage, pinhole(63, 45), ("rgb",), **pose))["rgb"]

@@ -103,15 +103,15 @@ def test_planes_are_seen_from_both_sides(render):
     np.testing.assert_array_equal(seen["normal"], [(0, 0, 1), (0, 0, -1), (0, 0, 0), (0, 0, 0)])
 
 
-@pytest.mark.parametrize("centre", [(0, 0, 0), (30, -20, 10)])
-def test_no_ray_slips_through_an_edge_or_a_vertex(render, centre):
+@pytest.mark.parametrize("center", [(0, 0, 0), (30, -20, 10)])
+def test_no_ray_slips_through_an_edge_or_a_vertex(render, center):
     spec, (vertices, faces) = mujoco.MjSpec(), sphere_mesh(24)
     add_mesh(spec, "ball", vertices, faces)
-    spec.worldbody.add_geom(type=MESH, meshname="ball", pos=centre)
+    spec.worldbody.add_geom(type=MESH, meshname="ball", pos=center)
     stage, edges = stage_of(spec), (vertices[faces] + vertices[np.roll(faces, 1, axis=1)]).reshape(-1, 3) / 2
     for eye in ((0, 0, 0), (0.3, -0.2, 0.5)):
         targets = np.vstack([vertices, edges]) - eye
-        distance = render(stage, view_of(stage, bundle((0, 0, 0), targets), pos=np.add(centre, eye)))["distance"]
+        distance = render(stage, view_of(stage, bundle((0, 0, 0), targets), pos=np.add(center, eye)))["distance"]
         np.testing.assert_allclose(distance, np.linalg.norm(targets, axis=1), atol=1e-4)
 
 
@@ -151,7 +151,7 @@ def test_of_coplanar_faces_the_first_geom_is_seen(render):
     assert set(render(stage, view_of(stage, **looking((0.3, 0.2, 2), (0, 0, 0.7))))["segmentation"].flat) <= {0, -1}
 
 
-def test_an_off_centre_camera_projects_like_opencv(render):
+def test_an_off_center_camera_projects_like_opencv(render):
     camera = Pinhole(width=50, height=38, fx=61.0, fy=47.0, cx=19.25, cy=22.5)
     pixels, depths = np.array([(3, 5), (44, 7), (20, 33), (49, 37)]), np.array([1.0, 2.5, 4.0, 1.7])
     right = (pixels[:, 0] - camera.cx) * depths / camera.fx

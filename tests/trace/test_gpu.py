@@ -29,7 +29,7 @@ def test_a_large_batch_is_launched_in_parts(warp, monkeypatch):
 
     trace, inputs = batch_of_worlds("warp")
     whole = digest(jax.vmap(trace)(*inputs))
-    monkeypatch.setattr(launch, "_MOST_RAYS_AT_ONCE", 4000)
+    monkeypatch.setattr(launch, "_MAX_RAYS_PER_LAUNCH", 4000)
     assert digest(jax.vmap(trace)(*inputs)) == whole
 
 

@@ -1,4 +1,4 @@
-"""RGB against MuJoCo's own picture."""
+"""RGB against MuJoCo's own image."""
 
 import os
 import subprocess
@@ -64,7 +64,7 @@ def showroom(kind, uniform=False, floor="3 2", alpha=1, shadows=False, **texture
 
 
 @pytest.fixture(scope="module")
-def pictures(tmp_path_factory):
+def images(tmp_path_factory):
     folder = tmp_path_factory.mktemp("opengl")
     for name, options in CASES.items():
         mujoco.mj_saveModel(showroom(**options), str(folder / f"{name}.mjb"))
@@ -77,12 +77,12 @@ def pictures(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_every_geom_looks_as_it_does_in_mujoco(render, pictures, name):
-    stage = stage_of(mujoco.MjModel.from_binary_path(str(pictures / f"{name}.mjb")))
+def test_every_geom_looks_as_it_does_in_mujoco(render, images, name):
+    stage = stage_of(mujoco.MjModel.from_binary_path(str(images / f"{name}.mjb")))
     pose = looking((0.3, -2.8, 2), np.add((0.3, -2.8, 2), (0, 0.85, -0.5)))
     view = view_of(stage, pinhole(240, 180, 50), ("rgb", "segmentation"), far=200, shadows=True, **pose)
     seen = render(stage, view)
-    error = np.abs(seen["rgb"].astype(int) - np.load(pictures / f"{name}.npy")).max(axis=-1)
+    error = np.abs(seen["rgb"].astype(int) - np.load(images / f"{name}.npy")).max(axis=-1)
     # OpenGL lights the corners of facets, where the tracer lights each point of the true surface.
     assert error.mean() < 4
     for segment in np.unique(seen["segmentation"]):

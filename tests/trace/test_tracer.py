@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 from scenecc._ffi import threads, xla
+from scenecc._ir import userdata
 from scenecc._trace import assets
 from scenecc._trace.kernels import compiler
 from scenecc._trace.tracer import make_tracer
@@ -149,6 +150,14 @@ def test_any_kernel_file_invalidates_the_cache(tmp_path, monkeypatch):
     with (tmp_path / "shapes.py").open("a") as source:
         source.write("\n")
     assert compiler._source_digest.__wrapped__() != compiler._source_digest()
+
+
+def test_the_userdata_layout_invalidates_the_cache(tmp_path, monkeypatch):
+    before = compiler._source_digest()
+    moved = tmp_path / "userdata.py"
+    moved.write_text(Path(userdata.__file__).read_text().replace("SENSOR_FX = 7", "SENSOR_FX = 9"))
+    monkeypatch.setattr(userdata, "__file__", str(moved))
+    assert compiler._source_digest.__wrapped__() != before
 
 
 def successor(number):

@@ -40,17 +40,17 @@ def room(color=(0.2, 0.4, 0.6), light=(0, 0, 3, 0, 0, -1, 0.5, 0.5, 0.5), **extr
     )
 
 
-def assert_same_picture(traced, expected):
+def assert_same_image(traced, expected):
     for name, values in expected.items():
         np.testing.assert_allclose(traced[name], values, atol=1 if name == "rgb" else 1e-4, err_msg=name)
 
 
-@pytest.mark.parametrize("most_layers", [4096, 3, 0])
-def test_each_world_sees_only_its_own_choices(tracer, render, monkeypatch, most_layers):
-    monkeypatch.setattr(plan, "_MOST_LAYERS", most_layers)
+@pytest.mark.parametrize("max_layers", [4096, 3, 0])
+def test_each_world_sees_only_its_own_choices(tracer, render, monkeypatch, max_layers):
+    monkeypatch.setattr(plan, "_MAX_LAYERS", max_layers)
     choices = {1: (0, 0), 2: (0, 1), 3: (1, 2), 5: (0, 1)}
     stage, plain = room(geom_choice=choices), room()
-    stage = dataclasses.replace(stage, fingerprint=f"{stage.fingerprint} {most_layers}")
+    stage = dataclasses.replace(stage, fingerprint=f"{stage.fingerprint} {max_layers}")
     userdata = np.zeros((6, 12), np.float32)
     userdata[:, :2] = [(0, 0), (1, 2), (0, 2), (7, -1), (np.nan, 2), (0.5, 1e30)]
     trace = make_tracer(stage, [view_of(stage, None, EVERYTHING, **POSE)], tracer=tracer)
@@ -58,20 +58,20 @@ def test_each_world_sees_only_its_own_choices(tracer, render, monkeypatch, most_
     for world, values in enumerate(userdata):
         visible = np.array([geom not in choices or values[choices[geom][0]] == choices[geom][1] for geom in range(6)])
         expected = render(plain, view_of(plain, None, EVERYTHING, visible=visible, **POSE))
-        assert_same_picture({name: array[world] for name, array in batch.items()}, expected)
+        assert_same_image({name: array[world] for name, array in batch.items()}, expected)
 
 
-def test_colour_offsets_reach_static_and_moving_geoms(render):
+def test_color_offsets_reach_static_and_moving_geoms(render):
     stage, expected = room(geom_color_at={0: 2, 4: 2}), room(color=(0.7, 0, 1))
     traced = render(stage, view_of(stage, None, EVERYTHING, **POSE), userdata=[0, 0, 0.5, -0.9, 0.4, *[0] * 7])
-    assert_same_picture(traced, render(expected, view_of(expected, None, EVERYTHING, **POSE)))
+    assert_same_image(traced, render(expected, view_of(expected, None, EVERYTHING, **POSE)))
 
 
 def test_light_offsets(render):
     stage, expected = room(light_varies_at={0: 3}), room(light=(1, 0.5, 2, -0.3, 0.1, -1, 0.9, 0.5, 0.1))
     offsets = [0, 0, 0, 1, 0.5, -1, -0.3, 0.1, 0, 0.4, 0, -0.4]
     traced = render(stage, view_of(stage, None, EVERYTHING, **POSE), userdata=offsets)
-    assert_same_picture(traced, render(expected, view_of(expected, None, EVERYTHING, **POSE)))
+    assert_same_image(traced, render(expected, view_of(expected, None, EVERYTHING, **POSE)))
 
 
 def test_camera_offsets(render):
@@ -80,7 +80,7 @@ def test_camera_offsets(render):
     traced = render(stage, view_of(stage, camera, EVERYTHING, varies_at=1, **POSE), userdata=[0, *offsets, 0, 0])
     moved = {"pos": POSE["pos"] + offsets[:3], "quat": POSE["quat"] + offsets[3:7]}
     zoomed = dataclasses.replace(camera, fx=camera.fx + 4, fy=camera.fy - 3)
-    assert_same_picture(traced, render(stage, view_of(stage, zoomed, EVERYTHING, **moved)))
+    assert_same_image(traced, render(stage, view_of(stage, zoomed, EVERYTHING, **moved)))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from .kinematics import place, static_layer
+from .kinematics import forward_kinematics, static_layer
 from .layout import TILE, Job
 from .pixels import render
 
@@ -11,7 +11,7 @@ wp.set_module_options({"enable_backward": False, "max_unroll": 4})
 
 @wp.kernel
 def place_worlds(job: Job) -> None:
-    place(job, wp.tid())
+    forward_kinematics(job, wp.tid())
 
 
 @wp.kernel

@@ -19,8 +19,8 @@ from scenecc._trace.tables import table
 from .batch import place_worlds, render_rays
 from .layout import Job
 
-_MOST_RAYS_AT_ONCE = (2**31 - 1) // 3  # kernels index their outputs with 32 bits
-_SCRATCH = {"frames": host_layout.Frame, "lamps": host_layout.Lamp}
+_MAX_RAYS_PER_LAUNCH = (2**31 - 1) // 3  # kernels index their outputs with 32 bits
+_SCRATCH = {"frames": host_layout.Frame, "light_states": host_layout.LightState}
 
 # Tracers of one stage hold the same host arrays, and so share their copies on a device.
 _uploads: weakref.WeakValueDictionary[tuple[int, str], Any] = weakref.WeakValueDictionary()
@@ -55,7 +55,7 @@ def _set_values(struct: Any, record: Any, names: Sequence[str]) -> None:
 
 def _scratch_words(fields: Mapping[str, Any]) -> dict[str, int]:
     """For one world."""
-    rows = {"frames": fields["body_count"] + fields["instance_count"] + 1, "lamps": fields["light_count"]}
+    rows = {"frames": fields["body_count"] + fields["instance_count"] + 1, "light_states": fields["light_count"]}
     return {name: rows[name] * dtype_of(struct).itemsize // 4 for name, struct in _SCRATCH.items()}
 
 
@@ -63,7 +63,8 @@ class _DeviceJob:
     """One view's job on one device, lacking only a batch."""
 
     def __init__(self, fields: Mapping[str, Any], layers: Mapping[str, Any], device: Any) -> None:
-        self._device, self._job = device, Job()
+        self._device = device
+        self._job = Job()
         self._rays = fields["sensor"]["tiles"] * host_layout.TILE
         arrays = {name: _upload(value, device) for name, value in fields.items() if isinstance(value, np.ndarray)}
         values = {name: value for name, value in fields.items() if name not in arrays} | {"scratch_per_world": 1}
@@ -74,7 +75,8 @@ class _DeviceJob:
 
     def run(self, buffers: Mapping[str, Buffer], stream: Any) -> None:
         """Each buffer has a leading axis of worlds."""
-        worlds, at_once = buffers["qpos"].shape[0], max(_MOST_RAYS_AT_ONCE // self._rays, 1)
+        worlds = buffers["qpos"].shape[0]
+        at_once = max(_MAX_RAYS_PER_LAUNCH // self._rays, 1)
         for first in range(0, worlds, at_once):
             count = min(at_once, worlds - first)
             for name, buffer in buffers.items():
@@ -90,7 +92,8 @@ def _bake_layers(plan: Plan, device: Any) -> dict[str, Any]:
     layers = {
         name: wp.empty(plan.layer_words, dtype=wp.int32, device=device) for name in ("layer_floats", "layer_ints")
     }
-    fields, count = plan.baking_fields(), len(plan.layer_inputs[0])
+    fields = plan.baking_fields()
+    count = len(plan.layer_inputs[0])
     scratch = {name: np.zeros((count, words), np.float32) for name, words in _scratch_words(fields).items()}
     arrays = dict(zip(host_layout.INPUTS, plan.layer_inputs, strict=True)) | scratch
     uploaded = {name: _upload(array, device) for name, array in arrays.items()}
@@ -127,7 +130,11 @@ class WarpTracer:
         shared = dict(zip(host_layout.INPUTS, call.inputs, strict=True))
         shared.update(zip(_SCRATCH, call.outputs[-len(_SCRATCH) :], strict=True))
         with _lock:
-            device = wp.get_device("cpu" if call.cuda is None else f"cuda:{call.cuda.ordinal}")
-            stream = None if call.cuda is None else wp.Stream(device, cuda_stream=call.cuda.stream)
+            if call.cuda is None:
+                device = wp.get_device("cpu")
+                stream = None
+            else:
+                device = wp.get_device(f"cuda:{call.cuda.ordinal}")
+                stream = wp.Stream(device, cuda_stream=call.cuda.stream)
             for plan, job in zip(self._plans, self._jobs_on(device), strict=True):
                 job.run(shared | {channel: next(outputs) for channel in plan.channels}, stream)

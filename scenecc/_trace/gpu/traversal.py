@@ -26,8 +26,8 @@ from .layout import (
     Ray,
 )
 from .shapes import box_span, reciprocal
-from .surfaces import solid
-from .triangles import crossing, wedge
+from .surfaces import alpha_test
+from .triangles import intersect_triangle, set_up_triangle
 
 _Stack: Any = wp.types.vector(TREE_DEPTH, int)
 _ALL_CHILDREN = (1 << TILE) - 1
@@ -64,16 +64,16 @@ def _hit_leaf(job: Job, instance: Instance, leaf: int, ray: Ray, previous: Hit, 
     hit = previous
     for lane in range(TILE):
         at = leaf * LEAF_WORDS + lane
-        corner = _column(job.leaves, at) - ray.origin
-        seen = wedge(corner, _column(job.leaves, at + LEAF_EDGE_U), _column(job.leaves, at + LEAF_EDGE_V))
-        inside, scale, u, v = crossing(seen, ray.direction)
-        if inside and not (seen.from_behind and fronts_only(instance, purpose)):
-            t = seen.height / scale
+        vertex = _column(job.leaves, at) - ray.origin
+        setup = set_up_triangle(vertex, _column(job.leaves, at + LEAF_EDGE_U), _column(job.leaves, at + LEAF_EDGE_V))
+        inside, scale, u, v = intersect_triangle(setup, ray.direction)
+        if inside and not (setup.from_behind and fronts_only(instance, purpose)):
+            t = setup.height / scale
             if t > ray.near and t < hit.t:
                 triangle = leaf * TILE + lane
                 surface = instance.first_surface + job.triangle_slots[triangle]
-                new = Hit(t, surface, 2 * triangle + wp.where(seen.from_behind, 1, 0), u / scale, v / scale)
-                if instance.has_holes == 0 or solid(job, surface, new, ray.origin + ray.direction * t, True):
+                new = Hit(t, surface, 2 * triangle + wp.where(setup.from_behind, 1, 0), u / scale, v / scale)
+                if instance.has_holes == 0 or alpha_test(job, surface, new, ray.origin + ray.direction * t, True):
                     hit = new
     return hit
 

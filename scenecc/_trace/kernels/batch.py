@@ -2,7 +2,7 @@
 
 from .compiler import kernel
 from .culling import bound_instances
-from .kinematics import place, static_layer
+from .kinematics import forward_kinematics, static_layer
 from .layout import TILE, Job
 from .pixels import render
 from .simd import ints_at, take_ticket
@@ -13,10 +13,10 @@ _JOB_BYTES = dtype_of(Job).itemsize
 
 @kernel
 def render_batch(jobs: int, views: int, tickets: int, worlds: int, pieces: int) -> None:
-    """Renders pieces of pictures until none is left.
+    """Renders pieces of images until none is left.
 
     `jobs` is the address of this thread's `Job` for each view, and `tickets` that of a counter for each, which all
-    threads share. Each picture is cut into `pieces`.
+    threads share. Each image is cut into `pieces`.
     """
     for view in range(views):
         job = reference(Job, jobs + view * _JOB_BYTES)
@@ -26,7 +26,7 @@ def render_batch(jobs: int, views: int, tickets: int, worlds: int, pieces: int) 
             if world >= worlds:
                 break
             if world != placed:
-                place(job, world)
+                forward_kinematics(job, world)
                 bound_instances(job, world)
                 placed = world
             layer = static_layer(job, world)

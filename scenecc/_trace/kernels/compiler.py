@@ -13,6 +13,7 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin
 
 from scenecc._cache import cache_dir
+from scenecc._ir import userdata
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,7 +41,7 @@ def routine(function: Function) -> Function:
 class _DeferredLibrary(codegen.JITCodeLibrary):
     """Code that is only ever linked into a kernel.
 
-    With `njit`, each function is optimised and turned into machine code together with all that it calls, which for a
+    With `njit`, each function is optimized and turned into machine code together with all that it calls, which for a
     deep call tree takes several times as long as doing so once, in the kernel.
     """
 
@@ -59,11 +60,21 @@ def _subroutine(function: Function, always_inline: bool) -> Function:
     def compiled(arguments: tuple[Any, ...]) -> Any:
         flags: Any = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
-        flags.error_model, flags.nrt, flags.forceinline = "numpy", False, always_inline
+        flags.error_model = "numpy"
+        flags.nrt = False
+        flags.forceinline = always_inline
         target = registry.cpu_target
         library = _DeferredLibrary(target.target_context.codegen(), function.__name__)
-        contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library)
+        return compiler.compile_extra(
+            target.typing_context,
+            target.target_context,
+            function,
+            arguments,
+            return_type=None,
+            flags=flags,
+            locals={},
+            library=library,
+        )
 
     class Template(templates.AbstractTemplate):
         key = staticmethod(function)
@@ -84,7 +95,8 @@ def _subroutine(function: Function, always_inline: bool) -> Function:
 
 @functools.cache
 def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    """Covers every file whose code or constants are compiled into a kernel."""
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(userdata.__file__)]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 

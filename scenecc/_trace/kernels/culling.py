@@ -1,6 +1,6 @@
 """Which instances a tile of rays may hit, for 16 instances at a time.
 
-A camera's own rays are tested against each instance's rectangle in the picture. Any other rays are bounded by a cone,
+A camera's own rays are tested against each instance's rectangle in the image. Any other rays are bounded by a cone,
 which is tested against each instance's sphere.
 """
 
@@ -29,10 +29,10 @@ from .simd import (
 )
 from .structs import struct
 
-# `job.bounds` has these rows for each group of instances, after three for the spheres' centres.
+# `job.bounds` has these rows for each group of instances, after three for the spheres' centers.
 _RADIUS, _LEFT, _RIGHT, _TOP, _BOTTOM, BOUNDS_WORDS = (row * TILE for row in range(3, 9))
 _HUGE = 1e30
-_LARGEST_PROJECTED = 1e4  # metres; the corners of anything larger are too coarse
+_LARGEST_PROJECTED = 1e4  # meters; the corners of anything larger are too coarse
 
 
 @struct
@@ -58,7 +58,9 @@ def _extent(sideways: Floats, ahead: Floats, in_front: Mask) -> tuple[Floats, Fl
 
 @inline
 def _project(job: Job, world: int, instance: Instance, frame: Frame, at: int) -> None:
-    sensor, camera, bits = job.sensor, job.frames[sensor_row(job, world)], lane_numbers()
+    sensor = job.sensor
+    camera = job.frames[sensor_row(job, world)]
+    bits = lane_numbers()  # each lane takes one corner of the instance's box
     signs = vec((bits & 1) * 2 - 1, (bits & 2) - 1, ((bits >> 1) & 2) - 1)
     corners = unrotate(camera, transform(frame, instance.center + signs * (instance.size + 1e-4)) - camera.origin)
     fx, fy = focal_lengths(job, world)
@@ -82,7 +84,8 @@ def bound_instances(job: Job, world: int) -> None:
         if not exists(job, world, number):
             job.bounds[at + _RADIUS] = job.bounds[at + _RIGHT] = -_HUGE
             continue
-        instance, frame = job.instances[number], job.frames[instance_row(job, world, number)]
+        instance = job.instances[number]
+        frame = job.frames[instance_row(job, world, number)]
         center = transform(frame, instance.center)
         job.bounds[at] = first(center.x)
         job.bounds[at + TILE] = first(center.y)
@@ -105,7 +108,8 @@ def cone_around(ray: Ray, one_origin: bool) -> Cone:
     rays = to_bits(ray.live)
     central = 5 if rays >> 5 & 1 else lowest_bit(rays)
     unit = normalized(ray.direction)
-    apex, axis = one_lane(ray.origin, central), one_lane(unit, central)
+    apex = one_lane(ray.origin, central)
+    axis = one_lane(unit, central)
     chord = greatest(where(ray.live, dot(unit - axis, unit - axis), 0.0))  # squared: 2 - 2 cos
     spread = chord * 0.0
     if not one_origin:
@@ -119,5 +123,6 @@ def cone_around(ray: Ray, one_origin: bool) -> Cone:
 def spheres_in_cone(job: Job, group: int, cone: Cone) -> int:
     offset = load_vec(job.bounds, group * BOUNDS_WORDS) - cone.apex
     radius = load(job.bounds, group * BOUNDS_WORDS + _RADIUS) + cone.spread
-    along, aside = dot(offset, cone.axis), cross(offset, cone.axis)
+    along = dot(offset, cone.axis)
+    aside = cross(offset, cone.axis)
     return to_bits((sqrt(dot(aside, aside)) * cone.cosine - along * cone.sine <= radius) & (along >= -radius))

@@ -1,5 +1,7 @@
 """Vectors and rigid frames."""
 
+from scenecc._ir.userdata import SENSOR_FX, SENSOR_FY
+
 from .dialect import Floats, Vec, dot, inline, maximum, minimum, scale_add, spread, sqrt, vec, where
 from .layout import Frame, Job
 
@@ -65,17 +67,17 @@ def sensor_row(job: Job, world: int) -> int:
 
 
 @inline
-def lamp_row(job: Job, world: int, light: int) -> int:
+def light_state_row(job: Job, world: int, light: int) -> int:
     return world * job.scratch_per_world * job.light_count + light
 
 
 @inline
-def user_value(job: Job, world: int, address: int) -> float:
+def userdata_value(job: Job, world: int, address: int) -> float:
     return job.userdata[world * job.userdata_size + address]
 
 
 @inline
-def user_vec(job: Job, world: int, address: int) -> Vec:
+def userdata_vec(job: Job, world: int, address: int) -> Vec:
     at = world * job.userdata_size + address
     return vec(job.userdata[at], job.userdata[at + 1], job.userdata[at + 2])
 
@@ -86,6 +88,6 @@ def focal_lengths(job: Job, world: int) -> tuple[Floats, Floats]:
     fx = spread(sensor.fx)
     fy = spread(sensor.fy)
     if sensor.varies_at >= 0:
-        fx = fx + user_value(job, world, sensor.varies_at + 7)
-        fy = fy + user_value(job, world, sensor.varies_at + 8)
+        fx = fx + userdata_value(job, world, sensor.varies_at + SENSOR_FX)
+        fy = fy + userdata_value(job, world, sensor.varies_at + SENSOR_FY)
     return fx, fy

@@ -3,7 +3,7 @@
 from .dialect import Floats, Mask, any_lane, inline, scale_add, spread, where
 from .layout import BEHIND, PLANE, Hit, Instance, Job, Ray
 from .shapes import span
-from .surfaces import solid
+from .surfaces import alpha_test
 
 # A later primitive must be nearer by this factor, so that of two coplanar faces the first geom wins, as in `mj_ray`.
 _CLEARLY_NEARER = 0.999998
@@ -42,7 +42,7 @@ def hit_primitive(job: Job, instance: Instance, ray: Ray, hit: Hit, purpose: int
     if instance.shape == PLANE or fronts_only(instance, purpose):
         back = spread(False)
     if instance.has_holes != 0 and any_lane(front | back):
-        front = solid(job, instance.first_surface, hit, scale_add(ray.direction, enter, ray.origin), front)
-        back = solid(job, instance.first_surface, hit, scale_add(ray.direction, leave, ray.origin), back)
+        front = alpha_test(job, instance.first_surface, hit, scale_add(ray.direction, enter, ray.origin), front)
+        back = alpha_test(job, instance.first_surface, hit, scale_add(ray.direction, leave, ray.origin), back)
     t = where(front, enter, where(back, leave, hit.t))
     return Hit(t, where(front | back, instance.first_surface, hit.surface), hit.triangle, hit.u, hit.v)

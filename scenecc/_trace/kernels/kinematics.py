@@ -1,20 +1,22 @@
 """Places one world's bodies, instances, sensor and lights. It follows `mj_kinematics` and `mj_camlight`."""
 
+from scenecc._ir.userdata import LIGHT_COLOR, LIGHT_DIRECTION, LIGHT_POS, SENSOR_POS, SENSOR_QUAT
+
 from .dialect import Table, Vec, cos, cross, dot, inline, maximum, mutable, routine, scale_add, sin, spread, vec, where
 from .frames import (
     body_row,
     compose,
     from_quaternion,
     instance_row,
-    lamp_row,
+    light_state_row,
     normalized,
     rotate,
     sensor_row,
     transform,
-    user_value,
-    user_vec,
+    userdata_value,
+    userdata_vec,
 )
-from .layout import ALIGN_PARENT, ALIGN_YAW, BALL, FREE, SLIDE, Anchor, Frame, Job, Joint, Lamp
+from .layout import ALIGN_PARENT, ALIGN_YAW, BALL, FREE, SLIDE, Anchor, Frame, Job, Joint, LightState
 
 
 @inline
@@ -72,9 +74,9 @@ def _place_sensor(job: Job, world: int) -> None:
     w = spread(sensor.quat_w)
     xyz = sensor.quat_xyz
     if sensor.varies_at >= 0:
-        position = position + user_vec(job, world, sensor.varies_at)
-        w = w + user_value(job, world, sensor.varies_at + 3)
-        xyz = xyz + user_vec(job, world, sensor.varies_at + 4)
+        position = position + userdata_vec(job, world, sensor.varies_at + SENSOR_POS)
+        w = w + userdata_value(job, world, sensor.varies_at + SENSOR_QUAT)
+        xyz = xyz + userdata_vec(job, world, sensor.varies_at + SENSOR_QUAT + 1)
     job.frames[sensor_row(job, world)] = compose(mount, from_quaternion(w, xyz, position))
 
 
@@ -97,9 +99,9 @@ def _place_light(job: Job, world: int, number: int) -> None:
     direction = light.direction
     diffuse = light.diffuse
     if light.varies_at >= 0:
-        position = position + user_vec(job, world, light.varies_at)
-        direction = direction + user_vec(job, world, light.varies_at + 3)
-        diffuse = maximum(diffuse + user_vec(job, world, light.varies_at + 6), vec(0.0, 0.0, 0.0))
+        position = position + userdata_vec(job, world, light.varies_at + LIGHT_POS)
+        direction = direction + userdata_vec(job, world, light.varies_at + LIGHT_DIRECTION)
+        diffuse = maximum(diffuse + userdata_vec(job, world, light.varies_at + LIGHT_COLOR), vec(0.0, 0.0, 0.0))
     if light.follows.first >= 0:
         position = position + _anchor_point(job, world, light.follows)
     else:
@@ -110,12 +112,12 @@ def _place_light(job: Job, world: int, number: int) -> None:
         direction = rotate(job.frames[row], direction)
     if light.aims_at.first >= 0:
         direction = _anchor_point(job, world, light.aims_at) - position
-    job.lamps[lamp_row(job, world, number)] = Lamp(position, normalized(direction), diffuse)
+    job.light_states[light_state_row(job, world, number)] = LightState(position, normalized(direction), diffuse)
 
 
 @routine
-def place(job: Job, world: int) -> None:
-    """Fills `job.frames` and `job.lamps`."""
+def forward_kinematics(job: Job, world: int) -> None:
+    """Fills `job.frames` and `job.light_states`."""
     for body in range(job.body_count):
         _place_body(job, world, body)
     for number in range(job.instance_count):
@@ -133,7 +135,7 @@ def exists(job: Job, world: int, number: int) -> bool:
     instance = job.instances[number]
     if instance.choice_at < 0:
         return True
-    return user_value(job, world, instance.choice_at) == instance.option
+    return userdata_value(job, world, instance.choice_at) == instance.option
 
 
 @inline
@@ -144,7 +146,7 @@ def static_layer(job: Job, world: int) -> int:
         choice = job.choices[number]
         digit = choice.options
         for option in range(choice.options):
-            if job.options[choice.first_option + option] == user_value(job, world, choice.address):
+            if job.options[choice.first_option + option] == userdata_value(job, world, choice.address):
                 digit = option
         layer = layer * (choice.options + 1) + digit
     return layer

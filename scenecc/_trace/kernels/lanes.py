@@ -114,8 +114,8 @@ def components(builder: ir.IRBuilder, value: ir.Value) -> list[ir.Value]:
     return [builder.extract_value(value, axis) if value.type == VEC else value for axis in range(3)]
 
 
-def assemble(builder: ir.IRBuilder, parts: Any) -> ir.Value:
-    return cgutils.pack_array(builder, [widen(builder, part, as_float=True) for part in parts], FLOATS)
+def assemble(builder: ir.IRBuilder, bvhs: Any) -> ir.Value:
+    return cgutils.pack_array(builder, [widen(builder, part, as_float=True) for part in bvhs], FLOATS)
 
 
 def lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,17 +11,17 @@ NODE_CHILDREN = 6 * TILE
 NODE_WORDS = 7 * TILE
 TREE_DEPTH = 64
 
-# A leaf is rows too: a corner of each triangle (3 rows), and two edges from it (3 each). Spare lanes are zero. A
+# A leaf is rows too: a vertex of each triangle (3 rows), and two edges from it (3 each). Spare lanes are zero. A
 # triangle's number is TILE times its leaf's, plus its lane.
 LEAF_EDGE_U = 3 * TILE
 LEAF_EDGE_V = 6 * TILE
 LEAF_WORDS = 9 * TILE
 
 # What shading needs of a triangle, in one cache line.
-TRIANGLE_NORMALS = 0  # one for each corner, in three signed 10-bit fields
-TRIANGLE_COLORS = 3  # one for each corner, in bytes
+TRIANGLE_NORMALS = 0  # one for each vertex, in three signed 10-bit fields
+TRIANGLE_COLORS = 3  # one for each vertex, in bytes
 TRIANGLE_FACING = 6  # the unit geometric normal
-TRIANGLE_UV = 9  # at the first corner; then units of UV per metre; then the change along each edge
+TRIANGLE_UV = 9  # at the first vertex; then units of UV per meter; then the change along each edge
 TRIANGLE_WORDS = 16
 
 # Shapes and joints, numbered as in MuJoCo. Height fields and signed distance fields are meshes here.
@@ -36,9 +36,9 @@ ALIGN_PARENT, ALIGN_YAW, ALIGN_WORLD = 0, 1, 2
 # What a ray is for. One that looks behind a translucent surface passes through the backs of translucent geoms.
 SEEING, BEHIND, SHADOW = 0, 1, 2
 
-# Flags above the three bytes of a colour.
-RECOLORED = 1 << 24  # it depends on a colour that varies between worlds
-VEILED = 1 << 25  # the nearest surface is translucent
+# Flags above the three bytes of a color.
+RECOLORED = 1 << 24  # it depends on a color that varies between worlds
+TRANSLUCENT = 1 << 25  # the nearest surface is translucent
 
 INPUTS = ("qpos", "mocap_pos", "mocap_quat", "userdata")
 
@@ -111,7 +111,7 @@ class Surface:
     projector: Frame
     """Gives the final texture coordinates, from the first ones or else from a point of the instance."""
     density: float
-    """Texture widths per metre or, with `FROM_UV`, per unit of the triangles' coordinates."""
+    """Texture widths per meter or, with `FROM_UV`, per unit of the triangles' coordinates."""
     cutoff: float
 
 
@@ -126,7 +126,7 @@ class Texture:
 
 @struct
 class Anchor:
-    """The centre of mass of the bodies from `first` up to `end`, or the origin of `first` if there are none."""
+    """The center of mass of the bodies from `first` up to `end`, or the origin of `first` if there are none."""
 
     first: int
     end: int
@@ -152,7 +152,7 @@ class Light:
 
 
 @struct
-class Lamp:
+class LightState:
     """A light as it is in one world."""
 
     position: Vec
@@ -195,7 +195,7 @@ class Sensor:
     supersample: int
     first_sample: int
     end_sample: int
-    """Sample 0 is the pixel's centre, and the rest are the supersamples."""
+    """Sample 0 is the pixel's center, and the rest are the supersamples."""
     shadows: int
 
 
@@ -215,7 +215,7 @@ class Job:
 
     sensor: Sensor
     wanted: Wanted
-    names_surfaces: int
+    needs_surface_ids: int
     """Whether any channel needs to know which geom of a mesh instance was hit."""
     rays: Table[float]
 
@@ -263,7 +263,7 @@ class Job:
 
     frames: Table[Frame]
     """Scratch: the bodies, the instances, and then the sensor."""
-    lamps: Table[Lamp]
+    light_states: Table[LightState]
     bounds: Table[float]
     scratch_per_world: int
     """1 where each world has its own scratch, and 0 where a thread reuses one."""

@@ -1,4 +1,4 @@
-"""The colour along a ray: OpenGL's fixed-function lighting, evaluated at each hit, with shadows and blending."""
+"""The color along a ray: OpenGL's fixed-function lighting, evaluated at each hit, with shadows and blending."""
 
 from .dialect import (
     Floats,
@@ -19,26 +19,27 @@ from .dialect import (
     where,
     without,
 )
-from .frames import lamp_row, normalized, saturated
+from .frames import light_state_row, normalized, saturated
 from .hits import choose, miss
-from .layout import BEHIND, RECOLORED, SHADOW, VEILED, Hit, Job, Lamp, Light, Ray
+from .layout import BEHIND, RECOLORED, SHADOW, TRANSLUCENT, Hit, Job, Light, LightState, Ray
 from .surfaces import Material, geometric_normal, material_at
 from .textures import pack_color, sample_cube, unpack_color
 from .traversal import trace
 
 _LAYERS = 8  # of translucent surfaces along one ray
 _FAINT = 1.0 / 512.0
-_GLINT = 16.0  # where shininess times the half angle's squared sine is above this, a highlight is under 1/2980
+# Where shininess times the half angle's squared sine is above this, a highlight is under 1/2980.
+_HIGHLIGHT_CUTOFF = 16.0
 _SUN_DISTANCE = 1e6
 
 
 @inline
-def _in_shadow(job: Job, world: int, light: Light, lamp: Lamp, point: Vec, live: Mask) -> Mask:
+def _in_shadow(job: Job, world: int, light: Light, light_state: LightState, point: Vec, live: Mask) -> Mask:
     # From a light with a position the rays share an origin, which lets them be traced together.
-    ray = Ray(lamp.position, point - lamp.position, spread(0.0), live)
+    ray = Ray(light_state.position, point - light_state.position, spread(0.0), live)
     far = spread(1.0)
     if light.directional != 0:
-        ray = Ray(point, -lamp.direction, spread(0.0), live)
+        ray = Ray(point, -light_state.direction, spread(0.0), live)
         far = spread(_SUN_DISTANCE)
     blocker = trace(job, world, ray, miss(far), 0, SHADOW, light.directional == 0)
     return blocker.surface >= 0
@@ -56,31 +57,32 @@ def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> 
     specular = vec(0.0, 0.0, 0.0)
     for number in range(job.light_count):
         light = job.lights[number]
-        lamp = job.lamps[lamp_row(job, world, number)]
-        to_light = -lamp.direction
+        light_state = job.light_states[light_state_row(job, world, number)]
+        to_light = -light_state.direction
         strength = spread(1.0)
         if light.directional == 0:
-            offset = lamp.position - point
+            offset = light_state.position - point
             distance = sqrt(maximum(dot(offset, offset), 1e-12))
             to_light = offset * (1.0 / distance)
             strength = 1.0 / dot(light.attenuation, vec(1.0, distance, distance * distance))
             if light.cutoff_cosine > -1.0:
-                along = -dot(to_light, lamp.direction)
+                along = -dot(to_light, light_state.direction)
                 strength = where(along >= light.cutoff_cosine, strength * power(along, spread(light.exponent)), 0.0)
         diffuse = scale_add(light.ambient, strength, diffuse)
         incidence = dot(material.normal, to_light)
         reached = material.lit & (incidence > 0.0) & (strength > 0.0)
         if job.sensor.shadows != 0 and light.casts_shadow != 0 and any_lane(reached):
-            reached = without(reached, _in_shadow(job, world, light, lamp, lifted, reached))
+            reached = without(reached, _in_shadow(job, world, light, light_state, lifted, reached))
         strength = where(reached, strength, 0.0)
-        diffuse = scale_add(lamp.diffuse, strength * incidence, diffuse)
+        diffuse = scale_add(light_state.diffuse, strength * incidence, diffuse)
         halfway = to_light + to_eye
         rise = dot(material.normal, halfway)
-        glints = reached & (material.specular * dot(light.specular, light.specular) > 0.0)
-        glints = glints & (material.shininess * (dot(halfway, halfway) - rise * rise) < _GLINT * dot(halfway, halfway))
-        if any_lane(glints):
-            highlight = power(rise / sqrt(dot(halfway, halfway)), material.shininess)
-            specular = scale_add(light.specular, where(glints, strength * highlight, 0.0), specular)
+        has_highlight = reached & (material.specular * dot(light.specular, light.specular) > 0.0)
+        squared = dot(halfway, halfway)
+        has_highlight = has_highlight & (material.shininess * (squared - rise * rise) < _HIGHLIGHT_CUTOFF * squared)
+        if any_lane(has_highlight):
+            highlight = power(rise / sqrt(squared), material.shininess)
+            specular = scale_add(light.specular, where(has_highlight, strength * highlight, 0.0), specular)
     return saturated(scale_add(specular, material.specular, times(diffuse, material.color)))
 
 
@@ -99,7 +101,7 @@ def _shade(job: Job, world: int, ray: Ray, hit: Hit, material: Material, pixel_s
 
 @routine
 def color_along(job: Job, world: int, first_ray: Ray, first_hit: Hit, backdrop: Hit, pixel_size: Floats) -> Ints:
-    """A packed colour with its flags. `backdrop` is the nearest hit in the static layer."""
+    """A packed color with its flags. `backdrop` is the nearest hit in the static layer."""
     ray = first_ray
     hit = first_hit
     color = vec(0.0, 0.0, 0.0)
@@ -111,7 +113,7 @@ def color_along(job: Job, world: int, first_ray: Ray, first_hit: Hit, backdrop: 
         color = where(ray.live, scale_add(shade, through * material.alpha, color), color)
         through = through * (1.0 - material.alpha)
         ray = Ray(ray.origin, ray.direction, hit.t * 1.000002, ray.live & (through > _FAINT))
-        flags = flags | where(material.recolored, RECOLORED, 0) | where(ray.live, VEILED, 0)
+        flags = flags | where(material.recolored, RECOLORED, 0) | where(ray.live, TRANSLUCENT, 0)
         if not any_lane(ray.live):
             break
         # The static layer still answers for the static geoms, until a ray has passed its hit there.

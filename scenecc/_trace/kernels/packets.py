@@ -52,8 +52,8 @@ from .simd import (
     where,
 )
 from .structs import Table, struct
-from .surfaces import solid
-from .triangles import Wedge, crossing, wedge
+from .surfaces import alpha_test
+from .triangles import TriangleSetup, intersect_triangle, set_up_triangle
 
 _FEW_AT_NODE = 5
 _FEW_AT_LEAF = 6
@@ -85,12 +85,15 @@ def _huge_where_positive(v: Vec) -> Vec:
 
 @inline
 def _bounds(ray: Ray) -> _Bounds:
-    above, below = where(ray.live, ray.direction, _HUGE), where(ray.live, ray.direction, -_HUGE)
+    above = where(ray.live, ray.direction, _HUGE)
+    below = where(ray.live, ray.direction, -_HUGE)
     low = vec(least(above.x), least(above.y), least(above.z)) - 1e-6
     high = vec(greatest(below.x), greatest(below.y), greatest(below.z)) + 1e-6
-    below, above = reciprocal(low), reciprocal(high)
-    middle, half = (low + high) * 0.5, (high - low) * 0.5
-    return _Bounds(middle, half, below, above, _huge_where_positive(-below), _huge_where_positive(above))
+    inverse_low = reciprocal(low)
+    inverse_high = reciprocal(high)
+    low_is_negative = _huge_where_positive(-inverse_low)
+    high_is_positive = _huge_where_positive(inverse_high)
+    return _Bounds((low + high) * 0.5, (high - low) * 0.5, inverse_low, inverse_high, low_is_negative, high_is_positive)
 
 
 @inline
@@ -119,7 +122,12 @@ def _boxes_on_rays(lower: Vec, upper: Vec, rays: int, scratch: Table[float]) -> 
 
 @inline
 def _prefetch_child(job: Job, child: int) -> None:
-    table, at = (job.nodes, child * NODE_WORDS) if child > 0 else (job.leaves, ~child * LEAF_WORDS)
+    if child > 0:
+        table = job.nodes
+        at = child * NODE_WORDS
+    else:
+        table = job.leaves
+        at = ~child * LEAF_WORDS
     for row in range(0, LEAF_WORDS, TILE):
         prefetch(table, at + row)
 
@@ -141,19 +149,19 @@ def _push_children(job: Job, node: int, enter: Floats, found: Mask, stack: Table
 
 
 @inline
-def _triangles_in_bounds(seen: Wedge, bounds: _Bounds) -> Mask:
-    w = seen.normal - seen.u - seen.v
-    most_u = dot(seen.u, bounds.middle) + dot(absolute(seen.u), bounds.half)
-    most_v = dot(seen.v, bounds.middle) + dot(absolute(seen.v), bounds.half)
+def _triangles_in_bounds(setup: TriangleSetup, bounds: _Bounds) -> Mask:
+    w = setup.normal - setup.u - setup.v
+    most_u = dot(setup.u, bounds.middle) + dot(absolute(setup.u), bounds.half)
+    most_v = dot(setup.v, bounds.middle) + dot(absolute(setup.v), bounds.half)
     most_w = dot(w, bounds.middle) + dot(absolute(w), bounds.half)
-    return (minimum(minimum(most_u, most_v), most_w) >= -2.0 * seen.slack) & (seen.height > 0.0)
+    return (minimum(minimum(most_u, most_v), most_w) >= -2.0 * setup.slack) & (setup.height > 0.0)
 
 
 @inline
-def _triangles_on_rays(seen: Wedge, rays: int, scratch: Table[float]) -> Mask:
+def _triangles_on_rays(setup: TriangleSetup, rays: int, scratch: Table[float]) -> Mask:
     found = spread(False)
     while rays:
-        found |= crossing(seen, spread_vec(scratch, _DIRECTION + lowest_bit(rays)))[0]
+        found |= intersect_triangle(setup, spread_vec(scratch, _DIRECTION + lowest_bit(rays)))[0]
         rays &= rays - 1
     return found
 
@@ -164,34 +172,41 @@ def _hit_leaf(
 ) -> Hit:
     at = leaf * LEAF_WORDS
     edge_u, edge_v = load_vec(job.leaves, at + LEAF_EDGE_U), load_vec(job.leaves, at + LEAF_EDGE_V)
-    seen = wedge(load_vec(job.leaves, at) - ray.origin, edge_u, edge_v)
+    setup = set_up_triangle(load_vec(job.leaves, at) - ray.origin, edge_u, edge_v)
     rays = to_bits(ray.live)
-    few = bit_count(rays) <= _FEW_AT_LEAF
-    candidates = to_bits(_triangles_on_rays(seen, rays, scratch) if few else _triangles_in_bounds(seen, bounds))
-    behind = to_bits(seen.from_behind)
+    if bit_count(rays) <= _FEW_AT_LEAF:
+        found = _triangles_on_rays(setup, rays, scratch)
+    else:
+        found = _triangles_in_bounds(setup, bounds)
+    candidates = to_bits(found)
+    behind = to_bits(setup.from_behind)
     if fronts_only(instance, purpose):
         candidates &= ~behind
-    store(scratch, _NORMAL, seen.normal)
-    store(scratch, _U, seen.u)
-    store(scratch, _V, seen.v)
-    store(scratch, _HEIGHT, seen.height)
-    store(scratch, _SLACK, seen.slack)
+    store(scratch, _NORMAL, setup.normal)
+    store(scratch, _U, setup.u)
+    store(scratch, _V, setup.v)
+    store(scratch, _HEIGHT, setup.height)
+    store(scratch, _SLACK, setup.slack)
     while candidates:
         k = lowest_bit(candidates)
         candidates &= candidates - 1
-        normal, to_u, to_v = spread_vec(scratch, _NORMAL + k), spread_vec(scratch, _U + k), spread_vec(scratch, _V + k)
-        one = Wedge(normal, to_u, to_v, spread(scratch[_HEIGHT + k]), spread(scratch[_SLACK + k]), seen.from_behind)
-        inside, scale, u, v = crossing(one, ray.direction)
+        normal = spread_vec(scratch, _NORMAL + k)
+        to_u = spread_vec(scratch, _U + k)
+        to_v = spread_vec(scratch, _V + k)
+        height = spread(scratch[_HEIGHT + k])
+        slack = spread(scratch[_SLACK + k])
+        one = TriangleSetup(normal, to_u, to_v, height, slack, setup.from_behind)
+        inside, scale, u, v = intersect_triangle(one, ray.direction)
         inverse = 1.0 / scale
         triangle = leaf * TILE + k
-        if job.names_surfaces:
+        if job.needs_surface_ids:
             prefetch(job.triangle_slots, triangle)
             prefetch(job.triangles, triangle * TRIANGLE_WORDS)
         new = Hit(one.height * inverse, hit.surface, spread(2 * triangle + (behind >> k & 1)), u * inverse, v * inverse)
         nearer = ray.live & inside & (new.t > ray.near) & (new.t < hit.t)
         if instance.has_holes and any_lane(nearer):
             surface = instance.first_surface + job.triangle_slots[triangle]
-            nearer = solid(job, surface, new, multiply_add(ray.direction, new.t, ray.origin), nearer)
+            nearer = alpha_test(job, surface, new, multiply_add(ray.direction, new.t, ray.origin), nearer)
         if purpose == SHADOW:  # any hit will do, and a reach below zero retires the ray
             new = Hit(spread(-1.0), new.surface, new.triangle, new.u, new.v)
         hit = choose(nearer, new, hit)
@@ -202,15 +217,21 @@ def _hit_leaf(
 def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
     """`ray` is in the frame of instance `number`, with the same origin in every lane."""
     instance = job.instances[number]
-    stack, scratch = scratch_ints(), scratch_floats()
-    inverse, bounds = reciprocal(ray.direction), _bounds(ray)
+    stack = scratch_ints()
+    scratch = scratch_floats()
+    inverse = reciprocal(ray.direction)
+    bounds = _bounds(ray)
     store(scratch, _DIRECTION, ray.direction)
     store(scratch, _INVERSE, inverse)
-    hit, live, child, top = previous, ray.live, instance.root, 0
+    hit = previous
+    live = ray.live
+    child = instance.root
+    top = 0
     while True:
         if child >= 0:
             node = child * NODE_WORDS
-            lower, upper = load_vec(job.nodes, node) - ray.origin, load_vec(job.nodes, node + NODE_UPPER) - ray.origin
+            lower = load_vec(job.nodes, node) - ray.origin
+            upper = load_vec(job.nodes, node + NODE_UPPER) - ray.origin
             if bit_count(to_bits(live)) <= _FEW_AT_NODE:
                 store(scratch, _REACH, hit.t)
                 enter, found = _boxes_on_rays(lower, upper, to_bits(live), scratch)
@@ -225,7 +246,8 @@ def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hi
         while top > 0 and not any_lane(live):
             top -= 1
             box = stack[top]
-            lower, upper = spread_vec(job.nodes, box) - ray.origin, spread_vec(job.nodes, box + NODE_UPPER) - ray.origin
+            lower = spread_vec(job.nodes, box) - ray.origin
+            upper = spread_vec(job.nodes, box + NODE_UPPER) - ray.origin
             enter, leave = box_span(lower, upper, inverse)
             live = ray.live & (maximum(enter, ray.near) <= minimum(leave * _LENIENT, hit.t))
             child = job.node_ints[box + NODE_CHILDREN]
@@ -233,6 +255,6 @@ def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hi
             break
     changed = hit.t < previous.t
     surface = spread(instance.first_surface)
-    if job.names_surfaces and any_lane(changed):
+    if job.needs_surface_ids and any_lane(changed):
         surface += gather(job.triangle_slots, where(changed, hit.triangle >> 1, 0))
     return Hit(hit.t, where(changed, surface, hit.surface), hit.triangle, hit.u, hit.v)

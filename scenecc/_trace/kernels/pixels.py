@@ -29,7 +29,7 @@ from .dialect import (
 )
 from .frames import focal_lengths, rotate, saturated, sensor_row, transform
 from .hits import choose, miss
-from .layout import RECOLORED, TILE, VEILED, Hit, Job, Ray
+from .layout import RECOLORED, TILE, TRANSLUCENT, Hit, Job, Ray
 from .lighting import color_along
 from .surfaces import geometric_normal
 from .textures import pack_color, unpack_color
@@ -63,7 +63,8 @@ def _tile(job: Job, world: int, at: int) -> Tile:
     if sensor.tile_shift == 2:
         stride = sensor.width
     live = (row < sensor.height) & (column < sensor.width)
-    return Tile(at, top, left, lanes, row, column, live, (world * sensor.height + top) * sensor.width + left, stride)
+    pixel = (world * sensor.height + top) * sensor.width + left
+    return Tile(at, top, left, lanes, row, column, live, pixel, stride)
 
 
 @inline
@@ -155,7 +156,7 @@ def render(job: Job, world: int, layer: int, at: int) -> None:
         color = spread(RECOLORED)
         if job.static_count > 0:
             backdrop, color = _load_layer(job, entry)
-        reach = where((color & VEILED) != 0, sensor.far, backdrop.t)
+        reach = where((color & TRANSLUCENT) != 0, sensor.far, backdrop.t)
         nearest = trace_tile(job, world, ray, miss(reach), tile.top, tile.left)
         hit = choose(nearest.t < backdrop.t, nearest, backdrop)
         if job.wanted.rgb != 0 and (sample > 0 or sensor.supersample == 1):

@@ -55,9 +55,10 @@ def _ball_span(origin: Vec, direction: Vec, radius: Floats) -> tuple[Floats, Flo
     scale = 1.0 / maximum(dot(direction, direction), 1e-24)
     middle = -dot(origin, direction) * scale
     closest = scale_add(direction, middle, origin)
-    room = radius * radius - dot(closest, closest)
-    half = sqrt(maximum(room, 0.0) * scale)
-    return where(room >= 0.0, middle - half, _NEVER), where(room >= 0.0, middle + half, -_NEVER)
+    half_chord_squared = radius * radius - dot(closest, closest)
+    half = sqrt(maximum(half_chord_squared, 0.0) * scale)
+    hits = half_chord_squared >= 0.0
+    return where(hits, middle - half, _NEVER), where(hits, middle + half, -_NEVER)
 
 
 @inline

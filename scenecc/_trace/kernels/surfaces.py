@@ -23,7 +23,7 @@ from .dialect import (
     where,
     without,
 )
-from .frames import instance_row, normalized, rotate, saturated, transform, unrotate, user_vec
+from .frames import instance_row, normalized, rotate, saturated, transform, unrotate, userdata_vec
 from .layout import (
     CUBE,
     FROM_UV,
@@ -45,7 +45,7 @@ from .textures import sample_cube, sample_flat, unpack_alpha, unpack_color
 
 @struct
 class Material:
-    """`tint` multiplies the lit colour, as a texture does in OpenGL. Misses are unlit, black and opaque."""
+    """`tint` multiplies the lit color, as a texture does in OpenGL. Misses are unlit, black and opaque."""
 
     normal: Vec
     color: Vec
@@ -91,17 +91,17 @@ def _vertex_color(job: Job, hit: Hit, live: Mask) -> Vec:
 
 @routine
 def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
-    """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in metres."""
+    """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in meters."""
     surface = job.surfaces[number]
     source = point
     width = footprint * surface.density
     if surface.mapping == FROM_UV:
         at = _record(hit, live) + TRIANGLE_UV
-        corner = gather_vec(job.triangles, at)
+        vertex = gather_vec(job.triangles, at)
         along_u = gather_vec(job.triangles, at + 3)
         along_v = gather_vec(job.triangles, at + 4)
-        source = scale_add(vec(along_v.y, along_v.z, 0.0), hit.v, scale_add(along_u, hit.u, corner))
-        width = width * corner.z
+        source = scale_add(vec(along_v.y, along_v.z, 0.0), hit.v, scale_add(along_u, hit.u, vertex))
+        width = width * vertex.z
     elif surface.mapping == WRAPPED:
         instance = job.instances[surface.instance]
         source = shape_uv(instance.shape, instance.size, point)
@@ -112,7 +112,7 @@ def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live:
 
 
 @routine
-def solid(job: Job, number: int, hit: Hit, point: Vec, live: Mask) -> Mask:
+def alpha_test(job: Job, number: int, hit: Hit, point: Vec, live: Mask) -> Mask:
     """Which of the rays a surface that may have holes stops."""
     surface = job.surfaces[number]
     if surface.hidden != 0:
@@ -175,7 +175,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
             outward = _facing(rotate(frame, shape_normal(instance.shape, instance.size, point)), ray.direction)
         own = surface.color
         if surface.color_at >= 0:
-            own = saturated(own + user_vec(job, world, surface.color_at))
+            own = saturated(own + userdata_vec(job, world, surface.color_at))
             recolored = recolored | here
         if surface.vertex_colors != 0:
             own = times(own, _vertex_color(job, hit, here))

@@ -38,7 +38,7 @@ def unpack_alpha(texel: Ints) -> Floats:
 
 @inline
 def pack_color(color: Vec) -> Ints:
-    """For a colour within [0, 1]."""
+    """For a color within [0, 1]."""
     scaled = color * 255.0 + vec(0.5, 0.5, 0.5)
     return to_ints(scaled.x) | (to_ints(scaled.y) << 8) | (to_ints(scaled.z) << 16)
 
@@ -53,7 +53,7 @@ def _blend(a: Ints, b: Ints, weight: Ints) -> Ints:
 
 
 @inline
-def _neighbours(coordinate: Floats, size: Ints, repeats: bool) -> tuple[Ints, Ints, Ints]:
+def _neighbors(coordinate: Floats, size: Ints, repeats: bool) -> tuple[Ints, Ints, Ints]:
     """The texels on either side of a coordinate within [0, 1], and the weight of the second."""
     position = to_ints(coordinate * to_floats(size << 8)) - 128
     low = minimum(maximum(position >> 8, -1), size - 1)
@@ -67,8 +67,8 @@ def _neighbours(coordinate: Floats, size: Ints, repeats: bool) -> tuple[Ints, In
 def _bilinear(job: Job, texture: Texture, s: Floats, t: Floats, side: Ints, level: Ints) -> Ints:
     width = maximum(texture.width >> level, 1)
     height = maximum(texture.height >> level, 1)
-    left, right, across = _neighbours(s, width, texture.sides == 1)
-    top, bottom, down = _neighbours(t, height, texture.sides == 1)
+    left, right, across = _neighbors(s, width, texture.sides == 1)
+    top, bottom, down = _neighbors(t, height, texture.sides == 1)
     start = gather(job.levels, texture.first_level + level) + side * width * height
     upper = start + top * width
     lower = start + bottom * width

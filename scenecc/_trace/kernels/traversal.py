@@ -16,15 +16,19 @@ def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose
     if purpose == SHADOW and not instance.casts_shadow:
         return hit
     frame = job.frames[instance_row(job, world, number)]
-    origin, direction = unrotate(frame, ray.origin - frame.origin), unrotate(frame, ray.direction)
+    origin = unrotate(frame, ray.origin - frame.origin)
+    direction = unrotate(frame, ray.direction)
     if instance.shape != MESH:
         return hit_primitive(job, instance, Ray(origin, direction, ray.near, ray.live), hit, purpose)
     middle = instance.center - origin
     enter, leave = box_span(middle - instance.size, middle + instance.size, reciprocal(direction))
     rays = to_bits(ray.live & (maximum(enter, ray.near) <= minimum(leave * 1.000002, hit.t)))
     while rays:
-        together = rays if one_origin else rays & -rays
-        start = origin if one_origin else one_lane(origin, lowest_bit(rays))
+        together = rays
+        start = origin
+        if not one_origin:  # a packet needs a common origin, so these go one at a time
+            together = rays & -rays
+            start = one_lane(origin, lowest_bit(rays))
         hit = hit_mesh(job, number, Ray(start, direction, ray.near, to_mask(together)), hit, purpose)
         rays &= ~together
     return hit

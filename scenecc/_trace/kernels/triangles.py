@@ -7,7 +7,7 @@ _ROUNDING = 1.5e-7
 
 
 @struct
-class Wedge:
+class TriangleSetup:
     """A triangle as seen from one origin. Dotted with a direction, the vectors give 1, `u` and `v`, times one scale."""
 
     normal: Vec
@@ -19,23 +19,25 @@ class Wedge:
 
 
 @inline
-def wedge(corner: Vec, edge_u: Vec, edge_v: Vec) -> Wedge:
-    """`corner` is relative to the origin."""
+def set_up_triangle(vertex: Vec, edge_u: Vec, edge_v: Vec) -> TriangleSetup:
+    """`vertex` is relative to the origin."""
     normal = cross(edge_u, edge_v)
-    height = dot(normal, corner)
+    height = dot(normal, vertex)
     sign = where(height > 0.0, 1.0, -1.0)
-    signed = corner * sign
+    signed = vertex * sign
     ones = vec(1.0, 1.0, 1.0)
     size = dot(absolute(edge_u) + absolute(edge_v), ones)
-    slack = _ROUNDING * size * (dot(absolute(corner), ones) + size)
-    return Wedge(normal * sign, cross(edge_v, signed), cross(signed, edge_u), absolute(height), slack, height > 0.0)
+    slack = _ROUNDING * size * (dot(absolute(vertex), ones) + size)
+    return TriangleSetup(
+        normal * sign, cross(edge_v, signed), cross(signed, edge_u), absolute(height), slack, height > 0.0
+    )
 
 
 @inline
-def crossing(seen: Wedge, direction: Vec) -> tuple[Mask, Floats, Floats, Floats]:
+def intersect_triangle(setup: TriangleSetup, direction: Vec) -> tuple[Mask, Floats, Floats, Floats]:
     """Whether a ray crosses the triangle, then the scale, and `u` and `v` times it."""
-    scale = dot(seen.normal, direction)
-    u = dot(seen.u, direction)
-    v = dot(seen.v, direction)
-    inside = (minimum(minimum(u, v), scale - u - v) >= -seen.slack) & (scale > seen.slack)
+    scale = dot(setup.normal, direction)
+    u = dot(setup.u, direction)
+    v = dot(setup.v, direction)
+    inside = (minimum(minimum(u, v), scale - u - v) >= -setup.slack) & (scale > setup.slack)
     return inside, scale, u, v
