@@ -18,6 +18,7 @@ def run(*arguments, cwd=None):
     return python("-m", "scenecc", *arguments, cwd=cwd)
 
 
+@pytest.mark.slow
 def test_new_then_build_then_render(tmp_path):
     succeeded(run("new", "tabletop", cwd=tmp_path))
     report = succeeded(run("build", "tabletop.yaml", cwd=tmp_path))
@@ -38,6 +39,7 @@ def test_new_then_build_then_render(tmp_path):
     assert scenecc.load(out).segments
 
 
+@pytest.mark.slow
 def test_previews_replace_only_previews_and_stay_in_their_folder(tmp_path):
     path = written(tmp_path, "{scenecc: 1, sensors: {'a\\b': {kind: imu}, eye: {kind: imu}}}")
     succeeded(run("build", path, "-o", tmp_path / "out"))

@@ -8,6 +8,8 @@ from scenecc._trace.spec import Pinhole
 
 from .staging import DOWN, add_mesh, add_texture, bundle, looking, pinhole, stage_of, view_of
 
+pytestmark = pytest.mark.slow
+
 DARK = '<visual><headlight active="0"/></visual>'
 FLAT = '<visual><headlight ambient="1 1 1" diffuse="0 0 0" specular="0 0 0"/></visual>'
 MATTE = '<asset><material name="matte" specular="0"/></asset>'

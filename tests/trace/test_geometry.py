@@ -21,6 +21,8 @@ from .staging import (
     view_of,
 )
 
+pytestmark = pytest.mark.slow
+
 MESH = mujoco.mjtGeom.mjGEOM_MESH
 SOLIDS = {
     "sphere": 'size=".5"',

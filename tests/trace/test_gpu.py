@@ -17,6 +17,7 @@ def warp():
     return pytest.importorskip("warp", reason="the cuda extra is not installed")
 
 
+@pytest.mark.slow
 def test_the_kernels_compile_for_sm_90(warp):
     from scenecc._trace.gpu import batch
 
@@ -24,6 +25,7 @@ def test_the_kernels_compile_for_sm_90(warp):
     assert cubin.read_bytes().startswith(b"\x7fELF")
 
 
+@pytest.mark.slow
 def test_a_large_batch_is_launched_in_parts(warp, monkeypatch):
     from scenecc._trace.gpu import launch
 
@@ -33,6 +35,7 @@ def test_a_large_batch_is_launched_in_parts(warp, monkeypatch):
     assert digest(jax.vmap(trace)(*inputs)) == whole
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", ["cpu", "cuda"])
 def test_warp_is_called_without_a_host_callback(warp, platform):
     trace, inputs = batch_of_worlds("warp")

@@ -11,6 +11,8 @@ import pytest
 from . import opengl_reference
 from .staging import add_mesh, add_texture, looking, pinhole, sphere_mesh, stage_of, view_of
 
+pytestmark = pytest.mark.slow
+
 FLAT, CUBE, SKY = (mujoco.mjtTexture(number) for number in range(3))
 CASES = {
     "flat": {"kind": FLAT},

@@ -48,6 +48,7 @@ def run_python(code, **environment):
     ).strip()
 
 
+@pytest.mark.slow
 def test_shapes_and_types(tracer):
     trace, inputs = batch_of_worlds(tracer)
     fixed, empty, moving, rays = trace(*(array[0] for array in inputs))
@@ -62,12 +63,14 @@ def test_shapes_and_types(tracer):
     assert (empty, moving["depth"].shape, rays["distance"].shape) == ({}, (24, 32), (21,))
 
 
+@pytest.mark.slow
 def test_inputs_of_another_model_are_refused():
     trace, (qpos, *rest) = batch_of_worlds()
     with pytest.raises(ValueError, match="qpos has shape"):
         jax.vmap(trace)(qpos[:, 1:], *rest)
 
 
+@pytest.mark.slow
 def test_bytes_do_not_depend_on_how_worlds_are_batched(tracer):
     trace, inputs = batch_of_worlds(tracer)
     expected = digest(jax.vmap(trace)(*inputs))
@@ -75,6 +78,7 @@ def test_bytes_do_not_depend_on_how_worlds_are_batched(tracer):
     assert digest(jax.vmap(jax.vmap(trace))(*(array.reshape(2, 3, *array.shape[1:]) for array in inputs))) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("worlds", [1, 6])
 def test_bytes_do_not_depend_on_the_number_of_threads(monkeypatch, worlds):
     trace, inputs = batch_of_worlds(worlds=worlds)
@@ -85,6 +89,7 @@ def test_bytes_do_not_depend_on_the_number_of_threads(monkeypatch, worlds):
     assert len(digests) == 1
 
 
+@pytest.mark.slow
 def test_several_threads_may_call_at_once(tracer):
     trace, inputs = batch_of_worlds(tracer)
     compiled = jax.jit(trace)
@@ -96,6 +101,7 @@ def test_several_threads_may_call_at_once(tracer):
         assert list(pool.map(one, range(24))) == [one(world) for world in range(6)] * 4
 
 
+@pytest.mark.slow
 def test_another_process_has_the_same_program_and_bytes_without_compiling_kernels():
     trace, inputs = batch_of_worlds()
     program = jax.jit(jax.vmap(trace)).lower(*inputs).as_text()
@@ -115,6 +121,7 @@ def test_the_contract_imports_no_compiler():
     assert run_python(code) == "[]"
 
 
+@pytest.mark.slow
 def test_scratch_does_not_grow_with_the_batch():
     trace, inputs = batch_of_worlds(worlds=1)
     peaks = []
@@ -129,6 +136,7 @@ def test_scratch_does_not_grow_with_the_batch():
     assert peaks[1] < peaks[0] + 50_000
 
 
+@pytest.mark.slow
 def test_tracers_share_geometry_and_let_go_of_it(tracer):
     stage = stage_of(random_model(10))
     views = [view_of(stage, pinhole(side, side)) for side in (4, 8)]

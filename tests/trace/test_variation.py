@@ -13,6 +13,8 @@ from scenecc._trace.tracer import make_tracer
 
 from .staging import GEOMETRY, inputs_of, looking, pinhole, random_data, random_model, stage_of, view_of
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = ("rgb", *GEOMETRY)
 POSE = looking((3, 1, 1), (0, 0, 0))
 

@@ -154,6 +154,7 @@ _SCRIPT = """
 """
 
 
+@pytest.mark.slow
 def test_each_device_gets_its_own_worlds_and_the_program_is_cached(tmp_path):
     settings = {
         "JAX_PLATFORMS": "cpu",

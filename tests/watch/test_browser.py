@@ -17,6 +17,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 120  # seconds; nothing here waits that long unless it is broken
 FLAGS = [
     *("--enable-unsafe-swiftshader", "--disable-quic", "--no-first-run"),

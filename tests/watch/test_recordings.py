@@ -10,6 +10,8 @@ from PIL import Image, ImageSequence
 
 import scenecc
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = ROOT / "tests/samples/recording_v1"
 
 

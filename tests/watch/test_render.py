@@ -8,6 +8,8 @@ from PIL import Image, ImageSequence
 
 from scenecc._watch.replay import Replayer
 
+pytestmark = pytest.mark.slow
+
 
 def frames_of(path):
     """With a frame for each 0.1 s, since equal neighbors are stored as one."""

@@ -4,11 +4,12 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import written
+from helpers import SCENES, written
 
 from scenecc._watch import hardware
 
 
+@pytest.mark.slow
 def test_the_report_covers_speed_memory_device_and_each_observed_sensor(run, cli):
     options = "--envs", 3, "--steps", 9, "--physics", "mujoco", "--record", "run.npz", "--record-worlds", 2
     text = cli("run", run.path, *options)
@@ -36,6 +37,7 @@ def test_diverged_worlds_are_reported(cli, tmp_path):
     assert re.search(r"Diverged: +3 worlds \(0 to 2\); lower `physics.timestep`", text), text
 
 
+@pytest.mark.slow
 def test_failed_layouts_are_reported(cli, tmp_path):
     # Where the tray starts in some episodes, the two markers cannot keep their distance.
     path = written(
@@ -53,10 +55,11 @@ def test_failed_layouts_are_reported(cli, tmp_path):
 
 
 @pytest.mark.parametrize("options", ["--envs 0", "--steps 0", "--physics bullet", "--seed -1", "--record-worlds 2"])
-def test_bad_usage_exits_with_2(run, cli, options):
-    assert options.split()[0] in cli("run", run.path, *options.split(), status=2)
+def test_bad_usage_exits_with_2(cli, options):
+    assert options.split()[0] in cli("run", SCENES / "tabletop.yaml", *options.split(), status=2)
 
 
+@pytest.mark.slow
 def test_a_recording_that_cannot_be_written_exits_with_1(run, cli):
     assert "error[cannot-write]" in cli("run", run.path, "--physics", "mujoco", "--record", ".", status=1)
 

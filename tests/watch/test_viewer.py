@@ -94,6 +94,7 @@ def test_the_glb_keeps_textures_dark_colors_and_each_geoms_own_material():
     np.testing.assert_allclose(attribute(glb, 0, "TEXCOORD_0"), uv[source_vertex], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_sensors_are_drawn_where_the_tracer_puts_them(run):
     compiled, snapshot = run.scene._compiled, snapshot_of(run, 3, 1)
     data, sensors = (
@@ -111,6 +112,7 @@ def test_sensors_are_drawn_where_the_tracer_puts_them(run):
     )
 
 
+@pytest.mark.slow
 def test_mujocos_viewer_is_given_the_episodes_room_and_color(run):
     compiled, model, shown = run.scene._compiled, run.scene.mj_model(), set()
     data, ball = mujoco.MjData(model), model.body("ball").geomadr[0]
@@ -126,6 +128,7 @@ def test_mujocos_viewer_is_given_the_episodes_room_and_color(run):
     assert len(shown) == 6 and {room for room, _ in shown} == {0, 1}
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_episodes_room_alone(run):
     compiled, seen = run.scene._compiled, set()
     (choice,) = [each for each in compiled.program.variations if each.kind == "choice"]
@@ -145,6 +148,7 @@ def test_the_page_shows_the_episodes_room_alone(run):
     assert seen == {0, 1}
 
 
+@pytest.mark.slow
 def test_a_sharded_batch_is_followed_recorded_and_sized(tmp_path):
     script = """
         import scenecc, jax, numpy as np, pytest
@@ -167,6 +171,7 @@ def test_a_sharded_batch_is_followed_recorded_and_sized(tmp_path):
     succeeded(python("-c", script, cwd=tmp_path, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=2))
 
 
+@pytest.mark.slow
 def test_misuse_of_a_viewer_is_refused(run):
     with pytest.raises(ValueError, match="index into the batch"):
         run.scene.viewer(world=-1)
@@ -180,6 +185,7 @@ def test_misuse_of_a_viewer_is_refused(run):
         viewer.show(run.states[0])
 
 
+@pytest.mark.slow
 def test_the_command_explains_what_it_cannot_do(run, cli, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "choose another host or port" in cli("view", run.path, "--port", taken.getsockname()[1], status=2)
