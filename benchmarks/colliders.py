@@ -30,8 +30,10 @@ def _step(self_collision: bool) -> None:
         "arm": {"kind": "robot", "file": file, "keyframe": "home", "self_collision": self_collision},
     }
     scene = scenecc.build({"scenecc": 1, "entities": entities})
-    env, action = scene.env(), np.full(scene.action_spec.shape, 0.3, np.float32)
-    state, seconds = jax.block_until_ready(env.reset(jax.random.key(0))), []
+    env = scene.env()
+    action = np.full(scene.action_spec.shape, 0.3, np.float32)
+    state = jax.block_until_ready(env.reset(jax.random.key(0)))
+    seconds = []
     for _ in range(1 + STEPS):
         start = time.perf_counter()
         state = jax.block_until_ready(env.step(state, action))

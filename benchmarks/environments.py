@@ -44,7 +44,8 @@ print(time.perf_counter() - start)
 def steps_per_second(name: str, physics: str, worlds: int, steps: int | None = None) -> float:
     """Random actions from a Python loop. Unless `steps` is given, every world ends an episode in the timed stretch."""
     path = SCENES / f"{name}.yaml"
-    scene, steps = scenecc.build(path), steps or yaml.safe_load(path.read_text())["episode"]["steps"]
+    scene = scenecc.build(path)
+    steps = steps or yaml.safe_load(path.read_text())["episode"]["steps"]
     envs = scene.vector_env(worlds, physics=physics)
     actions = np.random.default_rng(0).uniform(-1, 1, (steps, worlds, *scene.action_spec.shape)).astype(np.float32)
     state = envs.reset(jax.random.key(0))

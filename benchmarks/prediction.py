@@ -55,8 +55,10 @@ def _rows(word: str) -> Iterator[dict[str, Any]]:
         for path, physics, worlds in _cases(Path(folder)):
             if word in (case := f"{path.stem}, {physics}, {worlds:,} worlds"):
                 batch = path, "--envs", worlds, "--physics", physics
-                predicted, measured = _peak("inspect", *batch), _peak("run", *batch, "--steps", 4, "--no-split")
-                error, sizes = 100 * (predicted / measured - 1), {"predicted": predicted, "measured": measured}
+                predicted = _peak("inspect", *batch)
+                measured = _peak("run", *batch, "--steps", 4, "--no-split")
+                error = 100 * (predicted / measured - 1)
+                sizes = {"predicted": predicted, "measured": measured}
                 yield {"case": f"error of predicted memory: {case}", "value": error, "unit": "%", **sizes}
 
 

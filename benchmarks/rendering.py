@@ -28,7 +28,8 @@ SECONDS_PER_ROUND = 0.15
 
 
 def _frames_per_second(render: Callable[[], Any], frames: int) -> float:
-    start, calls = time.perf_counter(), 0
+    start = time.perf_counter()
+    calls = 0
     while (elapsed := time.perf_counter() - start) < SECONDS_PER_ROUND:
         render()
         calls += 1
@@ -46,7 +47,8 @@ def _compare(case: str, ours: Contender, peer_name: str, peer: Contender) -> Row
 
 
 def _observer(scene: scenecc.Scene, worlds: int = POSES, choices: int = 1) -> Contender:
-    observe, data = scene.observer(), batched(scene.mj_model(), worlds)
+    observe = scene.observer()
+    data = batched(scene.mj_model(), worlds)
     if choices > 1:
         data.userdata = jax.vmap(scene.env().reset)(jax.random.split(jax.random.key(0), worlds)).data.userdata
     return lambda: jax.block_until_ready(observe(data)), worlds
@@ -59,7 +61,8 @@ def _agreement(ours: Any, theirs: Any, among: Any) -> float:
 
 def _against_mujoco_warp(camera: str) -> Row:
     scene = observing(source("panda_apartment"), camera, RGBD)
-    ours, peer = _observer(scene), mujoco_warp_renderer(scene.mj_model(), camera)
+    ours = _observer(scene)
+    peer = mujoco_warp_renderer(scene.mj_model(), camera)
     row = _compare(f"panda_apartment, {camera}, RGB-D", ours, "MuJoCo Warp", (peer, POSES))
     depth = peer().numpy()
     return row | {"agreement": _agreement(ours[0]()["depth"], depth, depth > 0)}
@@ -67,7 +70,8 @@ def _against_mujoco_warp(camera: str) -> Row:
 
 def _against_embree(case: str, description: dict[str, Any], sensor: str, channel: str) -> Row:
     scene = observing(description, sensor, ("points", "distance"))
-    model, sensors = scene.mj_model(), description["sensors"]
+    model = scene.mj_model()
+    sensors = description["sensors"]
     seen = _observer(scene)[0]()
     above_eye = np.subtract(sensors[sensor]["pos"], sensors["eye"]["pos"])  # both are on the rover's vertical axis
     origins = np.array([data.camera("eye").xpos + above_eye for data in posed(model)])[:, None, None]

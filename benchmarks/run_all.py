@@ -58,13 +58,11 @@ def main():
     for suite in options.suites or SUITES:
         subprocess.run([sys.executable, "-c", WORKER.format(suite), results[suite]], cwd=HERE, check=True)
         print(f"\n## {suite}\n\n{table(json.loads(results[suite].read_text()))}", flush=True)
-    if compared := [
-        row
-        for suite in SUITES[:2]
-        if results[suite].exists()
-        for row in json.loads(results[suite].read_text())
-        if "peer" in row
-    ]:
+    compared = []
+    for suite in ("rendering", "environments"):
+        if results[suite].exists():
+            compared += [row for row in json.loads(results[suite].read_text()) if "peer" in row]
+    if compared:
         draw_chart(compared, options.output / "speed.png")
         print(f"\nWrote {options.output / 'speed.png'}")
 

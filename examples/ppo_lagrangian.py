@@ -20,13 +20,21 @@ from rich.progress import Progress
 
 import scenecc
 
-WORLDS, HORIZON, EPOCHS, MINIBATCHES = 256, 64, 4, 8
-DISCOUNT, GAE, CLIP, LEARNING_RATE, MULTIPLIER_RATE = 0.99, 0.95, 0.2, 1e-3, 0.003
+WORLDS = 256
+HORIZON = 64
+EPOCHS = 4
+MINIBATCHES = 8
+DISCOUNT = 0.99
+GAE_LAMBDA = 0.95
+CLIP = 0.2
+LEARNING_RATE = 1e-3
+MULTIPLIER_RATE = 0.003
 EPISODE = 1000  # curves show sums over this many steps
 
 
 def network(key, inputs, outputs):
-    sizes, gains = (inputs, 64, 64, outputs), (1.4, 1.4, 0.01)
+    sizes = inputs, 64, 64, outputs
+    gains = 1.4, 1.4, 0.01
     layers = zip(jax.random.split(key, 3), sizes, sizes[1:], gains, strict=False)
     return [(jax.nn.initializers.orthogonal(gain)(k, (m, n)), jnp.zeros(n)) for k, m, n, gain in layers]
 
@@ -43,12 +51,16 @@ def log_probability(params, obs, action):
 
 class Trainer:
     def __init__(self, envs, iterations, cost_limit):
-        self.envs, self.cost_limit = envs, cost_limit
+        self.envs = envs
+        self.cost_limit = cost_limit
         schedule = optax.linear_schedule(LEARNING_RATE, 0, iterations * EPOCHS * MINIBATCHES)
         self.optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule))
-        self.rollout, self.learn = jax.jit(self._rollout), jax.jit(self._learn)
+        self.rollout = jax.jit(self._rollout)
+        self.learn = jax.jit(self._learn)
 
     def _rollout(self, params, scale, state, key):
+        """Returns the last state, and arrays (HORIZON, WORLDS, ...). The last axis of `signals` is reward and cost."""
+
         def step(state, key):
             obs = state.obs["state"] / scale
             mean = forward(params["actor"], obs)
@@ -63,14 +75,15 @@ class Trainer:
         """The critic has two heads, for reward and for cost. A truncated episode is bootstrapped from `final_obs`."""
         obs, action, signals, next_obs, terminated, truncated = batch
         values = forward(params["critic"], obs)
-        surprise = signals + DISCOUNT * ~terminated[..., None] * forward(params["critic"], next_obs) - values
+        td_errors = signals + DISCOUNT * ~terminated[..., None] * forward(params["critic"], next_obs) - values
 
         def accumulate(later, step):
-            advantage = step[0] + DISCOUNT * GAE * ~step[1][:, None] * later
+            td_error, done = step
+            advantage = td_error + DISCOUNT * GAE_LAMBDA * ~done[:, None] * later
             return advantage, advantage
 
         _, advantages = jax.lax.scan(
-            accumulate, jnp.zeros_like(values[0]), (surprise, terminated | truncated), reverse=True
+            accumulate, jnp.zeros_like(values[0]), (td_errors, terminated | truncated), reverse=True
         )
         mixed = advantages[..., 0] - multiplier * advantages[..., 1]
         samples = (
@@ -84,14 +97,14 @@ class Trainer:
 
         def loss(params, obs, action, old_log_probability, advantage, target):
             ratio = jnp.exp(log_probability(params, obs, action) - old_log_probability)
-            gain = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
-            return ((forward(params["critic"], obs) - target) ** 2).mean() - gain.mean()
+            surrogate = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - CLIP, 1 + CLIP) * advantage)
+            return ((forward(params["critic"], obs) - target) ** 2).mean() - surrogate.mean()
 
         def descend(carry, rows):
-            updates, opt_state = self.optimizer.update(
-                jax.grad(loss)(carry[0], *(each[rows] for each in samples)), carry[1]
-            )
-            return (optax.apply_updates(carry[0], updates), opt_state), None
+            params, opt_state = carry
+            gradients = jax.grad(loss)(params, *(each[rows] for each in samples))
+            updates, opt_state = self.optimizer.update(gradients, opt_state)
+            return (optax.apply_updates(params, updates), opt_state), None
 
         order = jnp.stack([jax.random.permutation(each, HORIZON * WORLDS) for each in jax.random.split(key, EPOCHS)])
         (params, opt_state), _ = jax.lax.scan(descend, (params, opt_state), order.reshape(EPOCHS * MINIBATCHES, -1))
@@ -100,7 +113,8 @@ class Trainer:
 
     def episode_sums(self, params, scale, key):
         """Mean return and cost over one fresh episode of each world."""
-        state, signals = self.envs.reset(key), []
+        state = self.envs.reset(key)
+        signals = []
         while len(signals) * HORIZON < EPISODE:
             state, batch = self.rollout(params, scale, state, jax.random.fold_in(key, len(signals)))
             signals.append(batch[2])
@@ -121,7 +135,8 @@ def save_plot(curve, cost_limit, path):
 
 
 def save_gif(trainer, params, scale, key, path):
-    state, frames = trainer.envs.reset(key), []
+    state = trainer.envs.reset(key)
+    frames = []
     for step in range(500):
         state = trainer.envs.step(state, forward(params["actor"], state.obs["state"] / scale))
         if step % 4 == 0:
@@ -138,15 +153,20 @@ def main():
     parser.add_argument("--cost-limit", type=float, default=1.0, help="for one episode")
     parser.add_argument("--physics", default="mjx", choices=["mjx", "mujoco", "warp"])
     parser.add_argument("--output", "-o", type=Path, default=Path("build/ppo"))
-    options, started = parser.parse_args(), time.monotonic()
+    options = parser.parse_args()
+    started = time.monotonic()
 
-    scene, iterations = scenecc.build(options.scene), max(1, round(options.steps / HORIZON / WORLDS))
+    scene = scenecc.build(options.scene)
+    iterations = max(1, round(options.steps / HORIZON / WORLDS))
     trainer = Trainer(scene.vector_env(WORLDS, physics=options.physics), iterations, options.cost_limit)
-    (inputs,), (outputs,) = scene.observation_spec["state"].shape, scene.action_spec.shape
+    (inputs,) = scene.observation_spec["state"].shape
+    (outputs,) = scene.action_spec.shape
     keys = iter(jax.random.split(jax.random.key(options.seed), 2 * iterations + 7))
     params = {"actor": network(next(keys), inputs, outputs), "critic": network(next(keys), inputs, 2)}
     params["log_std"] = jnp.log(0.5) * jnp.ones(outputs)
-    opt_state, multiplier, curve = trainer.optimizer.init(params), jnp.zeros(()), []
+    opt_state = trainer.optimizer.init(params)
+    multiplier = jnp.zeros(())
+    curve = []
 
     with Progress() as progress:
         bar = progress.add_task("Compiling", total=iterations)

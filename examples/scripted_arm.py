@@ -25,7 +25,8 @@ def heading(quat):
 def pick_cube(env, state):
     """Lines up above the cube, goes down, closes, and carries. The fingers' gap shows how far it has got."""
     hand, hand_quat = env.pose(state, "robot/hand")
-    (cube, cube_quat), goal = env.pose(state, "cube"), env.pose(state, "goal")[0]
+    cube, cube_quat = env.pose(state, "cube")
+    goal, _ = env.pose(state, "goal")
     w, x, y, z = hand_quat
     pointing = jnp.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
     to_cube = cube - (hand + 0.103 * pointing)
@@ -38,7 +39,8 @@ def pick_cube(env, state):
     holding = around & (gap < 0.046)
     move = jnp.where(holding, goal - cube, to_cube + hover)
     turn = jnp.cross(pointing, jnp.array([0, 0, -1])).at[2].set(jnp.where(holding, 0, twist))
-    return jnp.concatenate([0.4 * move / 0.04, 0.4 * turn / jnp.radians(6), jnp.where(around, -1.0, 1.0)[None]])
+    gripper = jnp.where(around, -1.0, 1.0)
+    return jnp.concatenate([0.4 * move / 0.04, 0.4 * turn / jnp.radians(6), gripper[None]])
 
 
 def wipe(env, state):
