@@ -10,7 +10,7 @@ from scenecc._diagnostics import Diagnostic, SceneError
 if _typing.TYPE_CHECKING:
     from scenecc._link.specs import ArraySpec
     from scenecc._runtime.state import State
-    from scenecc._runtime.tasks.custom import Context, Task, TaskResult
+    from scenecc._runtime.tasks.protocol import Context, Task, TaskResult
     from scenecc._scene import Scene, build, load, validate
 
 __all__ = [
@@ -30,11 +30,11 @@ __version__ = _metadata.version("scenecc")
 
 _LAZY_MODULES = {
     "ArraySpec": "scenecc._link.specs",
-    "Context": "scenecc._runtime.tasks.custom",
+    "Context": "scenecc._runtime.tasks.protocol",
     "Scene": "scenecc._scene",
     "State": "scenecc._runtime.state",
-    "Task": "scenecc._runtime.tasks.custom",
-    "TaskResult": "scenecc._runtime.tasks.custom",
+    "Task": "scenecc._runtime.tasks.protocol",
+    "TaskResult": "scenecc._runtime.tasks.protocol",
     "build": "scenecc._scene",
     "load": "scenecc._scene",
     "validate": "scenecc._scene",

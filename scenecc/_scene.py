@@ -16,9 +16,9 @@ from scenecc._build.compiler import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
 from scenecc._lang.document import SceneSource, read_scene
-from scenecc._link.actuators import drive
+from scenecc._link.actions import action_names
 from scenecc._link.compiled import Compiled
-from scenecc._link.specs import FLOAT, ArraySpec, observation_spec
+from scenecc._link.specs import FLOAT, ArraySpec, observation_specs
 
 if TYPE_CHECKING:
     import gymnasium
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from scenecc._adapters.playground import PlaygroundEnv
     from scenecc._runtime.env import Env, VectorEnv
     from scenecc._runtime.observer import Observer
-    from scenecc._runtime.tasks.custom import Task
+    from scenecc._runtime.tasks.protocol import Task
     from scenecc._watch.recorder import Recorder
     from scenecc._watch.viewer.live import LiveViewer
 
@@ -67,14 +67,12 @@ class Scene:
     @property
     def observation_spec(self) -> Mapping[str, ArraySpec]:
         """The shape and dtype of each observation, for one world."""
-        index = self._compiled.index
-        return {observation.name: observation_spec(index, observation) for observation in index.program.observations}
+        return observation_specs(self._compiled.index)
 
     @property
     def action_spec(self) -> ArraySpec:
         """The shape and dtype of one world's action, with the name of each number. Actions run from -1 to 1."""
-        index = self._compiled.index
-        names = tuple(name for group in index.program.actions for name in drive(index, group).names)
+        names = action_names(self._compiled.index)
         return ArraySpec((len(names),), FLOAT, names)
 
     def mj_model(self) -> mujoco.MjModel:

@@ -9,9 +9,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from scenecc._link.actions import action_names
 from scenecc._link.index import SceneIndex
-from scenecc._link.specs import ArraySpec, observation_spec
-from scenecc._runtime.batching import batched_cond
+from scenecc._link.specs import ArraySpec, observation_specs
 from scenecc._runtime.env import Env, VectorEnv
 from scenecc._runtime.state import State
 
@@ -24,13 +24,11 @@ def _box(index: SceneIndex, spec: ArraySpec) -> spaces.Box:
 
 
 def _spaces(env: Env | VectorEnv) -> tuple[spaces.Space[Any], spaces.Box]:
-    index = env._index
-    boxes: dict[str, spaces.Space[Any]] = {
-        each.name: _box(index, observation_spec(index, each)) for each in index.program.observations
-    }
+    index = env._compiled.index
+    boxes: dict[str, spaces.Space[Any]] = {name: _box(index, spec) for name, spec in observation_specs(index).items()}
     if not boxes:
         raise ValueError("a Gymnasium environment needs an observation; add a sensor to the scene")
-    actions = spaces.Box(-1, 1, (len(env._engine.controls.names),), np.float32)
+    actions = spaces.Box(-1, 1, (len(action_names(index)),), np.float32)
     return next(iter(boxes.values())) if len(boxes) == 1 else spaces.Dict(boxes), actions
 
 
@@ -60,7 +58,8 @@ def _started(state: State | None) -> State:
 
 class GymEnv(gymnasium.Env[Any, Any]):
     def __init__(self, env: Env, render_mode: str | None) -> None:
-        self.metadata, self.render_mode = _metadata(env, render_mode), render_mode
+        self.metadata = _metadata(env, render_mode)
+        self.render_mode = render_mode
         self.observation_space, self.action_space = _spaces(env)
         self._env = env
         self._state: State | None = None
@@ -92,21 +91,13 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def __init__(self, envs: VectorEnv, render_mode: str | None) -> None:
         self.metadata = _metadata(envs, render_mode) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self.render_mode, self.num_envs = render_mode, envs.num_envs
+        self.render_mode = render_mode
+        self.num_envs = envs.num_envs
         self.single_observation_space, self.single_action_space = _spaces(envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._envs, self._advance = envs, jax.jit(self._next)
+        self._envs = envs
         self._state: State | None = None
-
-    def _next(self, state: State, actions: jax.Array) -> State:
-        engine = self._envs._engine
-
-        def one(state: State, action: jax.Array) -> State:
-            stepped = engine.step(state, action)
-            return batched_cond(state.terminated | state.truncated, engine.next_episode, stepped, state._episode.key)
-
-        return jax.vmap(one)(state, actions)
 
     def _info(self, state: State) -> dict[str, Any]:
         info = {name: np.array(value) for name, value in (state.metrics | {"cost": state.cost}).items()}
@@ -114,19 +105,16 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if isinstance(seed, list | tuple):
-            raise TypeError("one seed serves the whole batch; each world draws from its own stream of it")
+            raise TypeError("one seed serves the whole batch; each world samples from its own stream of it")
         super().reset(seed=seed)
         self._state = state = _begin(self._envs, self.np_random, options).replace(final_obs=None)
         return _observation(state.obs), self._info(state)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        actions = self._envs._engine.controls.check(actions, (self.num_envs,))
-        self._state = state = self._advance(_started(self._state), actions)
-        reward, terminated, truncated = (
-            np.array(state.reward, float),
-            np.array(state.terminated),
-            np.array(state.truncated),
-        )
+        self._state = state = self._envs._step_or_reset(_started(self._state), actions)
+        reward = np.array(state.reward, float)
+        terminated = np.array(state.terminated)
+        truncated = np.array(state.truncated)
         return _observation(state.obs), reward, terminated, truncated, self._info(state)
 
     def render(self) -> Any:

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from scenecc._link.specs import observation_spec
-from scenecc._runtime.batching import batched_cond
+from scenecc._link.actions import action_names
+from scenecc._link.specs import observation_specs
 from scenecc._runtime.data import FIELDS, Data, copied_from
 from scenecc._runtime.env import Env
 from scenecc._runtime.state import State
@@ -43,14 +43,14 @@ class PlaygroundState:
         return dataclasses.replace(self, **changes)
 
 
-def _presented(state: State) -> PlaygroundState:
+def _to_playground(state: State) -> PlaygroundState:
     data = _EpisodeData(**{name: getattr(state.data, name) for name in FIELDS}, whole=state.replace(obs={}))
     obs = next(iter(state.obs.values())) if len(state.obs) == 1 else state.obs
     metrics = {name: value.astype(jnp.float32) for name, value in (state.metrics | {"cost": state.cost}).items()}
     return PlaygroundState(data, obs, state.reward, state.terminated.astype(jnp.float32), metrics, {"cost": state.cost})
 
 
-def _inner(state: PlaygroundState) -> State:
+def _from_playground(state: PlaygroundState) -> State:
     return state.data.whole.replace(data=copied_from(state.data))
 
 
@@ -58,13 +58,14 @@ class PlaygroundEnv:
     """One world. As in Playground, `done` is termination alone, and one observation is a bare array."""
 
     def __init__(self, env: Env) -> None:
-        self._env, self._compiled = env, env._engine.compiled
+        self._env = env
+        self._compiled = env._compiled
 
     def reset(self, rng: jax.Array) -> PlaygroundState:
-        return _presented(self._env.reset(rng))
+        return _to_playground(self._env.reset(rng))
 
     def step(self, state: PlaygroundState, action: jax.Array) -> PlaygroundState:
-        stepped = _presented(self._env.step(_inner(state), action))
+        stepped = _to_playground(self._env.step(_from_playground(state), action))
         # Wrappers keep their own entries in these.
         return stepped.replace(metrics=state.metrics | stepped.metrics, info=state.info | stepped.info)
 
@@ -72,7 +73,8 @@ class PlaygroundEnv:
         self, trajectory: Sequence[PlaygroundState], height: int = 240, width: int = 320, camera: str | None = None
     ) -> list[np.ndarray]:
         return [
-            np.array(self._env.render(_inner(each), camera=camera, width=width, height=height)) for each in trajectory
+            np.array(self._env.render(_from_playground(each), camera=camera, width=width, height=height))
+            for each in trajectory
         ]
 
     @staticmethod
@@ -81,14 +83,13 @@ class PlaygroundEnv:
     ) -> "_Training":
         """Pass this as Brax's `wrap_env_fn`. Brax's and Playground's own wrappers replay one layout for ever."""
         if randomization_fn is not None:
-            raise ValueError("a scene is randomised in its YAML, not by `randomization_fn`")
+            raise ValueError("a scene is randomized in its YAML, not by `randomization_fn`")
         _restore_device_put_replicated()
         return _Training(env, episode_length, action_repeat)
 
     @property
     def observation_size(self) -> int | tuple[int, ...] | dict[str, tuple[int, ...]]:
-        index = self._compiled.index
-        shapes = {each.name: observation_spec(index, each).shape for each in index.program.observations}
+        shapes = {name: spec.shape for name, spec in observation_specs(self._compiled.index).items()}
         if len(shapes) != 1:
             return shapes
         (shape,) = shapes.values()
@@ -96,7 +97,7 @@ class PlaygroundEnv:
 
     @property
     def action_size(self) -> int:
-        return len(self._env._engine.controls.names)
+        return len(action_names(self._compiled.index))
 
     @property
     def dt(self) -> float:
@@ -144,14 +145,17 @@ class _Training:
     """A batch that resets itself, with the entries of `info` that Brax's trainers read."""
 
     def __init__(self, env: PlaygroundEnv, episode_length: int, action_repeat: int) -> None:
-        self.env, self.episode_length, self.action_repeat = env, episode_length, action_repeat
+        self.env = env
+        self.episode_length = episode_length
+        self.action_repeat = action_repeat
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__dict__.get("env"), name)
 
     def reset(self, rng: jax.Array) -> PlaygroundState:
         def one(rng: jax.Array) -> PlaygroundState:
-            state, zero = self.env.reset(rng), jnp.zeros(())
+            state = self.env.reset(rng)
+            zero = jnp.zeros(())
             totals = jax.tree.map(jnp.zeros_like, state.metrics) | {"sum_reward": zero, "length": zero}
             flags = dict.fromkeys(("steps", "truncation", "time_out", "episode_done"), zero)
             return state.replace(info=state.info | flags | {"episode_metrics": totals})
@@ -162,20 +166,21 @@ class _Training:
         return jax.vmap(self._step_one)(state, action)
 
     def _step_one(self, before: PlaygroundState, action: jax.Array) -> PlaygroundState:
-        engine, action = self.env._env._engine, self.env._env._engine.controls.check(action)
+        env = self.env._env
 
         def repeat(_: int, state: State) -> State:
-            stepped = engine.step(state, action)
+            stepped = env.step(state, action)
             stepped = stepped.replace(reward=state.reward + stepped.reward, cost=state.cost + stepped.cost)
             return jax.tree.map(
                 lambda old, new: jnp.where(state.terminated | state.truncated, old, new), state, stepped
             )
 
-        state = jax.lax.fori_loop(1, self.action_repeat, repeat, engine.step(_inner(before), action))
-        steps, shown = state._episode.steps.astype(jnp.float32), _presented(state)
+        state = jax.lax.fori_loop(1, self.action_repeat, repeat, env.step(_from_playground(before), action))
+        steps = state._episode.steps.astype(jnp.float32)
+        shown = _to_playground(state)
         truncated = (state.truncated | (steps >= self.episode_length)) & ~state.terminated
         done = state.terminated | truncated
-        following = _presented(batched_cond(done, engine.next_episode, state, state._episode.key))
+        following = _to_playground(env._reset_if(done, state))
         gained = shown.metrics | {"sum_reward": state.reward, "length": self.action_repeat}
         totals = {
             name: total * (1 - before.done) + gained[name] for name, total in before.info["episode_metrics"].items()

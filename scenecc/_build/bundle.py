@@ -17,6 +17,7 @@ from scenecc._diagnostics import SceneError, file_error, quoted
 from scenecc._files import write_atomically
 from scenecc._ir.program import Program
 from scenecc._link.compiled import Compiled, digest
+from scenecc._link.program_kinds import unknown_kinds
 
 FORMAT = "scenecc-bundle"
 VERSION = 1
@@ -121,6 +122,9 @@ def _whole_program(folder: Path, manifest: Manifest) -> Program:
     if unknown:
         message = f"the manifest holds {quoted(unknown, most=5)}, which this release of scenecc does not know"
         raise file_error(folder / MANIFEST, "unknown-field", message, _UPGRADE_OR_REBUILD)
+    if kinds := unknown_kinds(program):
+        message = f"the manifest uses {kinds[0]}, which this release of scenecc does not know"
+        raise file_error(folder / MANIFEST, "unknown-kind", message, _UPGRADE_OR_REBUILD)
     return program
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Arrangement
 from scenecc._link.actuators import control_limits, holding, servos
-from scenecc._link.index import FREE, SceneIndex, addresses, joints_of
+from scenecc._link.index import FREE, SceneIndex, joints_of
 from scenecc._rotations import Pose
 
 
@@ -102,5 +102,5 @@ def _place_planar_robot(
         parent_from_rest = Pose(robot.model.body_pos[root], robot.model.body_quat[root])
         displacement = parent_from_rest.inverse() @ parent_from_root
         body = index.body_ids[f"{name}/{robot.model.body(root).name}"]
-        qpos_ids = addresses(index.model, joints_of(index.model, body))
+        qpos_ids = index.qpos_addresses(joints_of(index.model, body))
         target.qpos[qpos_ids] = index.model.qpos0[qpos_ids] + [*displacement.pos[:2], rot.heading(displacement.quat)]

@@ -1,15 +1,13 @@
 """Domain randomization: reserves room in `userdata` for each random value, and lists it for the runtime."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import mujoco
 
 from scenecc._ir import userdata
 from scenecc._ir.program import Randomization, RandomLight
 from scenecc._ir.values import Mount, Value
-
-_WIDTHS = {"color": userdata.COLOR_SIZE, "mass": 1, "friction": 1, "speed": 1, "choice": 1}
+from scenecc._link.randomization import QUANTITIES
 
 
 class RandomizationPlan:
@@ -25,12 +23,12 @@ class RandomizationPlan:
         return address
 
     def add(
-        self, kind: Any, targets: Sequence[str], value: Value | None, instance: int, options: Sequence[int] = ()
+        self, kind: str, targets: Sequence[str], value: Value | None, instance: int, options: Sequence[int] = ()
     ) -> None:
         """Does nothing for a value that is unset or fixed."""
         if value is None or not value.random or not targets:
             return
-        address = self.reserve(_WIDTHS[kind])
+        address = self.reserve(QUANTITIES[kind].width)
         self.quantities.append(Randomization(kind, tuple(targets), value, address, instance, tuple(options)))
 
     def add_light(self, name: str, mount: Mount, color: Value) -> None:

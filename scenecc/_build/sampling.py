@@ -159,7 +159,7 @@ class _RejectionSampler:
     ) -> np.ndarray | None:
         """A point (3,) of the region, in the parent's frame, that is clear of the obstacles."""
         assert placement.region is not None
-        candidates = layout.centres(placement, placement.region, self.rng.random((layout.DRAWS, 3)))
+        candidates = layout.centers(placement, placement.region, self.rng.random((layout.SAMPLES, 3)))
         for batch in (candidates[:_FIRST_BATCH], candidates[_FIRST_BATCH:]):
             self.work += len(batch) * len(obstacles.clearances) + _WORK_PER_BATCH
             clear = batch[layout.has_room(placement, world_from_parent, batch, obstacles)]

@@ -1,4 +1,7 @@
-"""What happens in a scene beyond its MJCF: placements, motions, costs, sensors, actions and the task."""
+"""What happens in a scene beyond its MJCF: placements, motions, costs, sensors, actions and the task.
+
+A `kind` that is a plain string names a row of a table in `_link`.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,7 +25,7 @@ class Entity:
 
 @dataclass(frozen=True)
 class Region:
-    """A rectangle or a box in the parent's frame, from which centres are drawn."""
+    """A rectangle or a box in the parent's frame, from which centers are sampled."""
 
     center: Vec3
     extent: tuple[float, ...]
@@ -43,7 +46,7 @@ class Handle:
 
 @dataclass(frozen=True)
 class Placement:
-    """How a reset poses an entity. A program lists them in the order in which they are drawn."""
+    """How a reset poses an entity. A program lists them in the order in which they are sampled."""
 
     entity: str
     mount: Mount
@@ -60,9 +63,9 @@ class Placement:
 
 @dataclass(frozen=True)
 class Randomization:
-    """A value drawn for each episode, and kept at `address` in `userdata` as an offset from its nominal."""
+    """A value sampled for each episode, and kept at `address` in `userdata` as an offset from its nominal."""
 
-    kind: Literal["color", "mass", "friction", "speed", "choice"]
+    kind: str
     targets: tuple[str, ...]
     """Geoms; for `mass` and `speed`, a body."""
     value: Value
@@ -94,7 +97,7 @@ class RandomJoint:
 class Motion:
     """Points are in the parent's frame."""
 
-    kind: Literal["chase", "flee", "orbit", "patrol"]
+    kind: str
     speed: Value
     at: KeyPath
     target: Ref | None = None
@@ -183,7 +186,15 @@ class RayCaster:
     address: int | None = None
     """Where `userdata` keeps the offsets of a random pose or field of view."""
     zoom: float = 1.0
-    """How much a camera has been enlarged since the focal lengths in those offsets were drawn."""
+    """How much a camera has been enlarged since the focal lengths in those offsets were sampled."""
+
+    @property
+    def kind(self) -> str:
+        return "camera" if isinstance(self.pattern, Camera) else "rays"
+
+    @property
+    def targets(self) -> tuple[Ref, ...]:
+        return (*(self.sees or ()), *(self.ignores or ()))
 
 
 @dataclass(frozen=True)
@@ -194,12 +205,16 @@ class Proximity:
     falloff: Literal["exp", "linear"]
     far: float | None
 
+    @property
+    def kind(self) -> str:
+        return "proximity"
+
 
 @dataclass(frozen=True)
 class Probe:
     """A sensor that its targets describe in full."""
 
-    kind: Literal["compass", "pose", "imu", "joints", "contact"]
+    kind: str
     targets: tuple[Ref, ...] = ()
 
 
@@ -214,6 +229,16 @@ class Sensor:
     """Channels and their standard deviations."""
     delay: int = 0
     stack: int | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.probe.kind
+
+    @property
+    def camera(self) -> Camera | None:
+        if isinstance(self.probe, RayCaster) and isinstance(self.probe.pattern, Camera):
+            return self.probe.pattern
+        return None
 
     @property
     def history(self) -> int:
@@ -234,7 +259,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class ActionGroup:
-    kind: Literal["range", "offset", "delta", "end_effector"]
+    kind: str
     targets: tuple[Ref, ...]
     at: KeyPath
     scale: float | None = None
@@ -245,7 +270,7 @@ class ActionGroup:
 
 @dataclass(frozen=True)
 class Task:
-    kind: Literal["reach", "push", "pick", "wipe"]
+    kind: str
     frame: Ref
     target: Ref
     at: KeyPath

@@ -1,4 +1,4 @@
-"""Numbers that may be drawn anew at each reset, and poses made of them."""
+"""Numbers that may be sampled anew at each reset, and poses made of them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Value:
-    """A vector joined from draws. Its place in the scene names its random stream."""
+    """A vector joined from samples of distributions. Its place in the scene names its random stream."""
 
     parts: tuple[Distribution, ...]
     at: KeyPath = ()
@@ -49,7 +49,10 @@ class Value:
     @property
     def extremes(self) -> tuple[float, float]:
         """The least and greatest numbers written, counting only the mean of a normal."""
-        numbers = [n for part in self.parts for row in part.rows[: 1 if part.kind == "normal" else None] for n in row]
+        numbers: list[float] = []
+        for part in self.parts:
+            rows = part.rows[:1] if part.kind == "normal" else part.rows
+            numbers += [number for row in rows for number in row]
         return min(numbers), max(numbers)
 
 
@@ -85,7 +88,8 @@ class Mount:
         return any(isinstance(part, Value) and part.random for part in (self.pos, self.euler_deg, self.look_at))
 
     def pose(self, sample: Sampler = nominal) -> rot.Pose:
-        pos, quat = sample(self.pos), np.array(self.quat)
+        pos = sample(self.pos)
+        quat = np.array(self.quat)
         if isinstance(self.look_at, Value):
             quat = rot.multiply(rot.looking_along(sample(self.look_at) - pos, np.array(self.up or rot.Z)), quat)
         elif self.euler_deg is not None:

@@ -47,7 +47,7 @@ class Geom:
 
 @dataclass(frozen=True)
 class Body:
-    """One rigid thing, or `count` of them."""
+    """One rigid body, or `count` of them."""
 
     geoms: tuple[Geom, ...]
     sites: Mapping[str, Vec3] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Body:
     mass: Value | None = None
     density: float = 1000.0
     one_of: KeyPath | None = None
-    """When set, each episode shows one of `geoms`, drawn from the stream of this name."""
+    """When set, each episode shows one of `geoms`, sampled from the stream of this name."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A compiled model, addressed by the scene's names."""
+"""A compiled model, adhas_material by the scene's names."""
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from scenecc._diagnostics import PlacedFaultError
-from scenecc._ir.program import Entity, Program
+from scenecc._ir.program import Entity, Program, Sensor
 from scenecc._ir.values import Ref
 from scenecc._link.names import Names, entity_of
 from scenecc._rotations import ORIGIN, Pose
@@ -36,15 +36,25 @@ def ancestors(model: mujoco.MjModel, body: int) -> list[int]:
     return chain[::-1]
 
 
-def addresses(model: mujoco.MjModel, joints: Iterable[int], *, velocity: bool = False) -> np.ndarray:
-    """Where the joints' numbers are in `qpos`, or in `qvel`."""
-    starts, widths = (model.jnt_dofadr, VELOCITIES) if velocity else (model.jnt_qposadr, POSITIONS)
-    return np.array([starts[j] + k for j in joints for k in range(widths[model.jnt_type[j]])], dtype=int)
+def joints_above(model: mujoco.MjModel, body: int) -> list[int]:
+    """The joints that move `body`, from the world down."""
+    return [joint for ancestor in ancestors(model, body) for joint in joints_of(model, ancestor)]
+
+
+def qpos_addresses(model: mujoco.MjModel, joints: Iterable[int]) -> np.ndarray:
+    """Where the joints' numbers are in `qpos`."""
+    return np.array([model.jnt_qposadr[j] + k for j in joints for k in range(POSITIONS[model.jnt_type[j]])], int)
+
+
+def dof_addresses(model: mujoco.MjModel, joints: Iterable[int]) -> np.ndarray:
+    """Where the joints' numbers are in `qvel`."""
+    return np.array([model.jnt_dofadr[j] + k for j in joints for k in range(VELOCITIES[model.jnt_type[j]])], int)
 
 
 class SceneIndex:
     def __init__(self, model: mujoco.MjModel, program: Program, broken: Collection[str] = ()) -> None:
-        self.model, self.program = model, program
+        self.model = model
+        self.program = program
         self.body_ids = {model.body(i).name: i for i in range(model.nbody)}
         self.site_ids = {model.site(i).name: i for i in range(model.nsite)}
         self.joint_ids = {model.joint(i).name: i for i in range(model.njnt)}
@@ -56,11 +66,17 @@ class SceneIndex:
 
     def frame(self, ref: Ref) -> Frame:
         """A body, before a site of the same name."""
-        name, model = self.names.frame(ref), self.model
+        model = self.model
+        name = self.names.frame(ref)
         if name in self.body_ids:
             return Frame(self.body_ids[name])
         site = self.site_ids[name]
         return Frame(int(model.site_bodyid[site]), Pose(model.site_pos[site].copy(), model.site_quat[site].copy()))
+
+    def sensor_frame(self, sensor: Sensor) -> Frame:
+        """As the scene writes it, without `align` or random offsets."""
+        parent = self.frame(sensor.mount.parent)
+        return Frame(parent.body, parent.offset @ sensor.mount.pose())
 
     def entity(self, ref: Ref) -> Entity | None:
         return None if ref.name == "world" else self.names.entity(ref)
@@ -92,6 +108,19 @@ class SceneIndex:
         hinged = {name: i for name, i in self.joint_ids.items() if self.model.jnt_type[i] != FREE}
         return sorted(self._pick(refs, hinged, "joint"))
 
+    def qpos_addresses(self, joints: Iterable[int]) -> np.ndarray:
+        return qpos_addresses(self.model, joints)
+
+    def dof_addresses(self, joints: Iterable[int]) -> np.ndarray:
+        return dof_addresses(self.model, joints)
+
+    def affects_physics(self, entity: str) -> bool:
+        """Whether physics can tell where the entity is: it, or what it carries, collides or has joints."""
+        model = self.model
+        roots = {frame.body for frame in self.roots(entity)}
+        colliding = model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]
+        return any(roots.intersection(ancestors(model, body)) for body in {*colliding, *model.jnt_bodyid})
+
     def actuators(self, refs: Iterable[Ref]) -> list[int]:
         """In the order given, and in the model's within an entity."""
         return self._pick(refs, self.actuator_ids, "actuator")
@@ -106,7 +135,10 @@ class SceneIndex:
             if not (owned := self._owned(ids, ref)):
                 remedy = f"name a robot that has {noun}s; a URDF gets actuators from `position_actuators: true`"
                 raise PlacedFaultError(ref.at, f"unknown-{noun}", f"`{entity_of(ref.name)}` has no {noun}s", remedy)
-            picked += [ids[self.names.part(ref, ids, noun, f"unknown-{noun}")]] if "/" in ref.name else owned
+            if "/" in ref.name:
+                picked.append(ids[self.names.part(ref, ids, noun, f"unknown-{noun}")])
+            else:
+                picked += owned
         return list(dict.fromkeys(picked))
 
     @cached_property
@@ -121,12 +153,12 @@ class SceneIndex:
         """The geoms that a sensor can see in some episode."""
         model = self.model
         alpha = model.geom_rgba[:, 3].copy()
-        dressed = model.geom_matid >= 0
-        alpha[dressed] = np.minimum(alpha[dressed], model.mat_rgba[model.geom_matid[dressed], 3])
+        has_material = model.geom_matid >= 0
+        alpha[has_material] = np.minimum(alpha[has_material], model.mat_rgba[model.geom_matid[has_material], 3])
         mask = (model.geom_group <= 2) & (alpha > 0)
-        for variation in self.program.variations:
-            if variation.kind == "choice":
-                mask[[self.geom_ids[name] for name in variation.targets]] = True
+        for randomization in self.program.variations:
+            if randomization.kind == "choice":
+                mask[[self.geom_ids[name] for name in randomization.targets]] = True
         return mask
 
     @cached_property

@@ -8,16 +8,17 @@ from scenecc import _rotations as rot
 from scenecc._ir.program import Placement, Region
 from scenecc._rotations import Array, Pose
 
-DRAWS = 100
+SAMPLES = 100
 """Tries for one instance before the whole layout starts over."""
 RESTARTS = 1000
-RESPAWN_DRAWS = 10_000
+RESPAWN_SAMPLES = 10_000
 
 
 class Obstacles(NamedTuple):
-    """Centres in the world, with what each asks of a newcomer."""
+    """Centers in the world, with what each asks of a newcomer."""
 
-    centres: Array
+    centers: Array
+    """(n, 3). The rest are shaped (n,)."""
     clearances: Array
     flat: Array
     """1 for what rests on a surface, and 0 for what floats in a volume."""
@@ -35,8 +36,8 @@ def resting_height(placement: Placement) -> float:
     return placement.region.center[2] + (placement.lift if is_flat(placement) else 0.0)
 
 
-def centres(placement: Placement, region: Region, unit: Array) -> Array:
-    """Maps points of the unit cube, shaped (n, 3), to centres in the parent's frame."""
+def centers(placement: Placement, region: Region, unit: Array) -> Array:
+    """Maps points of the unit cube, shaped (n, 3), to centers in the parent's frame."""
     span = np.zeros(3)
     span[: len(region.extent)] = np.array(region.extent) - 2 * (region.keepout or 0)
     middle = np.array([*region.center[:2], resting_height(placement)])
@@ -44,14 +45,14 @@ def centres(placement: Placement, region: Region, unit: Array) -> Array:
 
 
 def has_room(placement: Placement, world_from_parent: Pose, points: Array, others: Obstacles) -> Array:
-    """Whether each point of the parent's frame keeps its distance: in the plane, unless either is in a volume."""
-    theirs = world_from_parent.inverse().apply(others.centres)
+    """Whether each point (m, 3) in the parent's frame keeps its distance: in the plane, unless one is in a volume."""
+    theirs = world_from_parent.inverse().apply(others.centers)
     x, y, z = (points[:, None, axis] - theirs[None, :, axis] for axis in range(3))
     squared = x * x + y * y + z * z * (1 - others.flat * is_flat(placement))[None]
     needed = (others.clearances + placement.clearance) * others.present
     return (squared >= (needed * needed)[None]).all(axis=-1)
 
 
-def turned(centre: Array, yaw: Array, quat: Array) -> Pose:
+def turned(center: Array, yaw: Array, quat: Array) -> Pose:
     """The entity's own rotation, then its yaw about the parent's +z."""
-    return Pose(centre, rot.multiply(rot.about(rot.Z, yaw), quat))
+    return Pose(center, rot.multiply(rot.about(rot.Z, yaw), quat))

@@ -14,7 +14,8 @@ def entity_of(name: str) -> str:
 class Names:
     def __init__(self, entities: Iterable[Entity], frames: Collection[str], broken: Collection[str] = ()) -> None:
         self.entities = {entity.name: entity for entity in entities}
-        self.frames, self.broken = frames, broken
+        self.frames = frames
+        self.broken = broken
 
     def entity(self, ref: Ref) -> Entity:
         """The entity that a name enters."""
@@ -22,19 +23,25 @@ class Names:
         if name in self.broken or ref.name in self.broken:
             raise AlreadyReportedError
         if name not in self.entities:
-            inside = [frame for frame in self.frames if frame.partition("/")[2] == ref.name]
-            slashed = ref.name.replace(".", "/").replace("\\", "/")
-            meant = slashed if slashed in self.frames else min(inside, default=None)
-            rest = ref.name[len(name) :]
-            if not meant and (close := nearest(name, [*self.entities, *self.broken, "world"])):
-                meant = close + rest
-            remedy = f"did you mean `{meant}`?" if meant else suggest("", [*self.entities, "world"])
-            raise PlacedFaultError(ref.at, "unknown-entity", f"there is no entity `{name}`", remedy)
+            raise PlacedFaultError(ref.at, "unknown-entity", f"there is no entity `{name}`", self._remedy(ref.name))
         return self.entities[name]
+
+    def _remedy(self, written: str) -> str:
+        """Tries another separator, a part without its entity, and a misspelt entity, in that order."""
+        slashed = written.replace(".", "/").replace("\\", "/")
+        if slashed in self.frames:
+            return f"did you mean `{slashed}`?"
+        if owned := [frame for frame in self.frames if frame.partition("/")[2] == written]:
+            return f"did you mean `{min(owned)}`?"
+        name = entity_of(written)
+        if close := nearest(name, [*self.entities, *self.broken, "world"]):
+            return f"did you mean `{close}{written[len(name) :]}`?"
+        return suggest("", [*self.entities, "world"])
 
     def part(self, ref: Ref, known: Collection[str], noun: str, code: str) -> str:
         """Checks `entity/part` against the full names of one kind of part."""
-        entity, part = self.entity(ref).name, ref.name.partition("/")[2].strip()
+        entity = self.entity(ref).name
+        part = ref.name.partition("/")[2].strip()
         if f"{entity}/{part}" not in known:
             options = [name.partition("/")[2] for name in known if name.startswith(f"{entity}/")]
             remedy = suggest(part, options, f"{entity}/") if options else f"write `{entity}` alone"

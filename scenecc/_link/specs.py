@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scenecc._ir.program import Channel, Observation, Proximity, RayCaster
-from scenecc._link.index import SceneIndex, addresses
+from scenecc._ir.program import Channel, Observation
+from scenecc._link.index import SceneIndex
+from scenecc._link.sensors import SENSORS
+
+FLOAT = np.dtype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -19,24 +22,16 @@ class ArraySpec:
     """For an action, what each number drives."""
 
 
-_DTYPES: dict[str, np.dtype] = {"rgb": np.dtype(np.uint8), "segmentation": np.dtype(np.int32)}
-FLOAT = np.dtype(np.float32)
-
-
 def channel_spec(index: SceneIndex, channel: Channel) -> ArraySpec:
-    sensor, name = index.sensors[channel[0]], channel[1]
-    probe = sensor.probe
-    if isinstance(probe, RayCaster):
-        shape = probe.pattern.shape + ((3,) if name in ("rgb", "normal", "points") else ())
-    elif isinstance(probe, Proximity):
-        shape = (probe.bins,) if probe.elevation_bins is None else (probe.elevation_bins, probe.bins)
-    elif probe.kind == "joints":
-        shape = addresses(index.model, index.joints(probe.targets), velocity=name == "velocity").shape
-    elif probe.kind == "compass":
-        shape = (2 if index.is_disc(probe.targets[0]) else 3,)
-    else:
-        shape = ({"quat": 4, "touching": 1}.get(name, 3),)
-    return ArraySpec(shape if sensor.stack is None else (sensor.stack, *shape), _DTYPES.get(name, FLOAT))
+    sensor_name, channel_name = channel
+    sensor = index.sensors[sensor_name]
+    channel_type = SENSORS[sensor.kind].channels[channel_name]
+    shape = channel_type.shape
+    if callable(shape):
+        shape = shape(index, sensor.probe)
+    if sensor.stack is not None:
+        shape = (sensor.stack, *shape)
+    return ArraySpec(shape, np.dtype(channel_type.dtype))
 
 
 def observation_spec(index: SceneIndex, observation: Observation) -> ArraySpec:
@@ -45,3 +40,7 @@ def observation_spec(index: SceneIndex, observation: Observation) -> ArraySpec:
         return specs[0]
     dtype = specs[0].dtype if len({spec.dtype for spec in specs}) == 1 else FLOAT
     return ArraySpec((sum(math.prod(spec.shape) for spec in specs),), dtype)
+
+
+def observation_specs(index: SceneIndex) -> dict[str, ArraySpec]:
+    return {observation.name: observation_spec(index, observation) for observation in index.program.observations}

@@ -1,6 +1,7 @@
 """Ways to write code for one world that stays cheap under `vmap`."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -41,8 +42,8 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
             result = jax.vmap(function)(*arguments)
         else:
             # Equal chunks, padded with copies of the last world, so that the function is compiled once.
-            chunks = -(-size // most)
-            index = jnp.minimum(jnp.arange(chunks * -(-size // chunks)), size - 1).reshape(chunks, -1)
+            chunks = math.ceil(size / most)
+            index = jnp.minimum(jnp.arange(chunks * math.ceil(size / chunks)), size - 1).reshape(chunks, -1)
             result = jax.lax.map(lambda some: jax.vmap(function)(*some), jax.tree.map(lambda x: x[index], arguments))
             result = jax.tree.map(lambda x: x.reshape(index.size, *x.shape[2:])[:size], result)
         return result, jax.tree.map(lambda _: True, result)
@@ -65,12 +66,15 @@ def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *a
         (worlds,) = jnp.nonzero(needed, size=size + chunk, fill_value=size)
 
         def serve(turn: jax.Array, result: T) -> T:
-            ids = worlds[turn] if chunk == 1 else jax.lax.dynamic_slice(worlds, (turn * chunk,), (chunk,))
-            picked = jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], arguments)
-            fresh = (function if chunk == 1 else jax.vmap(function))(*picked)
+            if chunk == 1:
+                ids, run_on = worlds[turn], function
+            else:
+                ids, run_on = jax.lax.dynamic_slice(worlds, (turn * chunk,), (chunk,)), jax.vmap(function)
+            fresh = run_on(*jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], arguments))
             return jax.tree.map(lambda old, new: old.at[ids].set(new, mode="drop"), result, fresh)
 
-        result = jax.lax.fori_loop(0, -(-needed.sum() // chunk), serve, otherwise)
+        turns = (needed.sum() + chunk - 1) // chunk
+        result = jax.lax.fori_loop(0, turns, serve, otherwise)
         return result, jax.tree.map(lambda _: True, result)
 
     return run(needed, otherwise, arguments)

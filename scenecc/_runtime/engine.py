@@ -1,4 +1,7 @@
-"""Reset and step for one world, from which every kind of environment is made."""
+"""Reset and step for one world, from which every kind of environment is made.
+
+A step runs actions, events, physics with the motions, the costs and the task, and observations, in that order.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,72 +11,122 @@ import jax.numpy as jnp
 
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
-from scenecc._runtime.actions import Controls
+from scenecc._runtime.actions.controller import Controller
 from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.costs import total_cost
-from scenecc._runtime.data import as_floats, initial_data, is_finite
-from scenecc._runtime.placement import Given, Placer
+from scenecc._runtime.data import Data, as_floats, initial_data, is_finite
+from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.events import EVENTS
+from scenecc._runtime.jax_setup import configure_jax
+from scenecc._runtime.physics import make_backend
+from scenecc._runtime.placement.given import GivenLayout
+from scenecc._runtime.placement.placer import Placer
 from scenecc._runtime.sensors.history import History
 from scenecc._runtime.sensors.pipeline import SensorPipeline
 from scenecc._runtime.state import Episode, State
 from scenecc._runtime.stepping import Stepper
-from scenecc._runtime.tasks.custom import Task
-from scenecc._runtime.tasks.runner import PythonTaskRunner, TaskRunner
-from scenecc._runtime.variations import vary
+from scenecc._runtime.tasks.protocol import Task
+from scenecc._runtime.tasks.python import PythonTaskRunner
+from scenecc._runtime.tasks.runner import SceneTaskRunner, TaskRunner, Transition
 
 
 class Engine:
     def __init__(self, compiled: Compiled, task: Task | None, physics: str, tracer: str) -> None:
-        self.compiled, self.index = compiled, compiled.index
+        configure_jax()
+        self.compiled = compiled
+        self.index = compiled.index
         self.initial = initial_data(compiled.model)
-        self.senses, self.placer = SensorPipeline(compiled, physics, tracer), Placer(self.index)
-        self.history, self.controls = History(self.senses), Controls(self.index, self.initial)
-        self.stepper = Stepper(self.index, self.senses.backend)
-        self.referee = TaskRunner(self.senses, self.placer)
-        if task is not None:
-            self.referee = PythonTaskRunner(self.senses, self.placer, task, len(self.controls.names))
+        self.sensors = SensorPipeline(compiled, tracer)
+        self.backend = make_backend(physics, compiled)
+        self.controller = Controller(self.index, self.initial)
+        self.events = [event(self.index) for event in EVENTS]
+        self.placer = Placer(self.index)
+        self.stepper = Stepper(self.index, self.backend)
+        self.history = History(self.sensors, self.derive)
+        self.task_runner: TaskRunner
+        if task is None:
+            self.task_runner = SceneTaskRunner(self.index, self.placer)
+        else:
+            self.task_runner = PythonTaskRunner(task, self.sensors, len(self.controller.names))
 
-    def reset(self, key: jax.Array, given: Given) -> State:
-        data, failed = self.placer.place(vary(self.index, as_floats(self.initial), key), key, given)
-        starts, steps = self.stepper.starts(data), jnp.zeros((), jnp.int32)
-        verdict = self.referee.reset(data, _task_key(key, steps), starts, given)
-        obs, recent = self.history.observe(verdict.moment, key, steps, None)
+    def derive(self, data: Data) -> DerivedState:
+        return DerivedState(self.index, lambda: self.backend, data)
+
+    def reset(self, key: jax.Array, given: GivenLayout) -> State:
+        data = as_floats(self.initial)
+        for event in self.events:
+            data = event.reset(data, key)
+        data, layout_failed = self.placer.place(data, key, given)
+        starts = self.stepper.starts(data)
+        steps = jnp.zeros((), jnp.int32)
+        task = self.task_runner.reset(self.derive(data), _task_key(key, steps), starts, given)
+        obs, recent = self.history.observe(task.state, key, steps, None)
         return State(
-            data=verdict.moment.data,
+            data=task.state.data,
             obs=obs,
             reward=jnp.zeros(()),
             cost=jnp.zeros(()),
             terminated=jnp.array(False),
-            truncated=failed,
-            metrics=_metrics(verdict.metrics, diverged=False, layout_failed=failed, contact_overflow=False),
-            _episode=Episode(key, steps, starts, verdict.memory, recent, failed),
+            truncated=layout_failed,
+            metrics=_metrics(task.metrics, diverged=False, layout_failed=layout_failed, contact_overflow=False),
+            _episode=Episode(
+                key=key, steps=steps, starts=starts, memory=task.memory, recent=recent, layout_failed=layout_failed
+            ),
         )
 
     def next_episode(self, key: jax.Array) -> State:
+        """The episode that follows the one with this key."""
         return self.reset(streams.stream(key, "next"), {})
 
+    def simulate(self, state: State, action: jax.Array) -> tuple[Data, jax.Array]:
+        """Actions, events and physics. Returns the data, and whether a contact buffer overflowed."""
+        episode = state._episode
+        data = self.controller.apply(as_floats(state.data), action)
+        for event in self.events:
+            data = event.step(data, episode.key, episode.steps)
+        return self.stepper.step(data, episode.starts, episode.steps)
+
     def step(self, state: State, action: jax.Array) -> State:
-        episode, data = state._episode, as_floats(state.data)
-        stepped, overflowed = self.stepper.step(self.controls.apply(data, action), episode.starts, episode.steps)
-        after, steps = self.senses.moment(stepped), episode.steps + 1
-        cost, key = total_cost(after), _task_key(episode.key, steps)
-        action = jnp.clip(action, -1, 1)
-        verdict = self.referee.step(self.senses.moment(data), after, action, key, steps, episode.starts, episode.memory)
-        obs, recent = self.history.observe(verdict.moment, episode.key, steps, episode.recent)
-        diverged, failed = ~is_finite(stepped), episode.layout_failed | verdict.layout_failed
-        void = diverged | episode.layout_failed
-        terminated = diverged | (jnp.asarray(verdict.terminated, bool) & ~void)
-        metrics = jax.tree.map(lambda value: jnp.where(void, jnp.zeros_like(value), value), dict(verdict.metrics))
-        return State(
-            data=verdict.moment.data,
-            obs={name: _blanked(value, diverged) for name, value in obs.items()},
-            reward=jnp.where(void, 0, verdict.reward).astype(cost.dtype),
-            cost=jnp.where(void, 0, cost + verdict.cost),
-            terminated=terminated,
-            truncated=(failed | (steps >= self.index.program.episode_steps)) & ~terminated,
-            metrics=_metrics(metrics, diverged=diverged, layout_failed=failed, contact_overflow=overflowed),
-            _episode=Episode(episode.key, steps, episode.starts, verdict.memory, recent, failed),
+        episode = state._episode
+        steps = episode.steps + 1
+        stepped, overflowed = self.simulate(state, action)
+
+        after = self.derive(stepped)
+        cost = total_cost(after)
+        transition = Transition(
+            before=self.derive(as_floats(state.data)),
+            after=after,
+            action=jnp.clip(action, -1, 1),
+            key=_task_key(episode.key, steps),
+            steps=steps,
+            starts=episode.starts,
         )
+        task = self.task_runner.step(transition, episode.memory)
+        obs, recent = self.history.observe(task.state, episode.key, steps, episode.recent)
+
+        diverged = ~is_finite(stepped)
+        invalid = diverged | episode.layout_failed  # such a step earns and costs nothing
+        layout_failed = episode.layout_failed | task.layout_failed
+        terminated = diverged | (jnp.asarray(task.terminated, bool) & ~invalid)
+        out_of_steps = steps >= self.index.program.episode_steps
+        metrics = jax.tree.map(lambda value: jnp.where(invalid, jnp.zeros_like(value), value), dict(task.metrics))
+        return State(
+            data=task.state.data,
+            obs={name: _zero_if_diverged(value, diverged) for name, value in obs.items()},
+            reward=jnp.where(invalid, 0, task.reward).astype(cost.dtype),
+            cost=jnp.where(invalid, 0, cost + task.cost),
+            terminated=terminated,
+            truncated=(layout_failed | out_of_steps) & ~terminated,
+            metrics=_metrics(metrics, diverged=diverged, layout_failed=layout_failed, contact_overflow=overflowed),
+            _episode=episode._replace(steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed),
+        )
+
+    def reset_if(self, ended: jax.Array, state: State) -> State:
+        return batched_cond(ended, self.next_episode, state, state._episode.key)
+
+    def step_or_reset(self, state: State, action: jax.Array) -> State:
+        """If the episode has already ended, the action is ignored and the next episode begins."""
+        return self.reset_if(state.terminated | state.truncated, self.step(state, action))
 
     def step_and_reset(self, state: State, action: jax.Array) -> State:
         """The reward, cost, flags and metrics describe the step; the rest may already be the next episode's."""
@@ -83,8 +136,9 @@ class Engine:
             fresh = self.next_episode(key)
             return fresh.data, fresh.obs, fresh._episode
 
-        ended, carried_on = state.terminated | state.truncated, (state.data, state.obs, state._episode)
-        data, obs, episode = batched_cond(ended, begin, carried_on, state._episode.key)
+        ended = state.terminated | state.truncated
+        unchanged = (state.data, state.obs, state._episode)
+        data, obs, episode = batched_cond(ended, begin, unchanged, state._episode.key)
         metrics = state.metrics | {"layout_failed": state.metrics["layout_failed"] | episode.layout_failed}
         return state.replace(data=data, obs=obs, final_obs=state.obs, metrics=metrics, _episode=episode)
 
@@ -93,12 +147,14 @@ def _task_key(key: jax.Array, steps: jax.Array) -> jax.Array:
     return streams.fold(streams.stream(key, "task"), steps)
 
 
-def _metrics(own: Mapping[str, Any], **flags: Any) -> dict[str, jax.Array]:
-    if taken := own.keys() & {*flags, "cost"}:
+def _metrics(task_metrics: Mapping[str, Any], **flags: Any) -> dict[str, jax.Array]:
+    if taken := task_metrics.keys() & {*flags, "cost"}:
         raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is the environment's")
-    return {**own, **{name: jnp.asarray(flag, bool) for name, flag in flags.items()}}
+    return {**task_metrics, **{name: jnp.asarray(flag, bool) for name, flag in flags.items()}}
 
 
-def _blanked(value: jax.Array, diverged: jax.Array) -> jax.Array:
+def _zero_if_diverged(value: jax.Array, diverged: jax.Array) -> jax.Array:
     """Keeps NaN out of a learner's buffers."""
-    return jnp.where(diverged, 0, value) if jnp.issubdtype(value.dtype, jnp.floating) else value
+    if not jnp.issubdtype(value.dtype, jnp.floating):
+        return value
+    return jnp.where(diverged, 0, value)

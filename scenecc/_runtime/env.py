@@ -1,6 +1,7 @@
 """The environments that `scene.env()` and `scene.vector_env(n)` return."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -9,21 +10,23 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import NamedSharding, PartitionSpec
 
+from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots, streams
 from scenecc._runtime.batching import over_batch
 from scenecc._runtime.data import batch_shape
 from scenecc._runtime.engine import Engine
-from scenecc._runtime.placement import Given, Layout, checked_layout
+from scenecc._runtime.placement.given import GivenLayout, Layout, checked_layout
 from scenecc._runtime.rendering import make_renderer
 from scenecc._runtime.snapshots import Snapshot
 from scenecc._runtime.state import State
-from scenecc._runtime.tasks.custom import pose_of
+from scenecc._runtime.tasks.protocol import pose_of
 
 
-class _Common:
+class _BaseEnv:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._index = engine, engine.index
-        self._painters: dict[Any, Callable[..., jax.Array]] = {}
+        self._engine = engine
+        self._index = engine.index
+        self._renderers: dict[Any, Callable[..., jax.Array]] = {}
 
     @property
     def dt(self) -> float:
@@ -44,17 +47,21 @@ class _Common:
     def render(
         self, state: State, *, camera: str | None = None, width: int | None = None, height: int | None = None
     ) -> jax.Array:
-        """A picture for people: uint8 RGB, without noise or delay, at any size.
+        """An image for people: uint8 RGB shaped (height, width, 3), without noise or delay, at any size.
 
         Unset, `camera` is the first by name that does not ride on a robot, or else a view of the whole scene.
         """
-        if (camera, width, height) not in self._painters:
-            self._painters[camera, width, height] = make_renderer(self._engine.compiled, camera, width, height)
-        return self._painters[camera, width, height](state.data)
+        if (camera, width, height) not in self._renderers:
+            self._renderers[camera, width, height] = make_renderer(self._compiled, camera, width, height)
+        return self._renderers[camera, width, height](state.data)
 
     def snapshot(self, state: State) -> dict[str, jax.Array]:
         """A small, complete and opaque pytree of arrays, with the same leading axes as the state."""
-        return snapshots.take(self._engine.compiled, state)
+        return snapshots.take(self._compiled, state)
+
+    @property
+    def _compiled(self) -> Compiled:
+        return self._engine.compiled
 
     def _check_batch(self, found: tuple[int, ...], wanted: tuple[int, ...]) -> None:
         if found != wanted:
@@ -62,7 +69,7 @@ class _Common:
             raise ValueError(f"this environment is for {what}, and was given a batch of shape {found}")
 
 
-class Env(_Common):
+class Env(_BaseEnv):
     """One world. Every method is pure and jitted, and works under `vmap` and `scan`. Nothing resets by itself."""
 
     def __init__(self, engine: Engine) -> None:
@@ -72,43 +79,50 @@ class Env(_Common):
         self._restore = jax.jit(functools.partial(snapshots.restore, engine))
 
     def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
-        """Draws an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them."""
+        """Samples an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them."""
         return self._reset(key, checked_layout(self._index, layout))
 
     def step(self, state: State, action: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), ())
-        return self._step(state, self._engine.controls.check(action))
+        return self._step(state, self._engine.controller.check(action))
+
+    def _reset_if(self, ended: jax.Array, state: State) -> State:
+        """For wrappers that decide when an episode ends."""
+        return self._engine.reset_if(ended, state)
 
     def restore(self, snapshot: Snapshot) -> State:
         """The state that a snapshot was taken of, with its observations computed again."""
-        self._check_batch(snapshots.check(self._engine.compiled, snapshot), ())
+        self._check_batch(snapshots.check(self._compiled, snapshot), ())
         return self._restore(dict(snapshot))
 
 
-class VectorEnv(_Common):
+class VectorEnv(_BaseEnv):
     """A batch of worlds. One whose episode ends is reset, with a new layout, in the same step."""
 
     def __init__(self, engine: Engine, worlds: int, sharding: NamedSharding | None) -> None:
         super().__init__(engine)
         if isinstance(worlds, bool) or operator.index(worlds) < 1:
             raise ValueError(f"the number of worlds must be at least 1, not {worlds}")
-        self._worlds, self._sharding = operator.index(worlds), _checked_sharding(sharding, worlds)
+        self._worlds = operator.index(worlds)
+        self._sharding = _checked_sharding(sharding, worlds)
 
-        def begin(key: jax.Array, index: jax.Array, given: Given) -> State:
+        def begin(key: jax.Array, index: jax.Array, given: GivenLayout) -> State:
             return _with_final_obs(engine.reset(streams.fold(key, index), given))
 
-        def reset(key: jax.Array, given: Given) -> State:
+        def reset(key: jax.Array, given: GivenLayout) -> State:
             keys = jnp.broadcast_to(streams.own_key(key), (worlds, 2))
             return self._over_worlds(begin)(keys, jnp.arange(worlds), given)
 
         self._reset = jax.jit(reset)
         self._step = jax.jit(self._over_worlds(engine.step_and_reset))
+        self._deferred_step = jax.jit(self._over_worlds(engine.step_or_reset))
         self._restore = jax.jit(
             self._over_worlds(lambda snapshot: _with_final_obs(snapshots.restore(engine, snapshot)))
         )
 
     def _over_worlds(self, function: Callable[..., State]) -> Callable[..., State]:
-        if (sharding := self._sharding) is None:
+        sharding = self._sharding
+        if sharding is None:
             return jax.vmap(function)
         # Without shard_map, XLA would gather every world onto each device before calling the tracer.
         spec = sharding.spec
@@ -121,16 +135,20 @@ class VectorEnv(_Common):
         return self._worlds
 
     def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
-        """World i's draws depend only on the key and on i. A layout is for every world, or has one row for each."""
+        """World i's samples depend only on the key and on i. A layout is for every world, or has one row for each."""
         return self._reset(key, checked_layout(self._index, layout, (self._worlds,)))
 
     def step(self, state: State, actions: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), (self._worlds,))
-        return self._step(state, self._engine.controls.check(actions, (self._worlds,)))
+        return self._step(state, self._engine.controller.check(actions, (self._worlds,)))
+
+    def _step_or_reset(self, state: State, actions: Any) -> State:
+        """For Gymnasium: a world whose episode has ended is reset in place of its next step."""
+        return self._deferred_step(state, self._engine.controller.check(actions, (self._worlds,)))
 
     def restore(self, snapshot: Snapshot) -> State:
         """The batch that a snapshot was taken of. Its `final_obs` is its `obs`."""
-        self._check_batch(snapshots.check(self._engine.compiled, snapshot), (self._worlds,))
+        self._check_batch(snapshots.check(self._compiled, snapshot), (self._worlds,))
         return self._restore(dict(snapshot))
 
 
@@ -141,19 +159,15 @@ def _with_final_obs(state: State) -> State:
 def _checked_sharding(sharding: NamedSharding | None, worlds: int) -> NamedSharding | None:
     if sharding is None:
         return None
-    if (
-        not isinstance(sharding, NamedSharding)
-        or not len(sharding.spec)
-        or sharding.spec[0] is None
-        or any(sharding.spec[1:])
-    ):
+    spec = sharding.spec if isinstance(sharding, NamedSharding) else ()
+    if not len(spec) or spec[0] is None or any(spec[1:]):
         raise ValueError(
             "`sharding` must split the first axis only, as NamedSharding(mesh, PartitionSpec('worlds')) does"
         )
     axes = sharding.spec[0] if isinstance(sharding.spec[0], tuple) else (sharding.spec[0],)
-    shards = functools.reduce(operator.mul, (sharding.mesh.shape[axis] for axis in axes))
+    shards = math.prod(sharding.mesh.shape[axis] for axis in axes)
     if worlds % shards:
         raise ValueError(
-            f"{worlds} worlds cannot be split evenly over {shards} devices; use {-(-worlds // shards) * shards}"
+            f"{worlds} worlds cannot be split evenly over {shards} devices; use {math.ceil(worlds / shards) * shards}"
         )
     return NamedSharding(sharding.mesh, PartitionSpec(sharding.spec[0]))

@@ -4,7 +4,7 @@ Only the chains that are asked for are computed, and never from a simulator's de
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,37 +16,66 @@ from scenecc._link.index import BALL, FREE, HINGE, SLIDE, Frame, joints_of
 from scenecc._rotations import ORIGIN, Pose
 from scenecc._runtime.data import Data
 
-T = TypeVar("T")
+_SCALAR_COORDINATES = {FREE: 3, BALL: 0, SLIDE: 1, HINGE: 1}  # those before any quaternion
 
 
-def shifted(pose: Pose, offset: Pose) -> Pose:
-    """`pose @ offset` for a constant offset, without the arithmetic that would change nothing."""
-    if pose is ORIGIN:
-        return offset
-    pos = pose.apply(offset.pos) if offset.pos.any() else pose.pos
-    return Pose(pos, rot.multiply(pose.quat, offset.quat) if offset.quat[1:].any() else pose.quat)
+class Twist(NamedTuple):
+    """Velocities, each shaped (3,), in the axes that the pose was given in."""
+
+    linear: jax.Array
+    angular: jax.Array
+
+
+class JointAxis(NamedTuple):
+    """In the world, each shaped (3,)."""
+
+    anchor: jax.Array
+    axis: jax.Array
 
 
 class Kinematics:
     def __init__(self, model: mujoco.MjModel, data: Data) -> None:
-        self.model, self.data = model, data
+        self.model = model
+        self.data = data
+        self.joint_axes: dict[int, JointAxis] = {}
+        """Of each hinge and slide above a frame that has been posed."""
         self._bodies: dict[int, Pose] = {0: ORIGIN}
-        self.joint_axes: dict[int, tuple[jax.Array, jax.Array]] = {}
-        """The anchor and axis, in the world, of each hinge and slide above a frame that has been posed."""
 
     def pose(self, frame: Frame) -> Pose:
-        return Pose(*map(jnp.asarray, shifted(self._body(frame.body), frame.offset)))
+        """In the world, shaped (3,) and (4,)."""
+        pose = _compose(self._body(frame.body), frame.offset)
+        return Pose(jnp.asarray(pose.pos), jnp.asarray(pose.quat))
 
     def poses(self, frames: Sequence[Frame]) -> Pose:
-        """Stacked. Many mocap or free bodies are read in one gather."""
-        model, bodies = self.model, np.array([frame.body for frame in frames])
+        """Shaped (frames, 3) and (frames, 4). Many mocap or free bodies are read in one gather."""
+        model = self.model
+        bodies = np.array([frame.body for frame in frames])
         if all(frame.offset is ORIGIN for frame in frames):
-            if (mocap := model.body_mocapid[bodies]).min() >= 0:
+            mocap = model.body_mocapid[bodies]
+            if mocap.min() >= 0:
                 return Pose(self.data.mocap_pos[mocap], self.data.mocap_quat[mocap])
-            if (joints := model.body_jntadr[bodies]).min() >= 0 and (model.jnt_type[joints] == FREE).all():
-                state = self.data.qpos[model.jnt_qposadr[joints, None] + np.arange(7)]
-                return Pose(state[:, :3], rot.unit(state[:, 3:]))
-        return Pose(*map(jnp.stack, zip(*map(self.pose, frames), strict=True)))
+            joints = model.body_jntadr[bodies]
+            if joints.min() >= 0 and (model.jnt_type[joints] == FREE).all():
+                qpos = self.data.qpos[model.jnt_qposadr[joints, None] + np.arange(7)]
+                return Pose(qpos[:, :3], rot.unit(qpos[:, 3:]))
+        poses = [self.pose(frame) for frame in frames]
+        return Pose(jnp.stack([pose.pos for pose in poses]), jnp.stack([pose.quat for pose in poses]))
+
+    def twist(self, pose_of: Callable[["Kinematics"], Pose]) -> Twist:
+        """How fast any pose that is computed from frames changes."""
+        pose, rate = jax.jvp(lambda time: pose_of(self._displaced(self.data.qvel * time)), (0.0,), (1.0,))
+        return Twist(rate.pos, 2 * rot.multiply(rate.quat, rot.conjugate(pose.quat))[1:])
+
+    def acceleration(self, frame: Frame, qacc: jax.Array) -> jax.Array:
+        """Of the frame's origin, in the world, shaped (3,)."""
+
+        def position(time: jax.Array) -> jax.Array:
+            return self._displaced(self.data.qvel * time + qacc * (time * time / 2)).pose(frame).pos
+
+        def velocity(time: jax.Array) -> jax.Array:
+            return jax.jvp(position, (time,), (1.0,))[1]
+
+        return jax.jvp(velocity, (0.0,), (1.0,))[1]
 
     def _body(self, body: int) -> Pose:
         if body not in self._bodies:
@@ -54,54 +83,59 @@ class Kinematics:
             if (mocap := model.body_mocapid[body]) >= 0:
                 pose = Pose(self.data.mocap_pos[mocap], rot.unit(self.data.mocap_quat[mocap]))
             else:
-                pose = shifted(self._body(model.body_parentid[body]), Pose(model.body_pos[body], model.body_quat[body]))
+                parent = self._body(model.body_parentid[body])
+                pose = _compose(parent, Pose(model.body_pos[body], model.body_quat[body]))
             for joint in joints_of(model, body):
-                pose = self._through(joint, pose)
+                pose = self._apply_joint(joint, pose)
             self._bodies[body] = pose
         return self._bodies[body]
 
-    def _through(self, joint: int, pose: Pose) -> Pose:
-        model, start = self.model, self.model.jnt_qposadr[joint]
-        kind, axis, pivot, qpos = model.jnt_type[joint], model.jnt_axis[joint], model.jnt_pos[joint], self.data.qpos
+    def _apply_joint(self, joint: int, pose: Pose) -> Pose:
+        model = self.model
+        qpos = self.data.qpos
+        start = model.jnt_qposadr[joint]
+        kind = model.jnt_type[joint]
         if kind == FREE:
             return Pose(qpos[start : start + 3], rot.unit(qpos[start + 3 : start + 7]))
-        anchor, direction = pose.apply(pivot) if pivot.any() else pose.pos, rot.rotate(pose.quat, axis)
-        self.joint_axes[joint] = anchor, direction
+        pivot = model.jnt_pos[joint]
+        anchor = pose.apply(pivot) if pivot.any() else pose.pos
+        axis = rot.rotate(pose.quat, model.jnt_axis[joint])
+        self.joint_axes[joint] = JointAxis(anchor, axis)
         amount = qpos[start] - model.qpos0[start]
         if kind == SLIDE:
-            return Pose(pose.pos + direction * amount, pose.quat)
-        quat = rot.multiply(pose.quat, rot.about(axis, amount) if kind == HINGE else rot.unit(qpos[start : start + 4]))
-        return Pose(anchor - rot.rotate(quat, pivot) if pivot.any() else anchor, quat)
+            return Pose(pose.pos + axis * amount, pose.quat)
+        turn = rot.about(model.jnt_axis[joint], amount) if kind == HINGE else rot.unit(qpos[start : start + 4])
+        quat = rot.multiply(pose.quat, turn)
+        if not pivot.any():
+            return Pose(anchor, quat)
+        return Pose(anchor - rot.rotate(quat, pivot), quat)
 
-    def rate(self, measure: Callable[["Kinematics"], T]) -> tuple[T, T]:
-        """Anything computed from poses, and its derivative in time."""
-        return jax.jvp(lambda time: measure(self._after(self.data.qvel * time)), (0.0,), (1.0,))
-
-    def acceleration(self, frame: Frame, qacc: jax.Array) -> jax.Array:
-        def position(time: jax.Array) -> jax.Array:
-            return self._after(self.data.qvel * time + qacc * (time * time / 2)).pose(frame).pos
-
-        return jax.jvp(lambda time: jax.jvp(position, (time,), (1.0,))[1], (0.0,), (1.0,))[1]
-
-    def _after(self, travel: jax.Array) -> "Kinematics":
-        """Moves the joints by a small amount; exact to second order, which is all that derivatives need."""
-        model, pieces = self.model, []
+    def _displaced(self, travel: jax.Array) -> "Kinematics":
+        """Moves the joints by a small `travel` (nv,); exact to second order, which is all that derivatives need."""
+        model = self.model
+        if not model.njnt:
+            return self
+        pieces = []
         for kind, start, dof in zip(model.jnt_type, model.jnt_qposadr, model.jnt_dofadr, strict=True):
-            straight = {FREE: 3, BALL: 0}.get(kind, 1)
-            pieces.append(self.data.qpos[start : start + straight] + travel[dof : dof + straight])
+            scalars = _SCALAR_COORDINATES[kind]
+            pieces.append(self.data.qpos[start : start + scalars] + travel[dof : dof + scalars])
             if kind in (FREE, BALL):
-                turn = jnp.concatenate([jnp.ones(1), travel[dof + straight : dof + straight + 3] / 2])
-                pieces.append(rot.multiply(self.data.qpos[start + straight : start + straight + 4], turn))
-        return Kinematics(model, self.data.replace(qpos=jnp.concatenate(pieces))) if pieces else self
+                turn = jnp.concatenate([jnp.ones(1), travel[dof + scalars : dof + scalars + 3] / 2])
+                pieces.append(rot.multiply(self.data.qpos[start + scalars : start + scalars + 4], turn))
+        return Kinematics(model, self.data.replace(qpos=jnp.concatenate(pieces)))
 
 
-def spin(quat: jax.Array, quat_rate: jax.Array) -> jax.Array:
-    """Angular velocity, in the axes that the rotation maps into."""
-    return 2 * rot.multiply(quat_rate, rot.conjugate(quat))[1:]
+def _compose(pose: Pose, offset: Pose) -> Pose:
+    """`pose @ offset` for a constant offset, without the arithmetic that would change nothing."""
+    if pose is ORIGIN:
+        return offset
+    pos = pose.apply(offset.pos) if offset.pos.any() else pose.pos
+    quat = rot.multiply(pose.quat, offset.quat) if offset.quat[1:].any() else pose.quat
+    return Pose(pos, quat)
 
 
-def separation(point: jax.Array, other: Pose, flat: bool) -> jax.Array:
-    """From a point to each of `other`'s origins; if `flat`, only the part in the plane of its x and y axes."""
+def separation(point: jax.Array, other: Pose, *, flat: bool) -> jax.Array:
+    """From a point (3,) to each of `other`'s origins (..., 3); if `flat`, only the part in its xy plane."""
     offset = other.pos - jnp.broadcast_to(point, other.pos.shape)
     if not flat:
         return offset

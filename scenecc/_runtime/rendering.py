@@ -22,57 +22,59 @@ _OVERVIEW_FOV_DEG = 40
 
 
 def cameras(index: SceneIndex) -> dict[str, Sensor]:
-    return {
-        s.name: s
-        for s in index.program.sensors
-        if isinstance(s.probe, RayCaster) and isinstance(s.probe.pattern, Camera)
-    }
+    return {sensor.name: sensor for sensor in index.program.sensors if sensor.camera}
 
 
 def default_camera(index: SceneIndex) -> Sensor:
-    still = [
-        s
-        for s in cameras(index).values()
-        if not index.model.body_dofnum[index.model.body_weldid[index.frame(s.mount.parent).body]]
-    ]
-    return still[0] if still else overview(index)
+    """The first that no joint moves, or else the overview."""
+    model = index.model
+    for sensor in cameras(index).values():
+        body = index.frame(sensor.mount.parent).body
+        if not model.body_dofnum[model.body_weldid[body]]:
+            return sensor
+    return overview(index)
 
 
 def overview(index: SceneIndex) -> Sensor:
-    """RenderMetadata down on everything but the backgrounds, clipping away any wall or ceiling in between."""
-    centre, extent = index.model.stat.center.copy(), float(index.model.stat.extent)
+    """Looks down on everything but the backgrounds, clipping away any wall or ceiling in between."""
+    center = index.model.stat.center.copy()
+    extent = float(index.model.stat.extent)
     for placement in index.program.placements:
-        if (
-            (region := placement.region)
-            and placement.mount.parent.name == "world"
-            and max(region.extent) > 0.8 * extent
-        ):
-            centre, extent = np.array(region.center), max(extent, *region.extent)
-    (width, height), distance = _OVERVIEW_SIZE, 1.65 * extent
+        region = placement.region
+        if region and placement.mount.parent.name == "world" and max(region.extent) > 0.8 * extent:
+            center = np.array(region.center)
+            extent = max(extent, *region.extent)
+    width, height = _OVERVIEW_SIZE
+    distance = 1.65 * extent
     focal = height / 2 / math.tan(math.radians(_OVERVIEW_FOV_DEG / 2))
-    lens = Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, supersample=2)
-    mount = Mount(Ref("world"), Value.fixed(centre + distance * _OVERVIEW_FROM), look_at=Value.fixed(centre))
-    return Sensor(
-        "overview", (), mount, RayCaster(lens, distance - 0.75 * extent, 100 * distance, None, ()), ("rgb", "depth")
-    )
+    camera = Camera(width, height, fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2, supersample=2)
+    mount = Mount(Ref("world"), Value.fixed(center + distance * _OVERVIEW_FROM), look_at=Value.fixed(center))
+    caster = RayCaster(camera, near=distance - 0.75 * extent, far=100 * distance, sees=None, ignores=())
+    return Sensor("overview", (), mount, caster, channels=("rgb", "depth"))
 
 
 def resized(sensor: Sensor, width: int | None, height: int | None) -> Sensor:
     """Keeps the vertical field of view. One side alone keeps the proportions too."""
-    caster = sensor.probe
-    if (
-        not isinstance(caster, RayCaster)
-        or not isinstance(lens := caster.pattern, Camera)
-        or (width is None and height is None)
-    ):
+    camera = sensor.camera
+    if camera is None or (width is None and height is None):
         return sensor
     if not all(side is None or 1 <= side <= _limits.IMAGE_SIDE for side in (width, height)):
         raise ValueError(f"width and height must be from 1 to {_limits.IMAGE_SIDE:,}")
-    height = height or max(1, round(lens.height * (width or 0) / lens.width))
-    width, zoom = width or max(1, round(lens.width * height / lens.height)), height / lens.height
-    cx, cy = (width - 1) / 2 + zoom * (lens.cx - (lens.width - 1) / 2), zoom * (lens.cy + 0.5) - 0.5
-    lens = dataclasses.replace(lens, width=width, height=height, fx=lens.fx * zoom, fy=lens.fy * zoom, cx=cx, cy=cy)
-    return dataclasses.replace(sensor, probe=dataclasses.replace(caster, pattern=lens, zoom=caster.zoom * zoom))
+    height = height or max(1, round(camera.height * (width or 0) / camera.width))
+    width = width or max(1, round(camera.width * height / camera.height))
+    zoom = height / camera.height
+    zoomed = dataclasses.replace(
+        camera,
+        width=width,
+        height=height,
+        fx=camera.fx * zoom,
+        fy=camera.fy * zoom,
+        cx=(width - 1) / 2 + zoom * (camera.cx - (camera.width - 1) / 2),
+        cy=zoom * (camera.cy + 0.5) - 0.5,
+    )
+    caster = sensor.probe
+    assert isinstance(caster, RayCaster)
+    return dataclasses.replace(sensor, probe=dataclasses.replace(caster, pattern=zoomed, zoom=caster.zoom * zoom))
 
 
 def ideal(sensor: Sensor) -> Sensor:
@@ -86,6 +88,8 @@ def make_renderer(
     known = cameras(compiled.index)
     if camera is not None and camera not in known:
         raise ValueError(f"there is no camera `{camera}`; {suggest(camera, known)}")
-    sensor = ideal(resized(default_camera(compiled.index) if camera is None else known[camera], width, height))
-    observe = Observer(compiled.observing((sensor,), (Observation("", ((sensor.name, "rgb"),), False),)), "mjx", "auto")
-    return lambda data: observe(data)[""]
+    sensor = default_camera(compiled.index) if camera is None else known[camera]
+    sensor = ideal(resized(sensor, width, height))
+    image = Observation("image", ((sensor.name, "rgb"),), joined=False)
+    observe = Observer(compiled.observing((sensor,), (image,)), "mjx", "auto")
+    return lambda data: observe(data)[image.name]

@@ -20,7 +20,8 @@ Snapshot = Mapping[str, Any]
 _OUTCOME = ("reward", "cost", "terminated", "truncated")
 
 
-def _mark(compiled: Compiled) -> np.ndarray:
+def scene_id(compiled: Compiled) -> np.ndarray:
+    """The start of the fingerprint, shaped (2,)."""
     return np.frombuffer(bytes.fromhex(compiled.fingerprint[:16]), "<u4")
 
 
@@ -39,7 +40,7 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
         "metrics": state.metrics,
     }
     return {
-        "scene": jnp.broadcast_to(_mark(compiled), episode.key.shape),
+        "scene": jnp.broadcast_to(scene_id(compiled), episode.key.shape),
         "key": episode.key,
         "steps": episode.steps,
         "layout_failed": episode.layout_failed,
@@ -52,8 +53,8 @@ def check(compiled: Compiled, snapshot: Snapshot) -> tuple[int, ...]:
     """Returns the batch's shape."""
     if not isinstance(snapshot, Mapping) or "scene" not in snapshot:
         raise TypeError("expected a snapshot, as env.snapshot(state) gives it")
-    mark = snapshot["scene"]
-    if not isinstance(mark, jax.core.Tracer) and (np.asarray(mark) != _mark(compiled)).any():
+    found = snapshot["scene"]
+    if not isinstance(found, jax.core.Tracer) and (np.asarray(found) != scene_id(compiled)).any():
         raise ValueError("the snapshot was taken in a different scene; restore it in one with the same fingerprint")
     return batch_shape(compiled.model, data_of(snapshot))
 
@@ -65,24 +66,25 @@ def data_of(snapshot: Snapshot) -> Data:
 def observe(history: History, snapshot: Snapshot) -> tuple[dict[str, jax.Array], Recent]:
     """The observations of one world's snapshot. They need neither its task nor its physics' future."""
     past = _under("past", snapshot)
-    return history.recall(
-        as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], Data(**past) if past else None
-    )
+    states = Data(**past) if past else None
+    return history.recall(as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], states)
 
 
 def restore(engine: Engine, snapshot: Snapshot) -> State:
     like = jax.eval_shape(engine.reset, snapshot["key"], {})
-    structure, memory, metrics = (
-        jax.tree.structure(like._episode.memory),
-        _under("memory", snapshot),
-        _under("metrics", snapshot),
-    )
+    memory = _under("memory", snapshot)
+    metrics = _under("metrics", snapshot)
     if len(jax.tree.leaves(like._episode.memory)) != len(memory) or like.metrics.keys() != metrics.keys():
         raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
     obs, recent = observe(engine.history, snapshot)
-    remembered = jax.tree.unflatten(structure, [memory[str(index)] for index in range(len(memory))])
+    leaves = [memory[str(number)] for number in range(len(memory))]
     episode = Episode(
-        snapshot["key"], snapshot["steps"], _under("starts", snapshot), remembered, recent, snapshot["layout_failed"]
+        key=snapshot["key"],
+        steps=snapshot["steps"],
+        starts=_under("starts", snapshot),
+        memory=jax.tree.unflatten(jax.tree.structure(like._episode.memory), leaves),
+        recent=recent,
+        layout_failed=snapshot["layout_failed"],
     )
     outcome = {name: snapshot[name] for name in _OUTCOME}
     return State(data=as_floats(data_of(snapshot)), obs=obs, metrics=metrics, _episode=episode, **outcome)

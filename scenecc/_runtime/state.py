@@ -12,7 +12,7 @@ from scenecc._runtime.sensors.history import Recent
 
 class Episode(NamedTuple):
     key: jax.Array
-    """Every draw of this episode, and the next episode's key, come from it."""
+    """Every sample of this episode, and the next episode's key, come from it."""
     steps: jax.Array
     starts: dict[str, jax.Array]
     """Where the entities with a motion began."""

@@ -1,61 +1,65 @@
 """One step of the world: physics, with the motions woven in."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from scenecc._link.index import SceneIndex, ancestors
+from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
-from scenecc._runtime.motion import Mover
-from scenecc._runtime.physics.backend import Backend
+from scenecc._runtime.motions.mover import Mover
+from scenecc._runtime.physics.backend import Advanced, Backend
 
-
-def affects_physics(index: SceneIndex, bodies: Any) -> bool:
-    """Whether physics can tell where these bodies are: they, or what they carry, collide or have joints."""
-    model = index.model
-    solid = model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]
-    return any(np.isin(ancestors(model, body), bodies).any() for body in {*solid, *model.jnt_bodyid})
+Starts = Mapping[str, jax.Array]
+"""Where each entity with a motion began its episode, shaped (instances, 3)."""
 
 
 class Stepper:
     def __init__(self, index: SceneIndex, backend: Backend) -> None:
-        self.index, self.backend = index, backend
+        self.index = index
+        self.backend = backend
         self.movers = [Mover(index, entity, motion) for entity, motion in index.program.motions]
-        self._interleaved = any(affects_physics(index, mover.bodies) for mover in self.movers)
+        self._interleaved = any(index.affects_physics(mover.entity) for mover in self.movers)
 
     def starts(self, data: Data) -> dict[str, jax.Array]:
         return {mover.entity: data.mocap_pos[mover.mocap] for mover in self.movers}
 
-    def step(self, data: Data, starts: Mapping[str, jax.Array], steps: jax.Array) -> tuple[Data, jax.Array]:
+    def step(self, data: Data, starts: Starts, steps: jax.Array) -> tuple[Data, jax.Array]:
         """Returns the data, and whether a contact buffer overflowed.
 
         Motions act before each substep, on poses one substep old except in the first, as they do in GUARD.
         """
-        substeps, time = self.index.program.substeps, data.time
-        before = steps.astype(time.dtype) * substeps
-        if self._interleaved:
+        substeps = self.index.program.substeps
+        substeps_before = steps.astype(data.time.dtype) * substeps
+        run = self._in_turns if self._interleaved else self._physics_then_motions
+        stepped, overflowed = run(data, starts, substeps_before)
+        return stepped.replace(time=data.time + substeps * self.index.model.opt.timestep), overflowed
 
-            def substep(carry: tuple[Data, jax.Array], index: jax.Array) -> tuple[tuple[Data, jax.Array], jax.Array]:
-                moved = self._move(carry[0], carry[1][None], starts, before + index)
-                stepped, _, overflowed = self._advance(moved, 1)
-                return (stepped, moved.qpos), overflowed
+    def _in_turns(self, data: Data, starts: Starts, substeps_before: jax.Array) -> tuple[Data, jax.Array]:
+        def substep(carry: tuple[Data, jax.Array], number: jax.Array) -> tuple[tuple[Data, jax.Array], jax.Array]:
+            data, seen_qpos = carry
+            moved = self._move(data, seen_qpos[None], starts, substeps_before + number)
+            advanced = self._advance(moved, 1)
+            return (advanced.data, moved.qpos), advanced.overflowed
 
-            (data, _), overflowed = jax.lax.scan(substep, (data, data.qpos), jnp.arange(substeps, dtype=time.dtype))
-        else:
-            first = data.qpos[None]
-            data, trail, overflowed = self._advance(data, substeps)
-            data = self._move(data, jnp.concatenate([first, first, trail])[:substeps], starts, before)
-        return data.replace(time=time + substeps * self.index.model.opt.timestep), overflowed.any()
+        numbers = jnp.arange(self.index.program.substeps, dtype=data.time.dtype)
+        (data, _), overflowed = jax.lax.scan(substep, (data, data.qpos), numbers)
+        return data, overflowed.any()
 
-    def _advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
+    def _physics_then_motions(self, data: Data, starts: Starts, substeps_before: jax.Array) -> tuple[Data, jax.Array]:
+        """The same result in one call of the backend, when physics cannot feel the motions."""
+        substeps = self.index.program.substeps
+        first = data.qpos[None]
+        advanced = self._advance(data, substeps)
+        seen_qpos = jnp.concatenate([first, first, advanced.qpos_trajectory])[:substeps]
+        return self._move(advanced.data, seen_qpos, starts, substeps_before), advanced.overflowed
+
+    def _advance(self, data: Data, substeps: int) -> Advanced:
         if not self.index.model.nv:
-            return data, jnp.zeros((substeps, 0)), jnp.array(False)
+            return Advanced(data, jnp.zeros((substeps, 0)), jnp.array(False))
         return self.backend.advance(data, substeps)
 
-    def _move(self, data: Data, seen: jax.Array, starts: Mapping[str, jax.Array], substep: jax.Array) -> Data:
+    def _move(self, data: Data, seen_qpos: jax.Array, starts: Starts, substeps_before: jax.Array) -> Data:
         for mover in self.movers:
-            data = mover.move(data, seen, starts, substep)
+            data = mover.move(data, seen_qpos, starts[mover.entity], substeps_before)
         return data

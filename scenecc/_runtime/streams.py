@@ -11,7 +11,7 @@ from scenecc._ir.values import Distribution, Sampler, Value
 
 
 def own_key(key: Any) -> jax.Array:
-    """Two plain words drawn from any kind of JAX key, so that states and snapshots hold only ordinary arrays."""
+    """Two plain words derived from any kind of JAX key, so that states and snapshots hold only ordinary arrays."""
     is_typed = hasattr(key, "dtype") and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
     if np.shape(key) != (() if is_typed else (2,)):
         raise ValueError(f"expected one JAX key, such as jax.random.key(0), and got {jax.typeof(key)}")
@@ -39,15 +39,18 @@ def sampler(key: jax.Array, instance: Any = 0) -> Sampler:
         if not value.random:
             return value.nominal
         own = fold(stream(key, *value.at), instance)
-        return jnp.concatenate([_draw(part, fold(own, index)) for index, part in enumerate(value.parts)])
+        return jnp.concatenate([_sample(part, fold(own, number)) for number, part in enumerate(value.parts)])
 
     return sample
 
 
-def _draw(draw: Distribution, key: jax.Array) -> jax.Array:
-    rows = jnp.array(draw.rows)
-    if draw.kind == "uniform":
-        return rows[0] + (rows[1] - rows[0]) * uniform(key, rows[0].shape)
-    if draw.kind == "normal":
-        return rows[0] + rows[1] * jax.random.normal(typed(key), rows[0].shape)
-    return rows[jax.random.randint(typed(key), (), 0, len(rows)) if draw.kind == "choice" else 0]
+def _sample(distribution: Distribution, key: jax.Array) -> jax.Array:
+    """Shaped like one of the distribution's rows."""
+    rows = jnp.array(distribution.rows)
+    samplers = {
+        "fixed": lambda: rows[0],
+        "uniform": lambda: rows[0] + (rows[1] - rows[0]) * uniform(key, rows[0].shape),
+        "normal": lambda: rows[0] + rows[1] * jax.random.normal(typed(key), rows[0].shape),
+        "choice": lambda: rows[jax.random.randint(typed(key), (), 0, len(rows))],
+    }
+    return samplers[distribution.kind]()

@@ -34,7 +34,7 @@ class Profile:
 def random_actions(envs: VectorEnv, seed: int) -> Iterator[np.ndarray]:
     """Smooth noise without end, each float32 (worlds, actions) within [-1, 1]."""
     random = np.random.default_rng(seed)
-    shape = envs.num_envs, len(envs._engine.controls.names)
+    shape = envs.num_envs, len(envs._engine.controller.names)
     action = np.zeros(shape)
     while True:
         action = np.clip(_PERSISTENCE * action + random.uniform(-0.4, 0.4, shape), -1, 1)
@@ -77,19 +77,12 @@ def profile_batch(envs: VectorEnv, steps: int, seed: int, on_step: Callable[[int
 
 def time_parts(engine: Engine, state: State, action: np.ndarray) -> Iterator[tuple[str, float]]:
     """Seconds for the physics and for each observed sensor, each compiled and run alone on this batch."""
-    senses = engine.senses
-
-    def physics(state: State, action: jax.Array) -> Any:
-        return engine.stepper.step(
-            engine.controls.apply(state.data, action), state._episode.starts, state._episode.steps
-        )
-
-    yield "physics", _median_seconds(physics, state, action)
-    for name in dict.fromkeys(sensor for sensor, _ in senses.observed):
+    yield "physics", _median_seconds(engine.simulate, state, action)
+    for name in dict.fromkeys(sensor for sensor, _ in engine.sensors.observed):
 
         def sensor(state: State, name: str = name) -> Any:
-            channels = [channel for channel in senses.observed if channel[0] == name]
-            return senses.read(senses.moment(state.data), channels, state._episode.key)
+            channels = [channel for channel in engine.sensors.observed if channel[0] == name]
+            return engine.sensors.read(engine.derive(state.data), channels, state._episode.key)
 
         yield f"sensor {name}", _median_seconds(sensor, state)
 

@@ -131,7 +131,7 @@ def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: P
     if 0 in leading:
         raise ValueError("it is empty")
     _check_arrays(arrays, leading, initial_snapshot(compiled))
-    arrays["scene"] = np.tile(snapshots._mark(compiled), (*leading, 1))
+    arrays["scene"] = np.tile(snapshots.scene_id(compiled), (*leading, 1))
     return Recording(arrays, worlds, warnings)
 
 

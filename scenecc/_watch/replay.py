@@ -12,8 +12,7 @@ from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._runtime import snapshots
 from scenecc._runtime.rendering import ideal
-from scenecc._runtime.sensors.history import History
-from scenecc._runtime.sensors.pipeline import SensorPipeline
+from scenecc._runtime.sensors.history import replay_history
 from scenecc._watch.recording import Arrays
 
 SensorChannel = tuple[Sensor, str]
@@ -54,7 +53,7 @@ class Replayer:
                 sensor = without_noise(sensor)
             self.channels[f"{sensor.name}.{channel}"] = sensor, channel
         # The C engine gives contacts and accelerations at once, where MJX would first compile.
-        self._history = History(SensorPipeline(observing_only(compiled, self.channels), "mujoco", "auto"))
+        self._history = replay_history(observing_only(compiled, self.channels), "mujoco", "auto")
         self._read_batch = jax.jit(jax.vmap(self._read_world))
 
     def __call__(self, batch: Arrays) -> Arrays:

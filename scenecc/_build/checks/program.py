@@ -6,9 +6,12 @@ import mujoco
 import numpy as np
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
-from scenecc._ir.program import RayCaster, Proximity, Sensor, Task
+from scenecc._ir.program import Sensor, Task
 from scenecc._ir.values import Ref
-from scenecc._link.actuators import drive
+from scenecc._link.actions import actuator_group
+from scenecc._link.motions import MOTIONS
+from scenecc._link.sensors import SENSORS
+from scenecc._link.tasks import TASKS
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
 from scenecc._link.index import SceneIndex
@@ -32,8 +35,9 @@ def check_program(index: SceneIndex, report: Report) -> None:
 
 
 def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Report) -> None:
-    """An object's origin is its centre, so one posed on a surface without a height starts half inside it."""
-    model, names = index.model, list(index.geom_ids)
+    """An object's origin is its center, so one posed on a surface without a height starts half inside it."""
+    model = index.model
+    names = list(index.geom_ids)
     mujoco.mj_collision(model, data)
     for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):
         small, other = sorted(pair, key=lambda geom: model.geom_rbound[geom] or np.inf)
@@ -47,7 +51,7 @@ def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Repor
                 f"`{entity.name}` starts {-distance:.2g} m inside `{entity_of(names[other])}`, and will be thrown out"
             )
             remedy = (
-                "`pos` is its centre, so raise it by half its height; or use `place`, which rests it on the surface"
+                "`pos` is its center, so raise it by half its height; or use `place`, which rests it on the surface"
             )
             report.warn(("entities", entity.name), "buried", message, remedy, on_key=True)
             return
@@ -60,23 +64,22 @@ def _each(report: Report, lookup: Callable[[Ref], object], refs: Iterable[Ref]) 
 
 
 def check_sensor(index: SceneIndex, sensor: Sensor, report: Report) -> None:
-    probe = sensor.probe
-    if isinstance(probe, RayCaster):
-        _each(report, index.frames, [*(probe.sees or ()), *(probe.ignores or ())])
-    elif isinstance(probe, Proximity):
-        _each(report, index.frames, probe.targets)
-    elif probe.kind == "joints":
-        _each(report, lambda ref: index.joints([ref]), probe.targets)
-    elif probe.kind == "contact":
-        _each(report, index.frames, probe.targets)
+    kind = SENSORS[sensor.kind]
+    lookups: dict[str, Callable[[Ref], object]] = {
+        "frame": index.frame,
+        "bodies": index.frames,
+        "joints": lambda ref: index.joints([ref]),
+    }
+    _each(report, lookups[kind.targets], sensor.probe.targets)
+    if kind.contacts:
         with report.catching(sensor.at):
-            _warn_if_apart(index, sensor.mount.parent, probe.targets, sensor.at, report)
-    else:
-        _each(report, index.frame, probe.targets)
+            _warn_if_apart(index, sensor.mount.parent, sensor.probe.targets, sensor.at, report)
 
 
 def _warn_if_apart(index: SceneIndex, first: Ref, others: Iterable[Ref], at: KeyPath, report: Report) -> None:
-    others, own, pairs = list(others), index.geoms([first]), collision_pairs(index.model)
+    others = list(others)
+    own = index.geoms([first])
+    pairs = collision_pairs(index.model)
     theirs = index.geoms(others) if others else ~own
     if not np.any(own[pairs] & theirs[pairs[:, ::-1]]):
         message = f"`{first.name}` can never touch {quoted(ref.name for ref in others) or 'anything'}"
@@ -88,7 +91,7 @@ def _check_actions(index: SceneIndex, report: Report) -> None:
     driven: set[int] = set()
     for group in index.program.actions:
         with report.catching(group.at):
-            found = drive(index, group)
+            found = actuator_group(index, group)
             actuators = {*found.actuators, *found.gripper}
             if twice := sorted(actuators & driven):
                 message = f"an earlier group already drives {quoted(index.model.actuator(a).name for a in twice)}"
@@ -102,14 +105,17 @@ def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
         with report.catching(finger.at):
             _warn_if_apart(index, finger, [task.object] if task.object else [], finger.at, report)
     with report.catching(task.target.at):
-        (index.frames if task.kind == "wipe" else index.frame)(task.target)
-        target, name = index.entity(task.target), entity_of(task.target.name)
+        removes_targets = TASKS[task.kind].removes_targets
+        lookup = index.frames if removes_targets else index.frame
+        lookup(task.target)
+        target = index.entity(task.target)
+        name = entity_of(task.target.name)
         placement = index.placements.get(name)
         if task.within is None and not (target and target.radius):
             message = f"`{task.target.name}` has no radius, so nothing says when it is reached"
             raise PlacedFaultError(task.target.at, "missing-key", message, "add `within`, or make it a `goal`")
         carried = placement and placement.region and placement.handles[0][0].kind == "mocap"
-        if task.kind == "wipe" and (not carried or "/" in task.target.name):
+        if removes_targets and (not carried or "/" in task.target.name):
             remedy = "name a whole entity with `place` and, if it is an object, `fixed: true`"
             raise PlacedFaultError(task.target.at, "not-placed", f"`{task.target.name}` cannot be wiped away", remedy)
         if task.on_success == "respawn":
@@ -121,11 +127,12 @@ def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
 
 
 def _check_respawn(index: SceneIndex, name: str, at: KeyPath) -> None:
-    placement, motion = index.placements.get(name), dict(index.program.motions).get(name)
+    placement = index.placements.get(name)
+    motion = dict(index.program.motions).get(name)
     if not (placement and placement.region and len(placement.handles) == 1):
-        message = f"`{name}` is not one placed thing, so it cannot respawn"
+        message = f"`{name}` is not one placed instance, so it cannot respawn"
         raise PlacedFaultError(at, "not-placed", message, "give it `place` and no `count`")
-    if motion and motion.kind in ("orbit", "patrol"):
+    if motion and MOTIONS[motion.kind].follows_path:
         message = f"`{name}` follows a path from where it started, so it cannot respawn"
         raise PlacedFaultError(at, "conflicting-keys", message, "use `continue`, or a `chase` or `flee` motion")
     for child in index.program.placements:

@@ -1,4 +1,4 @@
-"""The kinds of sensor. To add one, write its file, add its model to the union, and teach the runtime to read it."""
+"""The kinds of sensor. Each needs a row in `_link/sensors.py`, which gives it its channels."""
 
 from typing import Annotated
 

@@ -1,7 +1,7 @@
 """The keys that sensors share: noise and history, a pose, and what rays can see."""
 
 import dataclasses
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from scenecc._ir.values import Mount, Ref, Value
 from scenecc._lang.fields import NAME, Direction, Names, NonNegative, Positive, listed, number, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.pose import Aimed
+from scenecc._link.sensors import SENSORS
 
 _Axes = Literal["robot", "opengl", "opencv"]
 # Each convention's frame from scenecc's (+x ahead, +z up).
@@ -21,7 +22,6 @@ _FROM_SCENECC = {
     "opengl": np.array([0.5, -0.5, 0.5, 0.5]),
     "opencv": np.array([0.5, 0.5, -0.5, 0.5]),
 }
-_EXACT_CHANNELS = ("segmentation", "touching")
 
 
 class BaseSensor(Model):
@@ -30,10 +30,19 @@ class BaseSensor(Model):
     noise: dict[str, NonNegative] = key(
         "Standard deviation of Gaussian noise for each channel named, in its units (0 to 255 for `rgb`).", {}
     )
-    delay: Annotated[int, number(0, _limits.HISTORY, whole=True)] = key("Readings arrive this many steps late.", 0)
+    delay: Annotated[int, number(0, _limits.HISTORY, whole=True)] = key(
+        "Latency: readings arrive this many steps late.", 0
+    )
     stack: Annotated[int, number(1, _limits.HISTORY, whole=True)] | None = key(
         "Stacks this many readings on a new first axis, oldest first.", None
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        if "kind" in cls.model_fields:
+            (kind,) = get_args(cls.model_fields["kind"].annotation)
+            cls.channels = tuple(SENSORS[kind].channels)
 
     def probe(self, at: KeyPath) -> program.RayCaster | program.Proximity | program.Probe:
         raise NotImplementedError
@@ -42,13 +51,15 @@ class BaseSensor(Model):
         return Mount(Ref("world"), Value.fixed([0, 0, 0]))
 
     def lower(self, name: str, at: KeyPath) -> program.Sensor:
-        noisy = [channel for channel in self.channels if channel not in _EXACT_CHANNELS]
+        probe = self.probe(at)
+        noisy = [channel for channel, row in SENSORS[probe.kind].channels.items() if row.noisy]
         for channel in self.noise.keys() - noisy:
             message = f"`{name}` has no channel `{channel}` that can be noisy"
             raise PlacedFaultError((*at, "noise", channel), "unknown-channel", message, suggest(channel, noisy))
         noise = tuple(sorted((channel, std) for channel, std in self.noise.items() if std))
-        mount, probe = self.sensor_mount(at), self.probe(at)
-        return program.Sensor(name, at, mount, probe, self.channels, noise, self.delay, self.stack)
+        return program.Sensor(
+            name, at, self.sensor_mount(at), probe, self.channels, noise=noise, delay=self.delay, stack=self.stack
+        )
 
 
 class PosedSensor(BaseSensor, Aimed):
@@ -90,4 +101,4 @@ class CastingSensor(PosedSensor):
         sees = None if self.sees is None else self.refs(at, "sees")
         hides_carrier = self.ignores is None and sees is None and not isinstance(pattern, program.Camera)
         ignores = None if hides_carrier else self.refs(at, "ignores")
-        return program.RayCaster(pattern, near, self.far, sees, ignores, dropout=self.dropout)
+        return program.RayCaster(pattern, near=near, far=self.far, sees=sees, ignores=ignores, dropout=self.dropout)

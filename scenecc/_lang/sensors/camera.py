@@ -1,5 +1,5 @@
 import math
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from scenecc import _limits
 from scenecc._diagnostics import KeyPath, PlacedFaultError
@@ -15,7 +15,7 @@ _Focal = Annotated[float, number(0.01)]
 
 
 class Intrinsics(Model):
-    """A pinhole calibration, as OpenCV gives it. Pixel centres are at whole numbers."""
+    """A pinhole calibration, as OpenCV gives it. Pixel centers are at whole numbers."""
 
     fx: _Focal = key("Horizontal focal length, in pixels.")
     fy: _Focal = key("Vertical focal length, in pixels.")
@@ -25,8 +25,6 @@ class Intrinsics(Model):
 
 class Camera(CastingSensor):
     """A pinhole camera."""
-
-    channels: ClassVar = ("rgb", "depth", "distance", "segmentation", "normal", "points")
 
     kind: Literal["camera"]
     width: _Pixels = key("In pixels.", 64)
@@ -42,12 +40,12 @@ class Camera(CastingSensor):
         if max(self.width, self.height) > _limits.IMAGE_SIDE:
             here = (*at, "width" if self.width > _limits.IMAGE_SIDE else "height")
             message = f"{self.width:,} x {self.height:,} pixels is beyond the limit of {_limits.IMAGE_SIDE:,} a side"
-            raise PlacedFaultError(here, "limit", message, "use a smaller picture")
-        if lens := self.intrinsics:
-            fx, fy, cx, cy, fov = lens.fx, lens.fy, lens.cx, lens.cy, None
+            raise PlacedFaultError(here, "limit", message, "use a smaller image")
+        if self.intrinsics:
+            lens = self.intrinsics.model_dump()
         else:
             fov = self.value(at, "fov_y_deg")
-            fx = fy = self.height / 2 / math.tan(math.radians(fov.nominal[0]) / 2)
-            cx, cy = (self.width - 1) / 2, (self.height - 1) / 2
-        camera = program.Camera(self.width, self.height, fx, fy, cx, cy, fov, self.shadows, self.supersample)
+            focal = self.height / 2 / math.tan(math.radians(fov.nominal[0]) / 2)
+            lens = {"fx": focal, "fy": focal, "cx": (self.width - 1) / 2, "cy": (self.height - 1) / 2, "fov_y_deg": fov}
+        camera = program.Camera(self.width, self.height, shadows=self.shadows, supersample=self.supersample, **lens)
         return self.caster(at, camera, self.near)

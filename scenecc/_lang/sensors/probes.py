@@ -1,6 +1,6 @@
 """Sensors with no keys of their own but a target."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import Probe
@@ -10,9 +10,7 @@ from scenecc._lang.sensors.base import BaseSensor, PosedSensor
 
 
 class Joints(BaseSensor):
-    """Joint positions and velocities in the model's order, without free joints."""
-
-    channels: ClassVar = ("position", "velocity")
+    """Proprioception: joint positions and velocities in the model's order, without free joints."""
 
     kind: Literal["joints"]
     target: Names = key("Robots, or single joints such as `panda/joint1`.")
@@ -24,8 +22,6 @@ class Joints(BaseSensor):
 class Compass(PosedSensor):
     """The direction to a target, in the sensor's axes: 2 numbers to a disc, and otherwise 3."""
 
-    channels: ClassVar = ("direction",)
-
     kind: Literal["compass"]
     target: Name = key("The frame to point at.")
 
@@ -35,8 +31,6 @@ class Compass(PosedSensor):
 
 class Pose(PosedSensor):
     """A target's pose and velocity relative to the sensor, in the sensor's axes."""
-
-    channels: ClassVar = ("position", "quat", "velocity", "angular_velocity")
 
     kind: Literal["pose"]
     target: Name = key("The frame to measure.")
@@ -48,8 +42,6 @@ class Pose(PosedSensor):
 class Imu(PosedSensor):
     """An accelerometer, a gyroscope, a velocimeter and a magnetometer, in the sensor's axes."""
 
-    channels: ClassVar = ("acceleration", "angular_velocity", "velocity", "magnetic_field")
-
     kind: Literal["imu"]
 
     def probe(self, at: KeyPath) -> Probe:
@@ -58,8 +50,6 @@ class Imu(PosedSensor):
 
 class Contact(PosedSensor):
     """Whether the parent touches a target, and the net force on it from there, in the sensor's axes."""
-
-    channels: ClassVar = ("touching", "force")
 
     kind: Literal["contact"]
     parent: Name = key("The body that feels, or an entity for all of its parts.")

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir import program
@@ -13,8 +13,6 @@ _LINEAR_RANGE = 3.0
 
 class Proximity(PosedSensor):
     """The pseudo-lidar of safe-RL suites: how close the nearest target is in each direction. Nothing hides a target."""
-
-    channels: ClassVar = ("closeness",)
 
     kind: Literal["proximity"]
     target: Names = key("The entities or bodies to sense.")

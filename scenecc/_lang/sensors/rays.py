@@ -1,5 +1,5 @@
 import dataclasses
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -51,7 +51,8 @@ class Lidar(Model):
         if self.elevation.count > 1 and not self.elevation.written("range_deg"):
             message = "several beams need a `range_deg`"
             raise PlacedFaultError((*at, "elevation"), "missing-key", message, "add `range_deg: [-15, 15]`")
-        (low, high), count = self.azimuth.range_deg, self.azimuth.count
+        low, high = self.azimuth.range_deg
+        count = self.azimuth.count
         azimuths = _spread(low, high, count + 1)[:-1] if high - low == 360 else _spread(low, high, count)
         return program.Fan(_spread(*self.elevation.range_deg, self.elevation.count), azimuths)
 
@@ -72,7 +73,7 @@ class RayList(Model):
     """Any rays, shaped (n,)."""
 
     kind: Literal["list"]
-    directions: list[Direction] = key("In the sensor's frame. They are normalised.")
+    directions: list[Direction] = key("In the sensor's frame. They are normalized.")
     origins: list[Point] | None = key("One for each direction. Unset, all start at the sensor.", None)
 
     def lower(self, at: KeyPath) -> program.RayList:
@@ -90,8 +91,6 @@ PatternKinds = Lidar | Grid | RayList
 
 class Rays(CastingSensor):
     """A lidar, a height scan, or any other set of rays."""
-
-    channels: ClassVar = ("distance", "segmentation", "normal", "points")
 
     kind: Literal["rays"]
     pattern: Annotated[PatternKinds, *by_kind(PatternKinds)] = key("Where the rays start and point.")

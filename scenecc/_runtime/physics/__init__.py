@@ -1,26 +1,19 @@
 """The physics backends, behind one narrow interface."""
 
+import pkgutil
+
 from scenecc._link.compiled import Compiled
 from scenecc._runtime.physics.backend import Backend
 
-NAMES = ("mjx", "mujoco", "warp")
+# By name, since each is slow to import or needs an extra.
+_BACKENDS = {"mjx": "mjx:MjxBackend", "mujoco": "native:NativeBackend", "warp": "warp:WarpBackend"}
 
 
 def check_name(physics: str) -> None:
-    if physics not in NAMES:
-        raise ValueError(f"physics must be one of {', '.join(map(repr, NAMES))}, not {physics!r}")
+    if physics not in tuple(_BACKENDS):
+        raise ValueError(f"physics must be one of {', '.join(map(repr, _BACKENDS))}, not {physics!r}")
 
 
 def make_backend(physics: str, compiled: Compiled) -> Backend:
     check_name(physics)
-    if physics == "mujoco":
-        from scenecc._runtime.physics.native import NativeBackend
-
-        return NativeBackend(compiled)
-    if physics == "warp":
-        from scenecc._runtime.physics.warp import WarpBackend
-
-        return WarpBackend(compiled)
-    from scenecc._runtime.physics.mjx import MjxBackend
-
-    return MjxBackend(compiled)
+    return pkgutil.resolve_name(f"{__name__}.{_BACKENDS[physics]}")(compiled)

@@ -2,7 +2,7 @@
 
 import abc
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,9 @@ import mujoco
 import numpy as np
 
 from scenecc._link.compiled import Compiled, captured_warnings
-from scenecc._link.index import SceneIndex, ancestors
+from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
+from scenecc._link.randomization import QUANTITIES
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.contact_pairs import ContactPairs
 
@@ -19,24 +20,35 @@ EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
 
 
+class Advanced(NamedTuple):
+    data: Data
+    """With `time` unchanged."""
+    qpos_trajectory: jax.Array
+    """(substeps, nq): after each substep."""
+    overflowed: jax.Array
+    """Whether a contact buffer was too small."""
+
+
 class Dynamics(NamedTuple):
     qacc: jax.Array
+    """(nv,)"""
     touching: jax.Array
-    """For each of `ContactPairs.pairs`."""
+    """(pairs,), for each row of `ContactPairs.bodies`."""
     force: jax.Array
-    """In the world's axes."""
+    """(pairs, 3), in the world's axes."""
 
 
 class Backend(abc.ABC):
     """Steps one world. The lean model has the scene's joints and actuators, in the same order."""
 
     def __init__(self, compiled: Compiled) -> None:
-        self.compiled, self.index = compiled, compiled.index
-        self.touches = ContactPairs(self.index)
+        self.compiled = compiled
+        self.index = compiled.index
+        self.contact_pairs = ContactPairs(self.index)
 
     @abc.abstractmethod
-    def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
-        """Returns the data (with `time` unchanged), `qpos` after each substep, and whether a buffer overflowed."""
+    def advance(self, data: Data, substeps: int) -> Advanced:
+        """Takes this many substeps."""
 
     @abc.abstractmethod
     def dynamics(self, data: Data) -> Dynamics:
@@ -48,7 +60,8 @@ class Backend(abc.ABC):
     @cached_property
     def model(self) -> mujoco.MjModel:
         """The scene's model without what cannot affect motion: markers, backgrounds and visual meshes."""
-        full, spec = self.index.model, self.compiled.spec()
+        full = self.index.model
+        spec = self.compiled.spec()
         needed = _needed_bodies(self.index)
         for element in (*spec.sensors, *spec.cameras, *spec.lights, *spec.keys):
             spec.delete(element)
@@ -67,51 +80,26 @@ class Backend(abc.ABC):
 
     def inputs(self, data: Data) -> dict[str, jax.Array]:
         """The lean model's state."""
-        kept = np.array(
-            [self.index.model.body(self.model.body(body).name).mocapid[0] for body in self.mocap_bodies], int
-        )
+        names = [self.model.body(body).name for body in self.mocap_bodies]
+        kept = np.array([self.index.model.body(name).mocapid[0] for name in names], int)
         state = {name: getattr(data, name) for name in (*EVOLVING, "ctrl")}
         return state | {"mocap_pos": data.mocap_pos[kept], "mocap_quat": data.mocap_quat[kept]}
 
     def overrides(self, data: Data) -> dict[str, jax.Array]:
         """The fields of the lean model that differ in this episode, with the constants that follow from them."""
-        model, fields = self.model, dict[str, jax.Array]()
-
-        def at(name: str, index: Any) -> Any:
-            return fields.get(name, jnp.asarray(getattr(model, name))).at[index]
-
-        for variation in self.index.program.variations:
-            change = data.userdata[variation.address]
-            if variation.kind == "friction":
-                geoms = [
-                    mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name + end)
-                    for name in variation.targets
-                    for end in ("", ".mjx")
-                ]
-                fields["geom_friction"] = at("geom_friction", (np.array([g for g in geoms if g >= 0], int), 0)).add(
-                    change
-                )
-            elif (
-                variation.kind == "mass"
-                and (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, variation.targets[0])) > 0
-            ):
-                ratio = 1 + change / model.body_mass[body]
-                dofs = np.flatnonzero(model.dof_bodyid == body)
-                fields["body_subtreemass"] = at("body_subtreemass", np.array([0, *ancestors(model, body)])).add(change)
-                for name, index in (("body_mass", body), ("body_inertia", body), ("dof_M0", dofs)):
-                    fields[name] = at(name, index).multiply(ratio)
-                for name, index in (("body_invweight0", body), ("dof_invweight0", dofs)) if len(dofs) else ():
-                    fields[name] = at(name, index).divide(ratio)
+        fields: dict[str, jax.Array] = {}
+        for randomization in self.index.program.variations:
+            offset = data.userdata[randomization.address]
+            for edit in QUANTITIES[randomization.kind].edits(self.model, randomization):
+                field = fields.get(edit.field, jnp.asarray(getattr(self.model, edit.field)))
+                amount = offset if edit.operation == "add" else 1 + offset / edit.nominal
+                fields[edit.field] = getattr(field.at[edit.where], edit.operation)(amount)
         return fields
 
     def refuse_hidden_state(self) -> None:
         model = self.index.model
-        if (
-            model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP
-            or model.npluginstate
-            or model.nhistory
-            or model.nplastic
-        ):
+        sleeps = model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP
+        if sleeps or model.npluginstate or model.nhistory or model.nplastic:
             raise ValueError(
                 "sleeping, plasticity, MuJoCo's own delays and plugins with state keep values that a State does not; "
                 "remove them from the robot's file"

@@ -15,12 +15,13 @@ from scenecc._link.compiled import Compiled
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Backend, Dynamics
-from scenecc._runtime.physics.contacts import pair_forces
+from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics
+from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 
 T = TypeVar("T")
 _CONTACTS_A_PAIR = 8  # the most that two boxes make
-_CONTACTS_A_DOF, _SPARE_CONTACTS = 4, 16
+_CONTACTS_A_DOF = 4
+_SPARE_CONTACTS = 16
 _CONTACT_FIELDS = ("geom", "worldid", "efc_address", "dim", "friction", "frame")
 _HARMLESS = ("ITERATIONS", "LS_ITERATIONS", "BADQACC")  # flagged with the overflows, but no buffer is short
 
@@ -44,7 +45,8 @@ class WarpBackend(Backend):
         super().__init__(compiled)
         if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
             raise ValueError('physics="warp" computes in float32; turn jax_enable_x64 off, or use another backend')
-        self._mjx, self._short = mjx, int(OverflowType.ALL) & ~sum(int(OverflowType[name]) for name in _HARMLESS)
+        self._mjx = mjx
+        self._overflow_bits = int(OverflowType.ALL) & ~sum(int(OverflowType[name]) for name in _HARMLESS)
         try:
             with jax.ensure_compile_time_eval():
                 self._model = mjx.put_model(self.model, impl="warp").tree_replace({"opt._impl.warn_overflow": 0})
@@ -82,17 +84,17 @@ class WarpBackend(Backend):
 
         return jax.tree.map(lambda x: x[0], flat(jax.tree.map(lambda x: x[None], data)))
 
-    def advance(self, data: Data, substeps: int) -> tuple[Data, jax.Array, jax.Array]:
+    def advance(self, data: Data, substeps: int) -> Advanced:
         def work(model: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:
             def substep(state: Any, _: None) -> tuple[Any, tuple[jax.Array, jax.Array]]:
                 state = self._mjx.step(model, state)
                 return state, (state.qpos, state._impl.overflow)
 
-            end, (trail, flags) = jax.lax.scan(substep, start, length=substeps)
-            return {name: getattr(end, name) for name in EVOLVING}, trail, jnp.any(flags & self._short)
+            end, (trajectory, flags) = jax.lax.scan(substep, start, length=substeps)
+            return {name: getattr(end, name) for name in EVOLVING}, trajectory, jnp.any(flags & self._overflow_bits)
 
-        state, trail, overflowed = self._batched(work, data, tuple)
-        return data.replace(**state), trail, overflowed
+        state, trajectory, overflowed = self._batched(work, data, tuple)
+        return Advanced(data.replace(**state), trajectory, overflowed)
 
     def dynamics(self, data: Data) -> Dynamics:
         def work(model: Any, start: Any) -> tuple[jax.Array, jax.Array, dict[str, jax.Array]]:
@@ -104,13 +106,19 @@ class WarpBackend(Backend):
 
     def _gather_contacts(self, qacc: jax.Array, forces: jax.Array, copies: dict[str, jax.Array]) -> Dynamics:
         """MuJoCo's contact sensors would do this, but MJX 4.2 overflows an int32 when it passes them to Warp."""
-        worlds, contact = len(qacc), {name: each[0] for name, each in copies.items()}
-        if not len(self.touches.pairs):
+        worlds = len(qacc)
+        if not len(self.contact_pairs.bodies):
             return Dynamics(qacc, jnp.zeros((worlds, 0), bool), jnp.zeros((worlds, 0, 3)))
-        address, world = contact["efc_address"], contact["worldid"]
-        active = (jnp.arange(len(world)) < contact["count"].ravel()[0]) & (address[:, 0] >= 0)
-        rows = jnp.pad(jnp.where(address >= 0, forces[world[:, None], address], 0), ((0, 0), (0, 3)))
-        friction = contact["friction"] * (contact["dim"] > 1)[:, None]
-        touching, force = pair_forces(self, contact["geom"], active, rows, friction, contact["frame"])
+        contact = {name: each[0] for name, each in copies.items()}
+        address = contact["efc_address"]
+        world = contact["worldid"]
+        contacts = Contacts(
+            geoms=contact["geom"],
+            active=(jnp.arange(len(world)) < contact["count"].ravel()[0]) & (address[:, 0] >= 0),
+            constraint_forces=jnp.pad(jnp.where(address >= 0, forces[world[:, None], address], 0), ((0, 0), (0, 3))),
+            friction=contact["friction"] * (contact["dim"] > 1)[:, None],
+            frame=contact["frame"],
+        )
+        touching, force = pair_forces(self, contacts)
         touching = jax.ops.segment_sum(touching.astype(jnp.int32), world, worlds) > 0
         return Dynamics(qacc, touching, jax.ops.segment_sum(force, world, worlds))

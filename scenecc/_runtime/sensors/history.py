@@ -1,4 +1,4 @@
-"""Delay and frame stacking.
+"""Latency and frame stacking.
 
 A state holds the recent readings, so that each is computed once. It also holds the recent simulator states, which are
 far smaller and from which a snapshot's readings are computed again.
@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
 from scenecc._runtime.data import Data
-from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.derived import Derive, DerivedState, derive_on_demand
+from scenecc._runtime.jax_setup import configure_jax
 from scenecc._runtime.sensors.pipeline import Readings, SensorPipeline
 
 
 class Recent(NamedTuple):
-    """Oldest first, ending with the present. Before an episode's first step, that step is repeated."""
+    """Along a first axis of steps, oldest first. Before an episode's first step, that step is repeated."""
 
     states: Data | None
     readings: Readings
@@ -35,46 +37,58 @@ def noise_key(key: jax.Array, step: Any) -> jax.Array:
 
 
 class History:
-    def __init__(self, senses: SensorPipeline) -> None:
-        self.senses, sensors = senses, senses.index.sensors
-        self.lengths = {c: sensors[c[0]].history + 1 for c in senses.observed if sensors[c[0]].history}
+    def __init__(self, sensors: SensorPipeline, derive: Derive) -> None:
+        self.sensors = sensors
+        self.derive = derive
+        earlier_steps = {channel: sensors.index.sensors[channel[0]].history for channel in sensors.observed}
+        self.lengths = {channel: steps + 1 for channel, steps in earlier_steps.items() if steps}
+        """The channels that need a buffer, and the length of each."""
         self.longest = max(self.lengths.values(), default=0)
 
     def observe(
-        self, moment: DerivedState, key: jax.Array, step: Any, before: Recent | None
+        self, state: DerivedState, key: jax.Array, step: Any, before: Recent | None
     ) -> tuple[dict[str, jax.Array], Recent]:
         """`before` is None at the start of an episode."""
-        now = self.senses.read(moment, self.senses.observed, noise_key(key, step))
+        now = self.sensors.read(state, self.sensors.observed, noise_key(key, step))
         if not self.longest:
             recent = Recent(None, {})
         elif before is None:
-            states = jax.tree.map(lambda field: _repeated(field, self.longest), moment.data)
-            recent = Recent(states, {channel: _repeated(now[channel], n) for channel, n in self.lengths.items()})
+            states = jax.tree.map(lambda field: _repeated(field, self.longest), state.data)
+            readings = {channel: _repeated(now[channel], length) for channel, length in self.lengths.items()}
+            recent = Recent(states, readings)
         else:
-            recent = jax.tree.map(
-                _pushed, before, Recent(moment.data, {channel: now[channel] for channel in self.lengths})
-            )
+            newest = Recent(state.data, {channel: now[channel] for channel in self.lengths})
+            recent = jax.tree.map(_pushed, before, newest)
         return self._assemble(now, recent), recent
 
     def recall(
         self, data: Data, key: jax.Array, step: jax.Array, states: Data | None
     ) -> tuple[dict[str, jax.Array], Recent]:
         """What `observe` gave, from the states alone."""
-        prompt = [channel for channel in self.senses.observed if channel not in self.lengths]
-        now, readings = self.senses.read(self.senses.moment(data), prompt, noise_key(key, step)), {}
-        if self.longest:
+
+        def read_buffered(then: Data, step_then: jax.Array) -> Readings:
+            return self.sensors.read(self.derive(then), self.lengths, noise_key(key, step_then))
+
+        unbuffered = [channel for channel in self.sensors.observed if channel not in self.lengths]
+        now = self.sensors.read(self.derive(data), unbuffered, noise_key(key, step))
+        readings = {}
+        if states is not None:
             steps = jnp.maximum(step + jnp.arange(1 - self.longest, 1), 0)
-            read = jax.vmap(
-                lambda then, at: self.senses.read(self.senses.moment(then), self.lengths, noise_key(key, at))
-            )
-            readings = {channel: values[-self.lengths[channel] :] for channel, values in read(states, steps).items()}
+            past = jax.vmap(read_buffered)(states, steps)
+            readings = {channel: values[-self.lengths[channel] :] for channel, values in past.items()}
         recent = Recent(states, readings)
         return self._assemble(now, recent), recent
 
     def _assemble(self, now: Readings, recent: Recent) -> dict[str, jax.Array]:
         shown = {}
-        for channel in self.senses.observed:
-            stack = self.senses.index.sensors[channel[0]].stack
+        for channel in self.sensors.observed:
+            stack = self.sensors.index.sensors[channel[0]].stack
             frames = recent.readings[channel] if channel in self.lengths else now[channel][None]
             shown[channel] = frames[0] if stack is None else frames[:stack]
-        return self.senses.assemble(shown)
+        return self.sensors.assemble(shown)
+
+
+def replay_history(compiled: Compiled, physics: str, tracer: str) -> History:
+    """For observing snapshots without an environment."""
+    configure_jax()
+    return History(SensorPipeline(compiled, tracer), derive_on_demand(compiled, physics))

@@ -1,80 +1,67 @@
 """Reads channels, adds their noise, and assembles observations."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
 
 import jax
 import jax.numpy as jnp
 
-from scenecc._ir.program import Channel, RayCaster, Sensor
+from scenecc._ir.program import Channel
 from scenecc._link.compiled import Compiled
+from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import channel_spec, observation_spec
-from scenecc._runtime import physics, streams
 from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
-from scenecc._runtime.physics.backend import Backend
+from scenecc._runtime.kinds import implementations
+from scenecc._runtime.sensors.noise import with_noise
 from scenecc._runtime.sensors.raycast import SensorTracer
 
 Readings = dict[Channel, jax.Array]
 _TRACERS = ("auto", "numba", "warp")
+_MEASURES = implementations("sensors", [kind for kind, row in SENSORS.items() if not row.traced], "measure")
 
 
 class SensorPipeline:
-    """The tracer and the physics backend are made when a channel first needs them."""
+    """A tracer is made when a channel first needs it."""
 
-    def __init__(self, compiled: Compiled, physics_name: str, tracer: str) -> None:
-        physics.check_name(physics_name)
+    def __init__(self, compiled: Compiled, tracer: str) -> None:
         if tracer not in _TRACERS:
             raise ValueError(f"tracer must be one of {', '.join(map(repr, _TRACERS))}, not {tracer!r}")
-        self.compiled, self.index = compiled, compiled.index
-        self._physics_name, self._tracer = physics_name, tracer
-        self._optics: dict[frozenset[Channel], SensorTracer] = {}
-        self.observed = sorted({channel for each in self.index.program.observations for channel in each.channels})
+        self.compiled = compiled
+        self.index = compiled.index
+        self.observed = compiled.program.observed_channels
+        self._tracer_name = tracer
+        self._tracers: dict[frozenset[Channel], SensorTracer] = {}
 
-    @cached_property
-    def backend(self) -> Backend:
-        return physics.make_backend(self._physics_name, self.compiled)
-
-    def moment(self, data: Data) -> DerivedState:
-        return DerivedState(self.index, lambda: self.backend, data)
-
-    def read(self, moment: DerivedState, channels: Collection[Channel], key: jax.Array | None = None) -> Readings:
+    def read(self, state: DerivedState, channels: Collection[Channel], key: jax.Array | None = None) -> Readings:
         """The present value of each channel; with a key, as the sensor's noise leaves it."""
-        sensors = self.index.sensors
-        cast = frozenset(channel for channel in channels if isinstance(sensors[channel[0]].probe, RayCaster))
-        if cast and cast not in self._optics:
-            self._optics[cast] = SensorTracer(self.compiled, cast, self._tracer)
-        traced = self._optics[cast](moment.data) if cast else {}
+        traced = self._trace(state.data, channels)
         readings = {}
         for channel in channels:
-            sensor = sensors[channel[0]]
-            value = traced[channel] if channel in cast else moment.measure(sensor, channel[1])
+            sensor_name, channel_name = channel
+            sensor = self.index.sensors[sensor_name]
+            value = traced[channel] if channel in traced else _MEASURES[sensor.kind](state, sensor, channel_name)
             value = value.astype(channel_spec(self.index, channel).dtype)
-            readings[channel] = value if key is None else _corrupted(sensor, channel[1], value, key)
+            if key is not None:
+                value = with_noise(sensor, channel_name, value, key)
+            readings[channel] = value
         return readings
 
+    def _trace(self, data: Data, channels: Collection[Channel]) -> Mapping[Channel, jax.Array]:
+        """Those of the channels that cast rays, in one call."""
+        traced = frozenset(channel for channel in channels if SENSORS[self.index.sensors[channel[0]].kind].traced)
+        if not traced:
+            return {}
+        if traced not in self._tracers:
+            self._tracers[traced] = SensorTracer(self.compiled, traced, self._tracer_name)
+        return self._tracers[traced](data)
+
     def assemble(self, readings: Mapping[Channel, jax.Array]) -> dict[str, jax.Array]:
-        result = {}
+        obs = {}
         for observation in self.index.program.observations:
-            parts, dtype = (
-                [readings[channel] for channel in observation.channels],
-                observation_spec(self.index, observation).dtype,
-            )
-            joined = observation.joined
-            result[observation.name] = jnp.concatenate([p.ravel().astype(dtype) for p in parts]) if joined else parts[0]
-        return result
-
-
-def _corrupted(sensor: Sensor, channel: str, value: jax.Array, key: jax.Array) -> jax.Array:
-    caster = sensor.probe if isinstance(sensor.probe, RayCaster) and channel in ("depth", "distance") else None
-    if std := dict(sensor.noise).get(channel):
-        draw = jax.random.normal(streams.typed(streams.stream(key, *sensor.at, channel)), value.shape, jnp.float32)
-        noisy = value.astype(jnp.float32) + std * draw
-        if channel == "rgb":
-            noisy = jnp.clip(jnp.round(noisy), 0, 255)
-        value = (jnp.maximum(noisy, 0) if caster else noisy).astype(value.dtype)
-    if caster and caster.dropout:
-        value = jnp.where(
-            streams.uniform(streams.stream(key, *sensor.at, "dropout"), value.shape) < caster.dropout, 0, value
-        )
-    return value
+            parts = [readings[channel] for channel in observation.channels]
+            if observation.joined:
+                dtype = observation_spec(self.index, observation).dtype
+                obs[observation.name] = jnp.concatenate([part.ravel().astype(dtype) for part in parts])
+            else:
+                obs[observation.name] = parts[0]
+        return obs

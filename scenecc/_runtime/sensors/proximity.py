@@ -8,25 +8,42 @@ import jax
 import jax.numpy as jnp
 
 from scenecc import _rotations as rot
-from scenecc._ir.program import Proximity
-from scenecc._link.index import SceneIndex
-from scenecc._runtime.kinematics import Kinematics, separation
+from scenecc._ir.program import Proximity, Sensor
+from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.kinematics import separation
 
 
-def closeness(index: SceneIndex, kinematics: Kinematics, sensor: rot.Pose, probe: Proximity) -> jax.Array:
-    offsets = [separation(sensor.pos, kinematics.poses(index.frames(ref)), index.is_disc(ref)) for ref in probe.targets]
-    local = rot.unrotate(sensor.quat, jnp.concatenate(offsets))
-    (x, y, z), distance = local.T, rot.norm(local)
-    strength = 1 - distance / probe.far if probe.falloff == "linear" and probe.far else jnp.exp(-distance)
-    strength = strength if probe.far is None else jnp.where(distance <= probe.far, strength, 0)
-    offers = strength[:, None] * _shares(jnp.arctan2(y, x) / (2 * jnp.pi) % 1, probe.bins, wraps=True)
+def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
+    """Shaped (bins,), or (elevation_bins, bins)."""
+    probe = sensor.probe
+    assert isinstance(probe, Proximity)
+    index = state.index
+    pose = state.kinematics.pose(index.sensor_frame(sensor))
+    offsets = [
+        separation(pose.pos, state.kinematics.poses(index.frames(target)), flat=index.is_disc(target))
+        for target in probe.targets
+    ]
+    local = rot.unrotate(pose.quat, jnp.concatenate(offsets))
+    x, y, z = local.T
+    azimuth = jnp.arctan2(y, x) / (2 * jnp.pi) % 1
+    offers = _strength(probe, rot.norm(local))[:, None] * _shares(azimuth, probe.bins, wraps=True)
     if probe.elevation_bins is not None:
-        bands = _shares(jnp.arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5, probe.elevation_bins, wraps=False)
+        elevation = jnp.arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
+        bands = _shares(elevation, probe.elevation_bins, wraps=False)
         offers = bands[:, :, None] * offers[:, None, :]
     return offers.max(axis=0)
+
+
+def _strength(probe: Proximity, distance: jax.Array) -> jax.Array:
+    if probe.far is None:
+        return jnp.exp(-distance)
+    strength = 1 - distance / probe.far if probe.falloff == "linear" else jnp.exp(-distance)
+    return jnp.where(distance <= probe.far, strength, 0)
 
 
 def _shares(fraction: jax.Array, bins: int, *, wraps: bool) -> jax.Array:
     """Shaped (targets, bins). The rule is a trapezoid: 1 across the bin, falling to 0 one bin beyond each edge."""
     from_middle = jnp.abs(fraction[:, None] * bins - (jnp.arange(bins)[None] + 0.5))
-    return jnp.clip(1.5 - (jnp.minimum(from_middle, bins - from_middle) if wraps else from_middle), 0, 1)
+    if wraps:
+        from_middle = jnp.minimum(from_middle, bins - from_middle)
+    return jnp.clip(1.5 - from_middle, 0, 1)

@@ -1,4 +1,4 @@
-"""Cameras and rays, as the tracer wants them described."""
+"""Describes the scene and its traced sensors to the tracer."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,12 +6,17 @@ from typing import Any
 import jax
 import numpy as np
 
-from scenecc._ir.program import Camera, Channel, RayCaster, Sensor
+from scenecc._ir import userdata
+from scenecc._ir.program import Channel, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
-from scenecc._link.ray_patterns import rays, seen_geoms
+from scenecc._link.ray_patterns import seen_geoms
+from scenecc._link.sensors import SENSORS
 from scenecc._runtime.data import Data
-from scenecc._trace.spec import Pinhole, RayBundle, Stage, View
+from scenecc._runtime.kinds import implementations
+from scenecc._trace.spec import Stage, View
+
+_VIEW_OPTIONS = implementations("sensors", [kind for kind, row in SENSORS.items() if row.traced], "view_options")
 
 
 class SensorTracer:
@@ -28,7 +33,7 @@ class SensorTracer:
         self._userdata_scale = np.ones(compiled.model.nuserdata, np.float32)
         for caster in (compiled.index.sensors[name].probe for name in wanted):
             if isinstance(caster, RayCaster) and caster.address is not None:
-                self._userdata_scale[caster.address + 7 : caster.address + 9] = caster.zoom
+                self._userdata_scale[caster.address + np.array([userdata.SENSOR_FX, userdata.SENSOR_FY])] = caster.zoom
         with jax.ensure_compile_time_eval():
             self._trace = make_tracer(_stage(compiled), views, tracer=tracer)
 
@@ -44,46 +49,47 @@ class SensorTracer:
 def _view(index: SceneIndex, sensor: Sensor, channels: Any) -> View:
     caster = sensor.probe
     assert isinstance(caster, RayCaster)
-    frame, pose, pattern = index.frame(sensor.mount.parent), sensor.mount.pose(), caster.pattern
-    lens = pattern if isinstance(pattern, Camera) else None
+    frame = index.frame(sensor.mount.parent)
+    pose = sensor.mount.pose()
     return View(
         body=frame.body,
         pos=tuple(pose.pos.tolist()),
         quat=tuple(pose.quat.tolist()),
-        projection=Pinhole(lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy)
-        if lens
-        else RayBundle(*rays(pattern)),
         near=caster.near,
         far=caster.far,
         visible=seen_geoms(index, sensor, caster),
         channels=tuple(channels),
         align=caster.align,
         mount=(tuple(frame.offset.pos.tolist()), tuple(frame.offset.quat.tolist())),
-        shadows=bool(lens and lens.shadows),
-        supersample=lens.supersample if lens else 1,
         varies_at=caster.address,
+        **_VIEW_OPTIONS[sensor.kind](caster.pattern),
     )
 
 
 def _stage(compiled: Compiled) -> Stage:
-    index, model, program = compiled.index, compiled.model, compiled.program
+    index = compiled.index
+    model = compiled.model
+    program = compiled.program
     segment_ids = {name: number for number, name in enumerate(index.segments)}
-    looks, geoms = program.looks, index.geom_ids
+    metadata = program.looks
+    geoms = index.geom_ids
+    colors = [each for each in program.variations if each.kind == "color"]
+    choices = [each for each in program.variations if each.kind == "choice"]
     return Stage(
         model=model,
         fingerprint=compiled.fingerprint,
         geom_segment=np.array([segment_ids.get(name, -1) for name in index.geom_segments], np.int32),
         vertex_colors={
             model.mesh(mesh).id: np.frombuffer(compiled.assets[file], np.uint8).reshape(-1, 3)
-            for mesh, file in looks.vertex_colors
+            for mesh, file in metadata.vertex_colors
         },
-        alpha_cutoffs={model.material(name).id: cutoff for name, cutoff in looks.alpha_cutoffs},
-        unlit=frozenset(model.material(name).id for name in looks.unlit),
+        alpha_cutoffs={model.material(name).id: cutoff for name, cutoff in metadata.alpha_cutoffs},
+        unlit=frozenset(model.material(name).id for name in metadata.unlit),
         geom_choice={
-            geoms[name]: (variation.address, option)
-            for variation in program.variations
-            for name, option in zip(variation.targets, variation.options, strict=False)
+            geoms[name]: (choice.address, option)
+            for choice in choices
+            for name, option in zip(choice.targets, choice.options, strict=True)
         },
-        geom_color_at={geoms[name]: v.address for v in program.variations if v.kind == "color" for name in v.targets},
+        geom_color_at={geoms[name]: color.address for color in colors for name in color.targets},
         light_varies_at={model.light(light.name).id: light.address for light in program.lights},
     )

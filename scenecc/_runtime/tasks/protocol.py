@@ -1,4 +1,4 @@
-"""Tasks written in Python."""
+"""The public interface of tasks that are written in Python."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,13 +18,12 @@ from scenecc._runtime.sensors.pipeline import SensorPipeline
 
 def pose_of(index: SceneIndex, data: Data, name: str) -> tuple[jax.Array, jax.Array]:
     """A frame's position and quaternion in the world; stacked, for a counted entity."""
-    kinematics, entity = Kinematics(index.model, data), index.names.entities.get(name)
+    kinematics = Kinematics(index.model, data)
+    entity = index.names.entities.get(name)
+    if entity and entity.counted:
+        return kinematics.poses(index.roots(name))
     try:
-        return (
-            kinematics.poses(index.roots(name))
-            if entity and entity.counted
-            else kinematics.pose(index.frame(Ref(name)))
-        )
+        return kinematics.pose(index.frame(Ref(name)))
     except FaultError as fault:
         raise ValueError(f"{fault.problem.message}; {fault.problem.help}") from None
 
@@ -43,32 +42,36 @@ class Context:
 
     def __init__(
         self,
-        senses: SensorPipeline,
-        moment: DerivedState,
+        sensors: SensorPipeline,
+        state: DerivedState,
         action: jax.Array,
         key: jax.Array,
         steps: jax.Array,
         before: DerivedState | None,
     ) -> None:
-        self._senses, self._moment = senses, moment
-        self.action, self.key, self.steps = action, key, steps
-        self.previous = self if before is None else Context(senses, before, action, key, steps - 1, None)
+        self._sensors = sensors
+        self._state = state
+        self.action = action
+        self.key = key
+        self.steps = steps
+        self.previous = self if before is None else Context(sensors, before, action, key, steps - 1, None)
 
     @property
     def data(self) -> Data:
         """`qpos`, `qvel`, `ctrl`, `time` and the mocap poses."""
-        return self._moment.data
+        return self._state.data
 
     def pose(self, frame: str) -> tuple[jax.Array, jax.Array]:
         """As `env.pose` gives it."""
-        return pose_of(self._senses.index, self.data, frame)
+        return pose_of(self._sensors.index, self.data, frame)
 
     def sensor(self, channel: str) -> jax.Array:
         """The true, present value of any declared sensor's channel, such as `imu.velocity`, observed or not."""
-        known = {f"{s.name}.{each}": (s.name, each) for s in self._senses.index.program.sensors for each in s.channels}
+        sensors = self._sensors.index.program.sensors
+        known = {f"{sensor.name}.{name}": (sensor.name, name) for sensor in sensors for name in sensor.channels}
         if channel not in known:
             raise ValueError(f"there is no channel `{channel}`; {suggest(channel, known)}")
-        return self._senses.read(self._moment, [known[channel]])[known[channel]]
+        return self._sensors.read(self._state, [known[channel]])[known[channel]]
 
 
 @dataclass(frozen=True, kw_only=True)

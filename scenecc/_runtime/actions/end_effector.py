@@ -1,0 +1,58 @@
+"""End-effector deltas, by inverse kinematics on the joints' commanded positions.
+
+Working from the command and not the measured pose keeps an arm that sags under gravity from drifting down.
+"""
+
+import jax
+import numpy as np
+
+from scenecc import _rotations as rot
+from scenecc._ir.values import Ref
+from scenecc._link.index import Frame
+from scenecc._link.names import entity_of
+from scenecc._runtime.actions.command import Command
+from scenecc._runtime.inverse_kinematics import Chain, limit_length
+from scenecc._runtime.kinematics import Kinematics
+
+# How far the command may run ahead of a blocked hand: this many steps, and at least this many metres.
+_LEAD_STEPS = 3
+_LEAST_LEAD = 0.03
+
+
+def controls(command: Command) -> jax.Array:
+    """The controls of the arm's servos, shaped (joints,)."""
+    index = command.index
+    driven = command.driven
+    action = command.action
+    data = command.data
+    model = index.model
+    group = driven.group
+    assert driven.frame is not None
+    assert group.scale is not None
+    actuators = np.array(driven.actuators)
+    joints = model.actuator_trnid[actuators, 0]
+    tip = Frame(driven.frame.body, driven.frame.offset @ rot.Pose(np.array(group.point), rot.IDENTITY))
+    base = index.frame(Ref(entity_of(model.joint(joints[0]).name)))
+    chain = Chain(model, data, joints, tip)
+
+    # A servo rests where gain * ctrl + bias0 + bias1 * gear * q is zero.
+    bias = model.actuator_biasprm[actuators]
+    gain = model.actuator_gainprm[actuators, 0]
+    slope = -bias[:, 1] * model.actuator_gear[actuators, 0] / gain
+    intercept = -bias[:, 0] / gain
+    angles = (data.ctrl[actuators] - intercept) / slope
+    commanded, _ = chain.forward(angles)
+
+    now = Kinematics(model, data)
+    measured = now.pose(tip).pos
+    base_quat = now.pose(base).quat
+    lead = commanded.pos + rot.rotate(base_quat, action[:3] * group.scale) - measured
+    goal_pos = measured + limit_length(lead, max(_LEAD_STEPS * group.scale, _LEAST_LEAD))
+    if group.rotation_scale:
+        turn = rot.rotate(base_quat, action[3:6] * group.rotation_scale)
+        goal_quat = rot.multiply(rot.about(rot.unit(turn), rot.norm(turn)), commanded.quat)
+    else:
+        start = Kinematics(model, command.initial)
+        base_from_tip = rot.multiply(rot.conjugate(start.pose(base).quat), start.pose(tip).quat)
+        goal_quat = rot.multiply(base_quat, base_from_tip)
+    return intercept + slope * chain.solve(angles, rot.Pose(goal_pos, goal_quat))

@@ -1,0 +1,10 @@
+"""Events: changes to a world that come from neither its actions nor its physics."""
+
+from scenecc._runtime.events.event import Event
+from scenecc._runtime.events.joints import RandomizeJoints
+from scenecc._runtime.events.lights import RandomizeLights
+from scenecc._runtime.events.quantities import RandomizeQuantities
+from scenecc._runtime.events.sensors import RandomizeSensors
+
+EVENTS: list[type[Event]] = [RandomizeQuantities, RandomizeLights, RandomizeSensors, RandomizeJoints]
+"""In the order in which they run. Each does nothing in a scene that does not use it."""

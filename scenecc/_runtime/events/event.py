@@ -1,0 +1,28 @@
+"""The base of every event."""
+
+import jax
+import numpy as np
+
+from scenecc._link.index import SceneIndex
+from scenecc._runtime.data import Data
+
+
+class Event:
+    """`key` is the episode's. An event samples from its own stream of it, so that adding one moves no other."""
+
+    def __init__(self, index: SceneIndex) -> None:
+        self.index = index
+
+    def reset(self, data: Data, key: jax.Array) -> Data:
+        """At the start of an episode, before entities are placed."""
+        return data
+
+    def step(self, data: Data, key: jax.Array, steps: jax.Array) -> Data:
+        """After the action has set the controls, and before physics. `steps` counts the steps already taken."""
+        return data
+
+
+def with_offsets(data: Data, addresses: int | np.ndarray, offsets: jax.Array) -> Data:
+    """Writes `offsets` (..., width) into `userdata`, starting at `addresses` (...)."""
+    where = np.asarray(addresses)[..., None] + np.arange(offsets.shape[-1])
+    return data.replace(userdata=data.userdata.at[where].set(offsets.astype(data.userdata.dtype)))

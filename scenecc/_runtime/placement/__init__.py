@@ -1,0 +1,1 @@
+"""Layouts: where a reset puts each entity, with bounded work."""

@@ -1,0 +1,193 @@
+"""Samples layouts by rejection."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from scenecc import _rotations as rot
+from scenecc._ir.program import Placement
+from scenecc._link import layout
+from scenecc._link.index import SceneIndex
+from scenecc._link.layout import Obstacles
+from scenecc._link.names import entity_of
+from scenecc._rotations import Pose
+from scenecc._runtime import streams
+from scenecc._runtime.batching import chunked
+from scenecc._runtime.data import Data
+from scenecc._runtime.kinematics import Kinematics
+from scenecc._runtime.placement.given import GivenLayout
+from scenecc._runtime.placement.handles import read_poses, write_poses
+
+Centers = Mapping[str, jax.Array]
+"""For some entities, where the instances are in the world, shaped (instances, 3)."""
+
+
+class _Search(NamedTuple):
+    """The state of a loop of attempts."""
+
+    result: Any
+    found: jax.Array
+    number: Any
+
+
+class Placer:
+    def __init__(self, index: SceneIndex) -> None:
+        self.index = index
+
+    def place(self, data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
+        """Returns the data, and whether every restart failed."""
+        order = self._order(given)
+        if not any(self._needs_room(placement, given) for placement in order):
+            placed, _ = self._attempt(order, data, key, given, 0)
+            return placed, jnp.array(False)
+
+        def with_restarts(data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
+            return _first_success(lambda number: self._attempt(order, data, key, given, number), data, layout.RESTARTS)
+
+        # One world at a time: in lockstep, every world would wait for the unluckiest.
+        return chunked(with_restarts, 1)(data, key, given)
+
+    def respawn(self, data: Data, key: jax.Array, entity: str, starts: Centers) -> tuple[Data, jax.Array]:
+        """Places one entity anew, clear of the others; those with a motion count where they started."""
+        placement = self.index.placements[entity]
+        parent = self._parent_pose(data, placement)
+        now = {name: read_poses(self.index, data, self.index.placements[name]).pos for name in placement.avoids}
+        others = self._obstacles({name: starts.get(name, centers) for name, centers in now.items()})
+
+        def attempt(number: Any) -> tuple[jax.Array, jax.Array]:
+            return _free_point(placement, parent, streams.fold(key, number), others)
+
+        point, failed = _first_success(attempt, jnp.zeros(3), layout.RESPAWN_SAMPLES // layout.SAMPLES)
+        local, yaw = _mount_poses(placement, key, None)
+        moved = write_poses(self.index, data, placement, parent @ Pose(point[None], local.quat), yaw)
+        return jax.tree.map(lambda new, old: jnp.where(failed, old, new), moved, data), failed
+
+    def _order(self, given: GivenLayout) -> list[Placement]:
+        """What differs from the keyframe. Given entities go first, with what they stand on, for the rest to avoid."""
+        placements = self.index.program.placements
+        first: set[str] = set()
+        changing = {entity_of(randomized.joint) for randomized in self.index.program.joints}
+        for placement in placements:
+            carriers = self._carriers(placement)
+            if "pos" in given.get(placement.entity, {}):
+                first |= {placement.entity, *carriers}
+            is_random = placement.region is not None or placement.mount.random
+            if is_random or placement.entity in given or changing.intersection(carriers):
+                changing.add(placement.entity)
+        active = [placement for placement in placements if placement.entity in changing]
+        return sorted(active, key=lambda placement: placement.entity not in first)
+
+    def _carriers(self, placement: Placement) -> list[str]:
+        """The entities between this one and the world."""
+        names = []
+        name = entity_of(placement.mount.parent.name)
+        while name != "world":
+            names.append(name)
+            above = self.index.placements.get(name)
+            name = entity_of(above.mount.parent.name) if above else self.index.names.entities[name].parent
+        return names
+
+    def _needs_room(self, placement: Placement, given: GivenLayout) -> bool:
+        if placement.region is None or "pos" in given.get(placement.entity, {}):
+            return False
+        neighbors = [self.index.placements[name] for name in placement.avoids]
+        if len(placement.handles) > 1:
+            neighbors.append(placement)
+        return any(other.clearance + placement.clearance > 0 for other in neighbors)
+
+    def _parent_pose(self, data: Data, placement: Placement) -> Pose:
+        return Kinematics(self.index.model, data).pose(self.index.frame(placement.mount.parent))
+
+    def _attempt(
+        self, order: list[Placement], data: Data, key: jax.Array, given: GivenLayout, number: Any
+    ) -> tuple[Data, jax.Array]:
+        """Returns the data, and whether everything found room."""
+        found = jnp.array(True)
+        centers: dict[str, jax.Array] = {}
+        for placement in order:
+            parent = self._parent_pose(data, placement)
+            fixed = given.get(placement.entity, {})
+            count = len(placement.handles)
+            local, yaw = _mount_poses(placement, key, fixed.get("yaw"))
+            points = local.pos
+            if "pos" in fixed:
+                height = jnp.full((count, 1), layout.resting_height(placement))
+                points = jnp.concatenate([fixed["pos"], height], axis=1)[:, :3]
+            elif placement.region:
+                stream = streams.fold(streams.stream(key, *placement.region.at), number)
+                if self._needs_room(placement, given):
+                    points, found = self._scatter(placement, parent, stream, centers, found)
+                else:
+                    points = layout.centers(placement, placement.region, streams.uniform(stream, (count, 3)))
+            poses = parent @ Pose(points, local.quat)
+            centers[placement.entity] = poses.pos
+            data = write_poses(self.index, data, placement, poses, yaw)
+        return data, found
+
+    def _obstacles(self, centers: Centers) -> Obstacles:
+        owners = [self.index.placements[name] for name, points in centers.items() for _ in range(len(points))]
+        return Obstacles(
+            jnp.concatenate([jnp.zeros((0, 3)), *centers.values()]),
+            clearances=jnp.array([owner.clearance for owner in owners]),
+            flat=jnp.array([float(layout.is_flat(owner)) for owner in owners]),
+            present=jnp.ones(len(owners)),
+        )
+
+    def _scatter(
+        self, placement: Placement, parent: Pose, key: jax.Array, centers: Centers, found: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Places the instances in turn, and stops at the first that finds no room. Points are shaped (instances, 3)."""
+        count = len(placement.handles)
+        earlier = {name: points for name, points in centers.items() if name in placement.avoids}
+
+        def next_instance(search: _Search) -> _Search:
+            points, _, instance = search
+            others = self._obstacles(earlier | {placement.entity: parent.apply(points)})
+            already_placed = (jnp.arange(count) < instance).astype(points.dtype)
+            others = others._replace(present=others.present.at[-count:].set(already_placed))
+            point, fits = _free_point(placement, parent, streams.fold(key, instance), others)
+            return _Search(points.at[instance].set(point), fits, instance + 1)
+
+        start = _Search(jnp.zeros((count, 3)), found, 0)
+        end = jax.lax.while_loop(lambda search: search.found & (search.number < count), next_instance, start)
+        return end.result, end.found
+
+
+def _first_success(attempt: Any, like: Any, limit: int) -> tuple[Any, jax.Array]:
+    """Calls `attempt(number)` until it finds a result. Returns its last, and whether all `limit` attempts failed."""
+
+    def again(search: _Search) -> _Search:
+        result, found = attempt(search.number)
+        return _Search(result, found, search.number + 1)
+
+    start = _Search(like, jnp.array(False), 0)
+    end = jax.lax.while_loop(lambda search: ~search.found & (search.number < limit), again, start)
+    return end.result, ~end.found
+
+
+def _free_point(placement: Placement, parent: Pose, key: jax.Array, others: Obstacles) -> tuple[jax.Array, jax.Array]:
+    """A point of the region in the parent's frame, and whether it keeps clear of the others."""
+    assert placement.region is not None
+    points = layout.centers(placement, placement.region, streams.uniform(key, (layout.SAMPLES, 3)))
+    free = layout.has_room(placement, parent, points, others)
+    return points[free.argmax()], free.any()
+
+
+def _mount_poses(placement: Placement, key: jax.Array, given_yaw: jax.Array | None) -> tuple[Pose, jax.Array]:
+    """Each instance's pose in its parent, but for the region's position, and the yaw in that pose."""
+
+    def one(instance: jax.Array, yaw: jax.Array | None) -> tuple[Pose, jax.Array]:
+        sample = streams.sampler(key, instance)
+        pose = placement.mount.pose(sample)
+        if placement.region is not None:
+            if yaw is None:
+                yaw = jnp.radians(sample(placement.region.yaw_deg))[0]
+            return layout.turned(pose.pos, yaw, pose.quat), yaw
+        written_yaw = rot.heading(pose.quat)
+        if yaw is None:
+            return pose, written_yaw
+        return layout.turned(pose.pos, yaw - written_yaw, pose.quat), yaw
+
+    return jax.vmap(one)(jnp.arange(len(placement.handles)), given_yaw)

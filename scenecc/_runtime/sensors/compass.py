@@ -1,0 +1,21 @@
+"""The direction to a target."""
+
+import jax
+
+from scenecc import _rotations as rot
+from scenecc._ir.program import Sensor
+from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.kinematics import separation
+
+_SOFTENING = 0.001  # metres added to the length, as in Safety-Gymnasium and GUARD
+
+
+def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
+    """In the sensor's axes, shaped (2,) for a disc and otherwise (3,)."""
+    (target,) = sensor.probe.targets
+    pose = state.kinematics.pose(state.index.sensor_frame(sensor))
+    flat = state.index.is_disc(target)
+    offset = rot.unrotate(pose.quat, separation(pose.pos, state.pose(target), flat=flat))
+    if flat:
+        offset = offset[:2]
+    return offset / (rot.norm(offset) + _SOFTENING)

@@ -1,0 +1,26 @@
+"""An accelerometer, a gyroscope, a velocimeter and a magnetometer."""
+
+import jax
+import jax.numpy as jnp
+
+from scenecc import _rotations as rot
+from scenecc._ir.program import Sensor
+from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.kinematics import Twist
+
+
+def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
+    """In the sensor's axes, shaped (3,)."""
+    frame = state.index.sensor_frame(sensor)
+    option = state.index.model.opt
+
+    def twist() -> Twist:
+        return state.kinematics.twist(lambda kinematics: kinematics.pose(frame))
+
+    in_world = {
+        "acceleration": lambda: state.kinematics.acceleration(frame, state.dynamics.qacc) - option.gravity,
+        "angular_velocity": lambda: twist().angular,
+        "velocity": lambda: twist().linear,
+        "magnetic_field": lambda: jnp.asarray(option.magnetic),
+    }
+    return rot.unrotate(state.kinematics.pose(frame).quat, in_world[channel]())

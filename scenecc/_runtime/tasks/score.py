@@ -1,0 +1,34 @@
+"""What a built-in task returns, and the distances that several of them use."""
+
+from typing import NamedTuple
+
+import jax
+
+from scenecc._ir.program import Task
+from scenecc._runtime.data import Data
+from scenecc._runtime.derived import DerivedState
+
+
+class Score(NamedTuple):
+    reward: jax.Array
+    success: jax.Array
+    metrics: dict[str, jax.Array]
+    """Those that the task's row names."""
+    data: Data | None = None
+    """If the task changed it."""
+
+
+def tolerance(task: Task, state: DerivedState) -> float:
+    """The distance that counts as arrived."""
+    entity = state.index.entity(task.target)
+    return task.within or (entity and entity.radius) or 0.0
+
+
+def frame_to_object(task: Task, state: DerivedState) -> jax.Array:
+    assert task.object is not None
+    return state.distance(state.point(task.frame, task.point), task.object)
+
+
+def object_to_target(task: Task, state: DerivedState) -> jax.Array:
+    assert task.object is not None
+    return state.distance(state.pose(task.object).pos, task.target)
