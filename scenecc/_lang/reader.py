@@ -225,7 +225,7 @@ def _syntax_remedy(text: str) -> str:
     if re.search(r'"[^"\n]*\\', text):
         return "in double quotes a backslash starts an escape; use single quotes, or forward slashes"
     if re.search(r": #\w", text):
-        return "`#` starts a comment; write a colour as [red, green, blue], each from 0 to 1"
+        return "`#` starts a comment; write a color as [red, green, blue], each from 0 to 1"
     return "check the indentation, the space after each `:`, and that brackets and quotes are closed"
 
 

@@ -75,12 +75,12 @@ class Compiled:
         return np.linalg.det(self.vertices[self.faces]).sum() / 6
 
     def texel(self, x, y):
-        """The texture's colour at a point of a flat piece whose coordinates are an affine map."""
+        """The texture's color at a point of a flat piece whose coordinates are an affine map."""
         fit = np.linalg.lstsq(np.c_[self.vertices[:, :2], np.ones(len(self.uvs))], self.uvs, rcond=None)[0]
         u, v = np.array([x, y, 1]) @ fit % 1
         return tuple(self.texture[int(v * len(self.texture)), int(u * self.texture.shape[1])].tolist())
 
-    def corner_texels(self):
+    def quadrant_texels(self):
         return [self.texel(x, y) for y in (0.75, 0.25) for x in (0.25, 0.75)]
 
 

@@ -52,7 +52,7 @@ def test_kinds_of_faces(path, tag, runs):
     ("mode", "color", "factor", "alpha"),
     [("A_ONE", "1 1 1 1", 0.25, 0.25), ("RGB_ZERO", "1 1 1 1", 0.25, 0.75), ("A_ONE", "1 1 1 1", 0, 1)],
 )
-def test_colour_and_transparency(path, mode, color, factor, alpha):
+def test_color_and_transparency(path, mode, color, factor, alpha):
     shader = f"""<phong><diffuse><color>0.1 0.2 0.3 1</color></diffuse>
         <transparent opaque="{mode}"><color>{color}</color></transparent>
         <transparency><float>{factor}</float></transparency></phong>"""
@@ -82,7 +82,7 @@ def test_texture(path, image, params):
     )
     assert codes(read(path, text)) == ["missing-texture"]
     (path.parent / "the map.png").write_bytes(quadrants())
-    assert only(read(path)).corner_texels() == UPRIGHT
+    assert only(read(path)).quadrant_texels() == UPRIGHT
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_strips_and_fans_face_one_way(path, mode, indices):
     assert_allclose(only(read(path, file.glb())).area_vectors, [[0, 0, 0.5]] * 2, atol=1e-6)
 
 
-def test_quantised_interleaved_positions(path):
+def test_quantized_interleaved_positions(path):
     file = Gltf()
     view = file.view(np.c_[SQUARE * (32767, -32768, 0), np.full(4, 99)].astype("i2").tobytes(), byteStride=8)
     file.root["accessors"][0] |= {"bufferView": view, "componentType": 5122, "normalized": True}
@@ -118,7 +118,7 @@ def test_draco_keeps_texture_coordinates(path):
     file.primitive["extensions"] = {"KHR_draco_mesh_compression": {"bufferView": file.view(packed), "attributes": ids}}
     for accessor in file.root["accessors"]:
         del accessor["bufferView"]
-    assert only(read(path, file.glb())).corner_texels() == UPRIGHT
+    assert only(read(path, file.glb())).quadrant_texels() == UPRIGHT
 
 
 def test_meshopt_is_decoded_or_refused_with_the_command(path, monkeypatch):

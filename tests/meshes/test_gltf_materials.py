@@ -29,18 +29,18 @@ def material(path, file):
     return read(path, file.glb()).pieces[0].material
 
 
-def test_no_colour_gives_no_material(path):
+def test_no_color_gives_no_material(path):
     assert material(path, Gltf()) is None
 
 
-def test_linear_factors_become_display_colours_and_opaque_ignores_alpha(path):
+def test_linear_factors_become_display_colors_and_opaque_ignores_alpha(path):
     file = Gltf().material(pbrMetallicRoughness={"baseColorFactor": [0.214041, 0, 1, 0.3]})
     assert_allclose(material(path, file).rgba, [0.5, 0, 1, 1], atol=1e-5)
     file.root["materials"][0]["alphaMode"] = "BLEND"
     assert material(path, file).rgba[3] == 0.3
 
 
-def test_vertex_colours_follow_the_compiled_vertices(path):
+def test_vertex_colors_follow_the_compiled_vertices(path):
     positions = np.float32([[9, 9, 9], [0, 1, 0], [1, 1, 0], [0, 0, 0], [1, 0, 0], [1, 0, 0]])
     colors = np.c_[positions[:, :2].clip(0, 1) * 65535, np.full(6, 14146), np.zeros(6)].astype("u2")
     file = Gltf(positions, np.uint8([3, 4, 2, 3, 2, 1, 4, 5, 2])).attribute("COLOR_0", colors, normalized=True)
@@ -58,9 +58,9 @@ def test_equal_materials_merge(path):
     assert (mesh.triangles, [piece.material.rgba[0] for piece in mesh.pieces]) == (6, [1, 0])
 
 
-def test_colour_profiles_are_dropped(path):
+def test_color_profiles_are_dropped(path):
     mesh = read(path, Gltf().texture(quadrants(icc_profile=b"profile")).glb())
-    assert only(mesh).corner_texels() == UPRIGHT
+    assert only(mesh).quadrant_texels() == UPRIGHT
     assert Image.open(io.BytesIO(mesh.pieces[0].material.texture)).info == {}
 
 
@@ -73,30 +73,30 @@ def test_sixteen_bit_grey_is_scaled(path):
 def test_webp_through_its_extension(path):
     file = Gltf().texture(quadrants("WEBP", lossless=True))
     file.root["textures"] = [{"extensions": {"EXT_texture_webp": {"source": 0}}}]
-    assert only(read(path, file.glb())).corner_texels() == UPRIGHT
+    assert only(read(path, file.glb())).quadrant_texels() == UPRIGHT
 
 
 def test_specular_glossiness(path):
     glossy = {"KHR_materials_pbrSpecularGlossiness": {"diffuseTexture": {"index": 0}}}
     file = Gltf().texture(quadrants(), pbrMetallicRoughness={}, extensions=glossy)
-    assert only(read(path, file.glb())).corner_texels() == UPRIGHT
+    assert only(read(path, file.glb())).quadrant_texels() == UPRIGHT
 
 
 def test_second_coordinate_set(path):
     file = Gltf().texture(quadrants(), SQUARE_UVS * 0, {"texCoord": 1}).attribute("TEXCOORD_1", SQUARE_UVS)
-    assert only(read(path, file.glb())).corner_texels() == UPRIGHT
+    assert only(read(path, file.glb())).quadrant_texels() == UPRIGHT
 
 
 @pytest.mark.parametrize(
     ("transform", "expected"),
     [
         ({"offset": [0.5, 0.5], "scale": [0.5, 0.5]}, [YELLOW] * 4),
-        ({"offset": [0, 1], "rotation": np.pi / 2}, [BLUE, RED, YELLOW, GREEN]),  # The picture turns clockwise.
+        ({"offset": [0, 1], "rotation": np.pi / 2}, [BLUE, RED, YELLOW, GREEN]),  # The image turns clockwise.
     ],
 )
 def test_texture_transform(path, transform, expected):
     file = Gltf().texture(quadrants(), slot={"extensions": {"KHR_texture_transform": transform}})
-    assert only(read(path, file.glb())).corner_texels() == expected
+    assert only(read(path, file.glb())).quadrant_texels() == expected
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,10 @@ def test_samples_as_backgrounds(shared, tmp_path, sample, triangles, size):
         assert_allclose(np.ptp(points, axis=0), size, atol=1e-3)
 
 
-@pytest.mark.parametrize("ending", ["glb", "obj", "ply", "stl"])
-def test_an_object_rests_on_its_hull_and_keeps_its_origin(tmp_path, ending):
-    trimesh.creation.box((100, 100, 60)).apply_translation((0, 0, -70)).export(tmp_path / f"box.{ending}")
-    shape = {"kind": "mesh", "file": str(tmp_path / f"box.{ending}"), "units": "mm", "up_axis": "z"}
+@pytest.mark.parametrize("extension", ["glb", "obj", "ply", "stl"])
+def test_an_object_rests_on_its_hull_and_keeps_its_origin(tmp_path, extension):
+    trimesh.creation.box((100, 100, 60)).apply_translation((0, 0, -70)).export(tmp_path / f"box.{extension}")
+    shape = {"kind": "mesh", "file": str(tmp_path / f"box.{extension}"), "units": "mm", "up_axis": "z"}
     scene = build(floor={"kind": "floor"}, box={"kind": "object", "shape": shape, "pos": [0, 0, 0.12]})
     model = scene.mj_model()
     data = mujoco.MjData(model)

@@ -43,7 +43,7 @@ def test_spellings(path, rewrite):
     assert read(path, rewrite(text)).pieces[0].msh == read(path, text).pieces[0].msh
 
 
-def test_mixed_corner_forms(path):
+def test_mixed_index_forms(path):
     mesh = read(
         path, VERTICES + "vt 0 0\nvn 0 0.6 0.8\nf 1 2 3\nf 1/1/1 3/1/1 4/1/1\nf 1//1 2//1 4//1\nf 2/1 3/1 4/1\n"
     )
@@ -62,7 +62,7 @@ def test_a_concave_polygon_keeps_its_notch(path, start, step):
 
 
 @pytest.mark.parametrize("full", [1, 255])
-def test_vertex_colours(path, full):
+def test_vertex_colors(path, full):
     mesh = read(path, f"v 0 0 0 {full} 0 0\nv 1 0 0 0 {full} 0\nv 0 1 0 0 0 {full}\nf 1 2 3\n")
     assert mesh.pieces[0].vertex_colors.tolist() == [[255, 0, 0], [0, 255, 0], [0, 0, 255], [0, 0, 255]]
     assert len(only(mesh).vertices) == 4
@@ -70,20 +70,20 @@ def test_vertex_colours(path, full):
 
 def test_materials(path):
     (path.parent / "a.mtl").write_text("newmtl red\nKd 1 0 0\nd 0.5\nTr 0.9\n")
-    (path.parent / "b.mtl").write_text("newmtl grey\n\tKd 0.2\n\tTr 0.25\n")
-    mesh = read(path, f"mtllib a.mtl b.mtl\n{VERTICES}usemtl red\nf 1 2 3\nusemtl grey\nf 1 3 4\nusemtl red\nf 1 2 4\n")
+    (path.parent / "b.mtl").write_text("newmtl gray\n\tKd 0.2\n\tTr 0.25\n")
+    mesh = read(path, f"mtllib a.mtl b.mtl\n{VERTICES}usemtl red\nf 1 2 3\nusemtl gray\nf 1 3 4\nusemtl red\nf 1 2 4\n")
     assert [piece.material.rgba for piece in mesh.pieces] == [(1, 0, 0, 0.5), (0.2, 0.2, 0.2, 0.75)]
     assert [len(compiled(piece).faces) for piece in mesh.pieces] == [2, 1]
 
 
-def test_texture_is_upright_and_not_darkened_by_a_default_colour(path):
+def test_texture_is_upright_and_not_darkened_by_a_default_color(path):
     mesh = textured(path, "Kd 0 0 0\nmap_Kd -bm 1 maps\\É 1.PNG")
-    assert only(mesh).corner_texels() == UPRIGHT
+    assert only(mesh).quadrant_texels() == UPRIGHT
     assert (mesh.pieces[0].material.rgba, codes(mesh)) == ((1, 1, 1, 1), [])
 
 
 def test_map_options(path):
-    assert only(textured(path, "map_Kd -s 0.5 0.5 1 -o 0 0.5 Maps/é 1.png")).corner_texels() == [RED] * 4
+    assert only(textured(path, "map_Kd -s 0.5 0.5 1 -o 0 0.5 Maps/é 1.png")).quadrant_texels() == [RED] * 4
 
 
 def test_opacity_map_cuts_out(path):
@@ -105,7 +105,7 @@ def test_missing_companions_are_warnings(path):
 
 
 @pytest.mark.parametrize(
-    ("ending", "code"),
+    ("tail", "code"),
     [
         ("", "point-cloud"),
         ("f 1 2 5\n", "invalid-mesh"),
@@ -120,5 +120,5 @@ def test_missing_companions_are_warnings(path):
         ("surf 0 1 0 1 1 2 3 4\n", "unsupported-mesh"),
     ],
 )
-def test_refusals(path, ending, code):
-    assert refusal(path, VERTICES + ending).code == code
+def test_refusals(path, tail, code):
+    assert refusal(path, VERTICES + tail).code == code

@@ -31,7 +31,7 @@ def ply(request, tmp_path):
     return write
 
 
-def test_polygons_of_mixed_sizes_with_face_colours(ply):
+def test_polygons_of_mixed_sizes_with_face_colors(ply):
     faces = [([3, 4, 5], *RED), (range(6), *BLUE)]
     mesh = read(ply(vertex=(XYZ, ELL), face=([INDICES, *RGB], faces)))
     piece = only(mesh)
@@ -39,7 +39,7 @@ def test_polygons_of_mixed_sizes_with_face_colours(ply):
     assert mesh.pieces[0].vertex_colors[piece.faces].tolist() == [[list(RED)] * 3] + [[list(BLUE)] * 3] * 4
 
 
-def test_vertex_colours_with_zero_alpha(ply):
+def test_vertex_colors_with_zero_alpha(ply):
     vertices = [(x, y, z, 0.5, 200 * int(x), 100 * int(y), 7, 0) for x, y, z in SQUARE]
     mesh = read(ply(vertex=([*XYZ, "double quality", *RGB, "uchar alpha"], vertices), face=([INDICES], [[range(4)]])))
     assert_allclose(mesh.pieces[0].vertex_colors, only(mesh).vertices * (200, 100, 0) + (0, 0, 7), atol=1e-3)
@@ -51,16 +51,16 @@ def test_texture_on_vertices(ply, tmp_path):
     path = ply("comment TextureFile the map.png\n", vertex=vertices, face=([INDICES], [[range(4)]]))
     assert codes(read(path)) == ["missing-texture"]
     (tmp_path / "the map.png").write_bytes(quadrants())
-    assert only(read(path)).corner_texels() == UPRIGHT
+    assert only(read(path)).quadrant_texels() == UPRIGHT
 
 
-def test_several_textures_on_corners(ply, tmp_path):
+def test_several_textures_on_face_vertices(ply, tmp_path):
     (tmp_path / "a.png").write_bytes(quadrants())
     (tmp_path / "b.bmp").write_bytes(quadrants("BMP"))
     faces = [([0, 1, 2, 3], [0, 0, 1, 0, 1, 1, 0, 1], 0), ([0, 1, 2, 3], [1, 1, 0, 1, 0, 0, 1, 0], 1)]
     face = ([INDICES, "list uchar float texcoord", "int texnumber"], faces)
     mesh = read(ply("comment TextureFile a.png\ncomment TextureFile b.bmp\n", vertex=(XYZ, SQUARE), face=face))
-    assert [compiled(piece).corner_texels() for piece in mesh.pieces] == [UPRIGHT, UPRIGHT[::-1]]
+    assert [compiled(piece).quadrant_texels() for piece in mesh.pieces] == [UPRIGHT, UPRIGHT[::-1]]
 
 
 def test_strips(ply):

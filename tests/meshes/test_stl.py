@@ -40,7 +40,7 @@ def test_more_faces_than_mujoco_takes_from_stl(path):
     assert len(only(read(path, torus.export(file_type="stl"))).faces) == 204_000
 
 
-def test_facet_colours(path):
+def test_facet_colors(path):
     data = np.frombuffer(BOX.export(file_type="stl"), np.uint8).copy()
     data[84:].reshape(-1, 50)[:, 48:] = (0x00, 0xFC)
     assert read(path, data.tobytes()).pieces[0].material.rgba == (1, 0, 0, 1)

@@ -75,7 +75,7 @@ def test_a_link_with_only_collisions_is_seen(path):
     assert simulate(read(path, link("base", shape("collision"))))[0].geom_group.tolist() == [2, 3]
 
 
-def test_collada_keeps_its_colour_and_unit_and_is_not_turned(path):
+def test_collada_keeps_its_color_and_unit_and_is_not_turned(path):
     shader = "<phong><diffuse><color>1 0 0 1</color></diffuse></phong>"
     put(path.parent / "a.dae", collada(asset='<unit meter="0.1"/><up_axis>Y_UP</up_axis>', shader=shader).encode())
     model, data = simulate(read(path, showing("a.dae", BLUE, scale="2 -4 1")))

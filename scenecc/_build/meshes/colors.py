@@ -1,4 +1,4 @@
-"""Conversions to the display colours that MuJoCo shows unchanged."""
+"""Conversions to the display colors that MuJoCo shows unchanged."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ def as_bytes(colors: np.ndarray) -> np.ndarray:
 
 
 def guess_bytes(colors: np.ndarray) -> np.ndarray:
-    """For formats whose colours run to 1 or to 255, depending on the exporter."""
+    """For formats whose colors run to 1 or to 255, depending on the exporter."""
     return as_bytes(colors / 255 if np.nanmax(colors, initial=0) > 1.5 else colors)
 
 
@@ -27,6 +27,6 @@ def as_rgba(rgb: ArrayLike, alpha: float) -> Rgba:
 
 
 def fold_emission(diffuse: ArrayLike, emissive: ArrayLike) -> tuple[np.ndarray, float]:
-    """MuJoCo's emission is a share of the one colour. Returns the nearest colour and share."""
+    """MuJoCo's emission is a share of the one color. Returns the nearest color and share."""
     color = np.maximum(diffuse, emissive)
     return color, round(float(np.clip(np.max(emissive) / max(color.max(), 1e-9), 0, 1)), 6)

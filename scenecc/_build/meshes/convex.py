@@ -15,58 +15,59 @@ from scenecc._cache import cache_dir
 from scenecc._faults import FaultError, Problem
 
 _THINNEST = 0.002  # of the longest side
-_THICKEST_PADDING = 0.001  # metres
+_THICKEST_PADDING = 0.001  # meters
 _CLEARLY_CONCAVE = 0.1  # the deepest hollow, as a share of the longest side
 _SAMPLES = 4096
-# MJX's cost grows with the product of two hulls' edges, so hulls keep only the corners that matter most.
-_HULL_CORNERS = 128
-_PART_CORNERS = 32
+# MJX's cost grows with the product of two hulls' edges, so hulls keep only the vertices that matter most.
+_HULL_VERTICES = 128
+_PART_VERTICES = 32
 _HULL_TOLERANCE = 0.002  # of the longest side
 _QHULL = "Qt Q12"
 _COACD_OPTIONS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 60, "mcts_max_depth": 2, "seed": 0}
 
 
 def convex_parts(
-    mesh: Mesh, *, decompose: bool, most_corners: int = _HULL_CORNERS
+    mesh: Mesh, *, decompose: bool, max_vertices: int = _HULL_VERTICES
 ) -> tuple[tuple[bytes, ...], tuple[Problem, ...]]:
     """Returns hulls as `.msh` files: the mesh's own, or with `decompose` several that follow its hollows."""
     whole = join([Surface(*decode_msh(piece.msh)) for piece in mesh.pieces])
     kept, renumbered = distinct_rows(whole.positions)
-    positions, faces = whole.positions[kept].astype(float), renumbered[whole.faces]
-    corners, facets = _hull(positions, most_corners)
+    positions = whole.positions[kept].astype(float)
+    faces = renumbered[whole.faces]
+    hull_vertices, hull_faces = _hull(positions, max_vertices)
     if decompose:
-        return tuple(encode_msh(*_hull(part, _PART_CORNERS)) for part in _cached_parts(positions, faces)), ()
-    gap = _widest_gap(positions, faces, corners, facets)
+        return tuple(encode_msh(*_hull(part, _PART_VERTICES)) for part in _cached_parts(positions, faces)), ()
+    gap = _widest_gap(positions, faces, hull_vertices, hull_faces)
     problems: tuple[Problem, ...] = ()
     if gap > _CLEARLY_CONCAVE * np.ptp(positions, axis=0).max():
         message = f"the mesh is concave, but collides as its convex hull, which lies up to {gap:.2g} m off its surface"
         problems = (Problem("concave-mesh", message, "set `collision: parts` in the shape to follow its hollows"),)
-    return (encode_msh(corners, facets),), problems
+    return (encode_msh(hull_vertices, hull_faces),), problems
 
 
-def _hull(points: np.ndarray, most_corners: int) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the corners and the outward faces of the points' hull."""
+def _hull(points: np.ndarray, max_vertices: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the vertices (V, 3) and the outward faces (F, 3) of the hull of `points` (N, 3)."""
     from scipy.spatial import ConvexHull
 
     points = _thicken(points).astype(np.float32).astype(float)
-    points = points[_chief_corners(points - points.mean(axis=0), most_corners)]
+    points = points[_extreme_vertices(points - points.mean(axis=0), max_vertices)]
     hull = ConvexHull(points - points.mean(axis=0), qhull_options=_QHULL)
-    first, second, third = (points[corner] for corner in hull.simplices.T)
+    first, second, third = (points[column] for column in hull.simplices.T)
     inward = (np.cross(second - first, third - first) * hull.equations[:, :3]).sum(axis=1) < 0
-    surface = Surface(points, hull.simplices).with_faces(
-        np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
-    )
+    faces = np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices)
+    surface = Surface(points, faces).with_faces(faces)
     return surface.positions, surface.faces
 
 
-def _chief_corners(points: np.ndarray, most: int) -> np.ndarray:
-    """Grows a hull by the point farthest outside it, until the rest are close or there are `most`."""
+def _extreme_vertices(points: np.ndarray, limit: int) -> np.ndarray:
+    """Grows a hull by the point farthest outside it, until the rest are close or there are `limit`. Returns indices."""
     from scipy.spatial import ConvexHull
 
     candidates = ConvexHull(points, qhull_options=_QHULL).vertices
-    if len(candidates) <= _PART_CORNERS:
+    if len(candidates) <= _PART_VERTICES:
         return candidates
-    points, tolerance = points[candidates], _HULL_TOLERANCE * np.ptp(points, axis=0).max()
+    tolerance = _HULL_TOLERANCE * np.ptp(points, axis=0).max()
+    points = points[candidates]
     chosen = {*points.argmin(axis=0), *points.argmax(axis=0)}
     offsets = points - points[min(chosen)]
     for _ in range(3):  # Each is farthest from the span of the ones before, so together they have volume.
@@ -75,7 +76,7 @@ def _chief_corners(points: np.ndarray, most: int) -> np.ndarray:
         direction = offsets[farthest] / np.linalg.norm(offsets[farthest])
         offsets = offsets - np.outer(offsets @ direction, direction)
     outside = np.arange(len(points))
-    while len(chosen) < most:
+    while len(chosen) < limit:
         planes = ConvexHull(points[sorted(chosen)], qhull_options=_QHULL).equations
         blocks = np.array_split(points[outside], 1 + len(outside) // _SAMPLES)
         heights = np.concatenate([(block @ planes[:, :3].T + planes[:, 3]).max(axis=1) for block in blocks])
@@ -88,9 +89,9 @@ def _chief_corners(points: np.ndarray, most: int) -> np.ndarray:
 
 def _thicken(points: np.ndarray) -> np.ndarray:
     """Gives a flat or needle-like set of points some volume."""
-    centred = points - points.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1].T
-    extents = np.ptp(centred @ axes.T, axis=0)
+    centered = points - points.mean(axis=0)
+    axes = np.linalg.eigh(centered.T @ centered)[1].T
+    extents = np.ptp(centered @ axes.T, axis=0)
     rounding = float(np.spacing(np.float32(np.abs(points).max())))
     thinnest = max(min(_THINNEST * extents.max(), _THICKEST_PADDING), 16 * rounding, 2e-5)
     for axis, extent in zip(axes, extents, strict=True):
@@ -99,17 +100,17 @@ def _thicken(points: np.ndarray) -> np.ndarray:
     return points
 
 
-def _widest_gap(positions: np.ndarray, faces: np.ndarray, corners: np.ndarray, facets: np.ndarray) -> float:
+def _widest_gap(positions: np.ndarray, faces: np.ndarray, hull_vertices: np.ndarray, hull_faces: np.ndarray) -> float:
     """How far the hull gets from the surface. Volumes would not do: open meshes have none."""
     from scipy.spatial import KDTree
 
     surface_points, spacing = _sample(positions, faces, 16 * _SAMPLES)
-    hull_points, _ = _sample(corners, facets, _SAMPLES)
+    hull_points, _ = _sample(hull_vertices, hull_faces, _SAMPLES)
     return float(KDTree(surface_points).query(hull_points)[0].max()) - spacing
 
 
 def _sample(positions: np.ndarray, faces: np.ndarray, count: int) -> tuple[np.ndarray, float]:
-    """Returns points spread over a surface, the same ones each time, and their spacing."""
+    """Returns points (count, 3) spread over a surface, the same ones each time, and their spacing."""
     origins = positions[faces[:, 0]]
     edges = positions[faces[:, 1:]] - origins[:, None]
     areas = np.cumsum(np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2)

@@ -11,7 +11,7 @@ Rgba = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Material:
-    """Colours are display (sRGB) values. `texture` is a PNG, which has alpha only when `alpha_cutoff` is set."""
+    """Colors are display (sRGB) values. `texture` is a PNG, which has alpha only when `alpha_cutoff` is set."""
 
     rgba: Rgba
     texture: bytes | None = field(default=None, repr=False)
@@ -24,8 +24,8 @@ class Material:
 class Piece:
     """One MuJoCo mesh, to be compiled with shell inertia.
 
-    `vertex_colors` is uint8 (V, 3) in the order of the compiled `mesh_vert`, and multiplies the material's colour.
-    `material` is None when the file gives no colour at all.
+    `vertex_colors` is uint8 (V, 3) in the order of the compiled `mesh_vert`, and multiplies the material's color.
+    `material` is None when the file gives no color at all.
     """
 
     msh: bytes = field(repr=False)
@@ -35,7 +35,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Mesh:
-    """A whole file, z up and in metres. `bounds` holds the lowest and the highest corner."""
+    """A whole file, z up and in meters. `bounds` (2, 3) holds the least and the greatest coordinates."""
 
     pieces: tuple[Piece, ...]
     bounds: np.ndarray

@@ -23,7 +23,7 @@ def encode_msh(
 
 
 def decode_msh(msh: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Returns positions and faces, as read-only views."""
+    """Returns positions (V, 3) and faces (F, 3), as read-only views."""
     vertices, _, _, faces = np.frombuffer(msh, "<i4", 4).tolist()
     return (
         np.frombuffer(msh, "<f4", 3 * vertices, _HEADER_BYTES).reshape(-1, 3),

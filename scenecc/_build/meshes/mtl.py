@@ -8,8 +8,8 @@ import numpy as np
 from scenecc._build.meshes.colors import as_rgba, fold_emission
 from scenecc._build.meshes.paths import find_companion
 from scenecc._build.meshes.source import Source, as_text, as_utf8, read_file
-from scenecc._build.meshes.surface import Paint, Picture, Wrap
-from scenecc._build.meshes.textures import load_picture
+from scenecc._build.meshes.surface import Appearance, ImageFile, Wrap
+from scenecc._build.meshes.textures import load_image
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _MAP_OPTION = re.compile(
@@ -23,13 +23,13 @@ class MaterialLibrary:
     def __init__(self, source: Source, statements: list[str]) -> None:
         self._source = source
         self._materials: dict[str, tuple[Path, dict[str, str]]] = {}
-        self._pictures: dict[tuple[Path, str], Picture | None] = {}
+        self._images: dict[tuple[Path, str], ImageFile | None] = {}
         self._missing: list[str] = []
         for statement in dict.fromkeys(statements):
             self._load(statement)
 
-    def paint(self, name: str) -> tuple[Paint | None, np.ndarray, np.ndarray]:
-        """Returns a material, and the scale and offset of its texture coordinates."""
+    def appearance(self, name: str) -> tuple[Appearance | None, np.ndarray, np.ndarray]:
+        """Returns a material, and the scale (2,) and offset (2,) of its texture coordinates."""
         if not name and len(self._materials) == 1:  # Scanners name one material and never select it.
             [(only, (_, values))] = self._materials.items()
             name = only if "map_kd" in values else name
@@ -40,26 +40,32 @@ class MaterialLibrary:
         options, file = _split_options(values.get("map_kd", ""))
         mask_options, mask_file = _split_options(values.get("map_d", ""))
         options = options if file else mask_options
-        picture, opacity = self._picture(folder, file), self._picture(folder, mask_file)
+        image = self._image(folder, file)
+        opacity = self._image(folder, mask_file)
 
-        diffuse = self._color(name, values.get("kd"), (1, 1, 1) if picture else _DEFAULT_COLOR)
-        if picture and np.ptp(diffuse) < 0.01:  # Modellers leave their default grey, or black, beside a map.
+        diffuse = self._color(name, values.get("kd"), (1, 1, 1) if image else _DEFAULT_COLOR)
+        if image and np.ptp(diffuse) < 0.01:  # Modelers leave their default gray, or black, beside a map.
             diffuse = np.ones(3)
         elif file and not diffuse.any():
             diffuse = np.array(_DEFAULT_COLOR)
-        glow = self._color(name, None if "map_ke" in values else values.get("ke"), (0, 0, 0))
-        rgb, emission = fold_emission(diffuse, glow)
-        alpha = _numbers(values["d"], [1])[0] if "d" in values else 1 - _numbers(values.get("tr", ""), [0])[0]
+        emissive = self._color(name, None if "map_ke" in values else values.get("ke"), (0, 0, 0))
+        rgb, emission = fold_emission(diffuse, emissive)
+        if "d" in values:
+            alpha = _numbers(values["d"], [1])[0]
+        else:
+            alpha = 1 - _numbers(values.get("tr", ""), [0])[0]
+        if opacity and not alpha:
+            alpha = 1
         wrap: Wrap = "clamp" if options.get("clamp") == "on" else "repeat"
-        paint = Paint(
-            as_rgba(rgb, 1 if opacity and not alpha else alpha),
-            picture,
+        appearance = Appearance(
+            as_rgba(rgb, alpha),
+            image,
             opacity,
             alpha="blend" if opacity else "opaque",
             wrap=(wrap, wrap),
             emission=emission,
         )
-        return paint, _numbers(options.get("s", ""), [1, 1]), _numbers(options.get("o", ""), [0, 0])
+        return appearance, _numbers(options.get("s", ""), [1, 1]), _numbers(options.get("o", ""), [0, 0])
 
     def _load(self, statement: str) -> None:
         """The statement is one name that may hold spaces, or several names."""
@@ -89,27 +95,27 @@ class MaterialLibrary:
         if self._missing:
             self._source.warn(
                 "missing-material",
-                f"names the material library `{self._missing[0]}`, which is missing, so it has no colours",
+                f"names the material library `{self._missing[0]}`, which is missing, so it has no colors",
                 f"put that file in `{self._source.path.parent}`",
             )
         elif name not in ("", "None", "(null)", "default"):
             self._source.warn(
                 "missing-material",
-                f"uses the material `{name}`, which no library defines, so that part has no colour",
+                f"uses the material `{name}`, which no library defines, so that part has no color",
                 "export the file again with its MTL file",
             )
 
-    def _picture(self, folder: Path, file: str) -> Picture | None:
-        if file and (folder, file) not in self._pictures:
-            self._pictures[folder, file] = load_picture(self._source, file, folder)
-        return self._pictures.get((folder, file))
+    def _image(self, folder: Path, file: str) -> ImageFile | None:
+        if file and (folder, file) not in self._images:
+            self._images[folder, file] = load_image(self._source, file, folder)
+        return self._images.get((folder, file))
 
     def _color(self, name: str, text: str | None, default: tuple[float, float, float]) -> np.ndarray:
         if text is None:
             return np.array(default, float)
         if not re.match(_NUMBER, text):
-            message = f"gives the material `{name}` the colour `{text}`, which is not RGB, so a default is shown"
-            self._source.warn("missing-material", message, "write the colour as three numbers")
+            message = f"gives the material `{name}` the color `{text}`, which is not RGB, so a default is shown"
+            self._source.warn("missing-material", message, "write the color as three numbers")
             return np.array(default, float)
         return _numbers(text, [_numbers(text, [0])[0]] * 3)
 

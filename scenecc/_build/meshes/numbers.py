@@ -29,7 +29,7 @@ def find_words(text: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def pad_rows(values: np.ndarray, counts: np.ndarray, width: int) -> np.ndarray:
-    """Arranges runs of `counts` values as rows of `width`, cut short or filled with zeros."""
+    """Arranges runs of `counts` (R,) values as (R, width), cut short or filled with zeros."""
     rows = np.zeros((len(counts), width), values.dtype)
     starts = np.cumsum(counts) - counts
     for column in range(width):

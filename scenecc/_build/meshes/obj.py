@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from scenecc._build.meshes.colors import guess_bytes
-from scenecc._build.meshes.corners import Indexed, prefer_vertex_colors, split_by, surface_from_corners
+from scenecc._build.meshes.indexed import Indexed, prefer_vertex_colors, split_by, surface_from_indexed
 from scenecc._build.meshes.mtl import MaterialLibrary
 from scenecc._build.meshes.numbers import find_words, pad_rows, parse_numbers
 from scenecc._build.meshes.polygons import face_owners, polygon_faces
@@ -16,6 +16,7 @@ from scenecc._build.meshes.source import Source, as_text, as_utf8, read_file
 from scenecc._build.meshes.surface import Model, check_indices
 
 _LISTS = {b"v": "vertex", b"vt": "texture coordinate", b"vn": "normal"}
+_HAS_NORMALS, _HAS_UVS = 1, 2  # bits
 
 
 @dataclass
@@ -37,14 +38,15 @@ def read_obj(source: Source) -> Model:
     data = as_utf8(read_file(source.path))
     source.check_triangles(data.count(b"\nf "))
     abrupt = _ends_abruptly(source, data)
-    statements = _sort_lines(data)
+    statements = _group_lines(data)
     del data
     if not statements.text[b"f"] and not statements.others and (abrupt or statements.text[b"vt"]):
         raise source.truncated("it ends before its first face")
     _check_kinds(source, statements)
     positions, colors = _vertices(source, statements)
-    uvs, normals = _rows(source, statements.text[b"vt"], 2)[0], _rows(source, statements.text[b"vn"], 3)[0]
-    indices, counts, materials = _corners(source, statements)
+    uvs, _ = _rows(source, statements.text[b"vt"], 2)
+    normals, _ = _rows(source, statements.text[b"vn"], 3)
+    indices, counts, materials = _face_indices(source, statements)
     check_indices(source, indices[:, 0], len(positions))
     faces = polygon_faces(counts, positions, indices[:, 0])
     if abrupt and not np.bincount(indices[:, 0], minlength=len(positions)).all():
@@ -52,20 +54,24 @@ def read_obj(source: Source) -> Model:
         source.warn("truncated-file", message, "copy the file again; if it is whole, add a line end to it")
 
     # Exporters write indices for lists that they then leave out.
-    has_uvs, has_normals = ((indices[faces, k] >= 0).all(axis=1) & (len(a) > 0) for k, a in ((1, uvs), (2, normals)))
+    has_uvs = (indices[faces, 1] >= 0).all(axis=1) & (len(uvs) > 0)
+    has_normals = (indices[faces, 2] >= 0).all(axis=1) & (len(normals) > 0)
     check_indices(source, indices[faces[has_uvs], 1], len(uvs), _LISTS[b"vt"])
     check_indices(source, indices[faces[has_normals], 2], len(normals), _LISTS[b"vn"])
 
-    library, names = MaterialLibrary(source, statements.libraries), list(statements.materials)
+    library = MaterialLibrary(source, statements.libraries)
+    names = list(statements.materials)
+    # Faces make one surface if they agree in material and in the attributes that they have.
+    keys = materials[face_owners(counts)] << 2 | has_uvs * _HAS_UVS | has_normals * _HAS_NORMALS
     surfaces = []
-    for key, group in split_by(materials[face_owners(counts)] * 4 + has_uvs * 2 + has_normals, faces):
-        paint, uv_scale, uv_offset = library.paint(names[key // 4])
-        surface = surface_from_corners(
+    for key, group in split_by(keys, faces):
+        appearance, uv_scale, uv_offset = library.appearance(names[key >> 2])
+        surface = surface_from_indexed(
             group,
-            paint,
+            appearance,
             Indexed(positions, indices[:, 0]),
-            uvs=Indexed(uvs, indices[:, 1]) if key & 2 else None,
-            normals=Indexed(normals, indices[:, 2]) if key & 1 else None,
+            uvs=Indexed(uvs, indices[:, 1]) if key & _HAS_UVS else None,
+            normals=Indexed(normals, indices[:, 2]) if key & _HAS_NORMALS else None,
             colors=None if colors is None else Indexed(colors, indices[:, 0]),
         )
         if surface.uvs is not None:  # They now start at the top, while the map's options count from the bottom.
@@ -75,18 +81,19 @@ def read_obj(source: Source) -> Model:
     return Model(surfaces)
 
 
-def _sort_lines(data: bytes) -> _Statements:
+def _group_lines(data: bytes) -> _Statements:
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\t", b" ")
     data = re.sub(rb"\\(?<=[ \d]\\) *\n(?= *[-+.\d])", b" ", data)
     if not data.endswith(b"\n"):
         data += b"\n"
     found = _Statements()
     seen = dict.fromkeys(found.text, 0)
-    material, previous = 0, b""
+    material = 0
+    previous = b""
     for line in io.BytesIO(data):
         keyword, _, rest = line.lstrip().partition(b" ")
         if keyword in seen:
-            if keyword == b"f" != previous:
+            if keyword == b"f" and previous != b"f":
                 found.runs.extend((seen[b"f"], seen[b"v"], seen[b"vt"], seen[b"vn"], material))
             found.text[keyword] += rest
             seen[keyword] += 1
@@ -127,13 +134,14 @@ def _without_comments(text: bytearray) -> bytes:
 
 
 def _rows(source: Source, lines: bytearray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the lines' numbers as rows, and how many each line has."""
+    """Returns the lines' numbers as (lines, width), and how many each line has."""
     text = _without_comments(lines)
     counts = find_words(text)[1]
     return pad_rows(parse_numbers(source, text), counts, width), counts
 
 
 def _vertices(source: Source, statements: _Statements) -> tuple[np.ndarray, np.ndarray | None]:
+    """Returns positions (V, 3), and uint8 colors (V, 3) if any vertex has one."""
     rows, counts = _rows(source, statements.text[b"v"], 6)
     if counts.min() < 3:
         raise source.invalid(f"vertex {counts.argmin() + 1:,} has fewer than three coordinates")
@@ -142,8 +150,8 @@ def _vertices(source: Source, statements: _Statements) -> tuple[np.ndarray, np.n
     return rows[:, :3], np.where(counts[:, None] >= 6, guess_bytes(rows[:, 3:]), np.uint8(255))
 
 
-def _corners(source: Source, statements: _Statements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Returns each corner's three indices (from 0; -1 for none), and each polygon's size and material."""
+def _face_indices(source: Source, statements: _Statements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Returns `v/vt/vn` of each face vertex (C, 3), from 0 and -1 for none, and each polygon's size and material."""
     text = _without_comments(statements.text[b"f"]).replace(b"//", b"/0/").replace(b"/ ", b" ").replace(b"/\n", b"\n")
     starts, counts = find_words(text)
     source.check_triangles(int(np.maximum(counts - 2, 0).sum()))
@@ -152,7 +160,7 @@ def _corners(source: Source, statements: _Statements) -> tuple[np.ndarray, np.nd
     del slashes, starts
     values = parse_numbers(source, text.replace(b"/", b" "), int)
     if len(values) != widths.sum():
-        raise source.invalid("a face has a malformed corner")
+        raise source.invalid("a face has a malformed index")
     indices = pad_rows(values, widths, 3)
 
     runs = np.array(statements.runs).reshape(-1, 5)

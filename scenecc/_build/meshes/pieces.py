@@ -9,8 +9,8 @@ from scenecc._build.meshes.colors import as_rgba
 from scenecc._build.meshes.mesh import Mesh, Piece
 from scenecc._build.meshes.msh import encode_msh, pad_vertices
 from scenecc._build.meshes.source import EXPORT_AGAIN, Source
-from scenecc._build.meshes.surface import Paint, Surface, join, place
-from scenecc._build.meshes.textures import Painter
+from scenecc._build.meshes.surface import Appearance, Surface, join, place
+from scenecc._build.meshes.textures import MaterialBuilder
 from scenecc._faults import FaultError
 
 _SMALLEST_AREA = 1e-14  # MuJoCo refuses a mesh whose area is below a tenth of this.
@@ -19,21 +19,23 @@ _COARSEST_ROUNDING = 1e-4  # of the mesh's size
 
 
 def assemble(source: Source, surfaces: list[Surface], matrix: np.ndarray) -> Mesh:
-    """Makes the mesh from surfaces that the 4 x 4 `matrix` takes to metres, z up."""
+    """Makes the mesh from surfaces that the 4 x 4 `matrix` takes to meters, z up."""
     groups: dict[tuple[object, ...], list[Surface]] = {}
     for surface in _visible(source, [surface for surface in surfaces if len(surface.faces)]):
-        if surface.paint is None or not surface.paint.textured:
+        if surface.appearance is None or not surface.appearance.textured:
             surface = replace(surface, uvs=None)
-        key = (surface.paint, surface.normals is None, surface.uvs is None, surface.colors is None)
+        key = (surface.appearance, surface.normals is None, surface.uvs is None, surface.colors is None)
         groups.setdefault(key, []).append(surface)
 
-    make_renderer = Painter(source)
-    pieces, corners, triangles = [], [], 0
+    materials = MaterialBuilder(source)
+    pieces = []
+    extremes = []
+    triangles = 0
     for group in groups.values():
         surface = _clean(source, place(join(group), matrix[None]))
         if len(surface.faces):
-            pieces.append(_piece(surface, make_renderer))
-            corners += [surface.positions.min(axis=0), surface.positions.max(axis=0)]
+            pieces.append(_piece(surface, materials))
+            extremes += [surface.positions.min(axis=0), surface.positions.max(axis=0)]
             triangles += len(surface.faces)
     if not pieces:
         raise FaultError(
@@ -41,22 +43,27 @@ def assemble(source: Source, surfaces: list[Surface], matrix: np.ndarray) -> Mes
             f"{source.name} has no triangles with any area",
             "check `units` and `scale`, and that the export included the objects",
         )
-    bounds = np.array([np.min(corners, axis=0), np.max(corners, axis=0)], float)
+    bounds = np.array([np.min(extremes, axis=0), np.max(extremes, axis=0)], float)
     _check_precision(source, bounds)
     return Mesh(tuple(pieces), bounds, triangles, tuple(source.warnings))
 
 
 def _visible(source: Source, surfaces: list[Surface]) -> list[Surface]:
     """Leaves out what is fully transparent, unless everything is: some exporters write opacity upside down."""
-    shown = [surface for surface in surfaces if surface.paint is None or surface.paint.rgba[3] > 0]
+    shown = [surface for surface in surfaces if surface.appearance is None or surface.appearance.rgba[3] > 0]
     if len(shown) == len(surfaces):
         return surfaces
     outcome = "parts that are fully transparent, which are left out"
     if not shown:
         outcome = "only fully transparent materials, so it is shown opaque"
-        shown = [replace(s, paint=replace(s.paint, rgba=as_rgba(s.paint.rgba[:3], 1))) for s in surfaces if s.paint]
+        shown = [_opaque(surface) for surface in surfaces]
     source.warn("transparent-mesh", f"has {outcome}", "give materials that should be seen an opacity above zero")
     return shown
+
+
+def _opaque(surface: Surface) -> Surface:
+    appearance = surface.appearance or Appearance()
+    return replace(surface, appearance=replace(appearance, rgba=as_rgba(appearance.rgba[:3], 1)))
 
 
 def _clean(source: Source, surface: Surface) -> Surface:
@@ -76,7 +83,8 @@ def _clean(source: Source, surface: Surface) -> Surface:
         )
     surface = replace(surface, positions=surface.positions.astype(np.float32))
     areas = np.linalg.norm(_area_vectors(surface), axis=1)
-    surface = surface.with_faces(surface.faces[(areas > _SMALLEST_AREA) & (not _is_needle(surface, areas))])
+    kept = (areas > _SMALLEST_AREA) & (not _is_needle(surface, areas))
+    surface = surface.with_faces(surface.faces[kept])
     uvs = None if surface.uvs is None else np.nan_to_num(surface.uvs.astype(np.float32), posinf=0, neginf=0)
     return replace(surface, normals=_unit_normals(surface), uvs=uvs)
 
@@ -91,12 +99,13 @@ def _is_needle(surface: Surface, areas: np.ndarray) -> bool:
 
 
 def _area_vectors(surface: Surface) -> np.ndarray:
-    first, second, third = (surface.positions[corner].astype(float) for corner in surface.faces.T)
+    """Returns (F, 3): each face's normal times its area."""
+    first, second, third = (surface.positions[column].astype(float) for column in surface.faces.T)
     return np.cross(second - first, third - first) / 2
 
 
 def _unit_normals(surface: Surface) -> np.ndarray | None:
-    """Normalises the file's normals, and takes the faces' own where it has none to speak of."""
+    """Normalizes the file's normals, and takes the faces' own where it has none to speak of."""
     if surface.normals is None:
         return None
     normals = surface.normals / np.linalg.norm(surface.normals, axis=1, keepdims=True)
@@ -111,13 +120,13 @@ def _unit_normals(surface: Surface) -> np.ndarray | None:
     return normals
 
 
-def _piece(surface: Surface, make_renderer: Painter) -> Piece:
+def _piece(surface: Surface, materials: MaterialBuilder) -> Piece:
     colors = None if surface.colors is None else np.ascontiguousarray(pad_vertices(surface.colors))
     material, uvs = None, None
-    if surface.paint is not None or colors is not None:
-        material, uvs = make_renderer.material(surface.paint or Paint(), surface.uvs)
+    if surface.appearance is not None or colors is not None:
+        material, uvs = materials.material(surface.appearance or Appearance(), surface.uvs)
     if material is not None and colors is not None and (colors == colors[0]).all():
-        # One colour throughout is a material, which every viewer can show.
+        # One color throughout is a material, which every viewer can show.
         material = replace(material, rgba=as_rgba(colors[0] / 255 * material.rgba[:3], material.rgba[3]))
         colors = None
     return Piece(encode_msh(surface.positions, surface.faces, surface.normals, uvs), material, colors)

@@ -1,15 +1,15 @@
-"""PLY, with colours on vertices or faces, and MeshLab's textures."""
+"""PLY, with colors on vertices or faces, and MeshLab's textures."""
 
 import numpy as np
 
 from scenecc._build.meshes.colors import as_bytes, guess_bytes
-from scenecc._build.meshes.corners import Indexed, split_by, surface_from_corners
+from scenecc._build.meshes.indexed import Indexed, split_by, surface_from_indexed
 from scenecc._build.meshes.numbers import pad_rows
 from scenecc._build.meshes.ply_records import Element, read_header, read_records
 from scenecc._build.meshes.polygons import face_owners, polygon_faces, strip_faces
 from scenecc._build.meshes.source import Source, as_utf8, read_file
-from scenecc._build.meshes.surface import Model, Paint, check_indices
-from scenecc._build.meshes.textures import load_picture
+from scenecc._build.meshes.surface import Appearance, Model, check_indices
+from scenecc._build.meshes.textures import load_image
 
 _LONGEST_HEADER = 2**20
 _COLORS = ("red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
@@ -29,40 +29,40 @@ def read_ply(source: Source) -> Model:
     if positions is None:
         raise source.invalid("its vertices lack `x`, `y` or `z`")
 
-    corners, counts = _polygons(source, face) if face.count else _strips(source, strips)
+    indices, counts = _polygons(source, face) if face.count else _strips(source, strips)
     source.check_triangles(int(np.maximum(counts - 2, 0).sum()))
-    check_indices(source, corners, len(positions))
-    faces = polygon_faces(counts, positions, corners) if face.count else strip_faces(counts)
+    check_indices(source, indices, len(positions))
+    faces = polygon_faces(counts, positions, indices) if face.count else strip_faces(counts)
 
-    normals = _by_vertex(_columns(vertex, "nx ny nz", "normal_x normal_y normal_z"), corners)
-    uvs = _corner_uvs(face, counts) or _by_vertex(_columns(vertex, *_UVS), corners)
+    normals = _by_vertex(_columns(vertex, "nx ny nz", "normal_x normal_y normal_z"), indices)
+    uvs = _face_uvs(face, counts) or _by_vertex(_columns(vertex, *_UVS), indices)
     colors = _face_colors(header.elements, counts) if face.count else None
-    # Tools that write both leave the unused kind in one colour.
+    # Tools that write both leave the unused kind in one color.
     vertex_colors = _colors(vertex)
     if vertex_colors is not None and (colors is None or np.ptp(vertex_colors, axis=0).any()):
-        colors = Indexed(vertex_colors, corners)
+        colors = Indexed(vertex_colors, indices)
 
-    pictures = [load_picture(source, name, source.path.parent) for name in header.textures]
-    paints = {index: Paint(picture=picture) for index, picture in enumerate(pictures) if picture}
-    numbers = face.values.get("texnumber", np.zeros(len(counts))).astype(int)[face_owners(counts)]
-    points = Indexed(positions, corners)
-    return Model(
-        [
-            surface_from_corners(group, paints.get(number), points, normals=normals, uvs=uvs, colors=colors)
-            for number, group in split_by(numbers, faces)
-        ]
-    )
+    images = [load_image(source, name, source.path.parent) for name in header.textures]
+    appearances = {index: Appearance(image=image) for index, image in enumerate(images) if image}
+    texture_numbers = face.values.get("texnumber", np.zeros(len(counts))).astype(int)[face_owners(counts)]
+    points = Indexed(positions, indices)
+    surfaces = [
+        surface_from_indexed(group, appearances.get(number), points, normals=normals, uvs=uvs, colors=colors)
+        for number, group in split_by(texture_numbers, faces)
+    ]
+    return Model(surfaces)
 
 
 def _columns(element: Element, *spellings: str) -> np.ndarray | None:
+    """Returns (records, names), for the first spelling whose names are all scalar properties."""
     for names in map(str.split, spellings):
         if all(name in element.values and name not in element.lengths for name in names):
             return np.column_stack([element.values[name] for name in names]).astype(float)
     return None
 
 
-def _by_vertex(values: np.ndarray | None, corners: np.ndarray) -> Indexed | None:
-    return None if values is None else Indexed(values, corners)
+def _by_vertex(values: np.ndarray | None, indices: np.ndarray) -> Indexed | None:
+    return None if values is None else Indexed(values, indices)
 
 
 def _polygons(source: Source, element: Element) -> tuple[np.ndarray, np.ndarray]:
@@ -74,12 +74,12 @@ def _polygons(source: Source, element: Element) -> tuple[np.ndarray, np.ndarray]
 
 def _strips(source: Source, element: Element) -> tuple[np.ndarray, np.ndarray]:
     """A strip ends with its list, or at -1."""
-    corners, lengths = _polygons(source, element)
-    strip = np.cumsum(corners == -1) + np.repeat(np.arange(len(lengths)), lengths)
-    return corners[corners != -1], np.bincount(strip[corners != -1])
+    indices, lengths = _polygons(source, element)
+    strip = np.cumsum(indices == -1) + np.repeat(np.arange(len(lengths)), lengths)
+    return indices[indices != -1], np.bincount(strip[indices != -1])
 
 
-def _corner_uvs(face: Element, counts: np.ndarray) -> Indexed | None:
+def _face_uvs(face: Element, counts: np.ndarray) -> Indexed | None:
     if "texcoord" not in face.lengths or not face.lengths["texcoord"].any():
         return None
     values, lengths = face.values["texcoord"], face.lengths["texcoord"]
@@ -102,7 +102,8 @@ def _colors(element: Element) -> np.ndarray | None:
 
 def _face_colors(elements: dict[str, Element], counts: np.ndarray) -> Indexed | None:
     face = elements["face"]
-    colors, palette = _colors(face), _colors(elements.get("material", Element(0)))
+    colors = _colors(face)
+    palette = _colors(elements.get("material", Element(0)))
     if colors is None and palette is not None and "material_index" in face.values:
         colors = palette[face.values["material_index"].astype(int)]
     if colors is None:

@@ -51,7 +51,8 @@ def read_header(source: Source, data: bytes) -> Header:
     end = re.search(rb"(?<=[\r\n])end_header[ \t]*(%b|\n)" % line_end, data)
     if end is None:
         raise source.truncated("it ends inside its header")
-    header, element = Header(end.end()), Element(0)
+    header = Header(end.end())
+    element = Element(0)
     for line in map(as_text, data[: end.start()].splitlines()):
         match line.split():
             case ["format", name, *_] if name in _BYTE_ORDERS:
@@ -73,10 +74,12 @@ def read_header(source: Source, data: bytes) -> Header:
 
 def read_records(source: Source, data: bytes, header: Header) -> None:
     """Fills the header's elements."""
-    body, is_text = memoryview(data)[header.size :], header.format == "ascii"
+    body = memoryview(data)[header.size :]
+    is_text = header.format == "ascii"
     if is_text:  # Once parsed, text is a binary file in which everything is a double.
         body = memoryview(parse_numbers(source, bytes(body).rstrip(b"\0-+eE")).view(np.uint8).data)
-    order, start = _BYTE_ORDERS[header.format], 0
+    order = _BYTE_ORDERS[header.format]
+    start = 0
     for name, element in header.elements.items():
         if not element.count or not element.properties:
             continue
@@ -108,7 +111,8 @@ def _read_element(element: Element, properties: list[Property], order: str, body
     if end <= len(body):  # Usually every record is like the first.
         records = np.frombuffer(body, layout, element.count, start)
         if all((records[f"{name} length"] == found).all() for name, found in lengths.items()):
-            element.values, element.lengths = {p.name: records[p.name].ravel() for p in properties}, lengths
+            element.values = {p.name: records[p.name].ravel() for p in properties}
+            element.lengths = lengths
             return end
     walked, end = _walk(properties, order, body, start, element.count)
     element.lengths = {name: np.array(found) for name, found in walked.items()}
@@ -147,5 +151,6 @@ def _gather(element: Element, properties: list[Property], order: str, body: memo
         sizes[:, column, 0] = struct.calcsize(order + p.length_type) if p.length_type else 0
         sizes[:, column, 1] = struct.calcsize(order + p.type) * element.lengths.get(p.name, 1)
     labels = np.arange(2 * len(properties), dtype=np.min_scalar_type(2 * len(properties)))
-    owners, raw = np.repeat(np.tile(labels, element.count), sizes.ravel()), np.frombuffer(body, np.uint8)
+    owners = np.repeat(np.tile(labels, element.count), sizes.ravel())
+    raw = np.frombuffer(body, np.uint8)
     return {p.name: raw[owners == 2 * column + 1].view(order + p.type) for column, p in enumerate(properties)}

@@ -1,6 +1,7 @@
 """Triangulates polygons, strips and fans.
 
-Each takes the number of corners in every run, and returns faces that index the runs' corners laid end to end.
+Each takes `counts` (R,), the number of vertices in every run, and returns faces (F, 3) that index the runs' vertices
+laid end to end.
 """
 
 import numpy as np
@@ -18,40 +19,45 @@ def strip_faces(counts: np.ndarray) -> np.ndarray:
 
 
 def face_owners(counts: np.ndarray) -> np.ndarray:
-    """Returns the run that each face comes from."""
+    """Returns the run that each face comes from, as (F,)."""
     return np.repeat(np.arange(len(counts)), np.maximum(counts - 2, 0))
 
 
-def polygon_faces(counts: np.ndarray, positions: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """Like `fan_faces`, but a concave polygon is cut so that no triangle covers its notches."""
+def polygon_faces(counts: np.ndarray, positions: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Like `fan_faces`, but a concave polygon is cut so that no triangle covers its notches.
+
+    `indices` (sum of counts,) picks each face vertex out of `positions` (V, 3).
+    """
     faces = fan_faces(counts)
     if counts.max(initial=0) <= 3:
         return faces
     owners = face_owners(counts)
-    first, second, third = (positions[corners[column]] for column in faces.T)
+    first, second, third = (positions[indices[column]] for column in faces.T)
     areas = np.cross(second - first, third - first)
     normals = np.column_stack([np.bincount(owners, column, len(counts)) for column in areas.T])
     folded = (areas * normals[owners]).sum(axis=1) < -1e-9 * (normals**2).sum(axis=1)[owners]
     for polygon in np.unique(owners[folded]):
-        row, count = np.searchsorted(owners, polygon), counts[polygon]
+        row = np.searchsorted(owners, polygon)
+        count = counts[polygon]
         start = faces[row, 0]
-        outline = positions[corners[start : start + count]]
+        outline = positions[indices[start : start + count]]
         faces[row : row + count - 2] = start + _clip_ears(outline, normals[polygon])
     return faces
 
 
 def _steps(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each face: the first corner of its run, and its place in the run."""
+    """For each face: the first vertex of its run, and its place in the run."""
     faces = np.maximum(counts - 2, 0)
     steps = np.arange(faces.sum()) - np.repeat(np.cumsum(faces) - faces, faces)
     return np.repeat(np.cumsum(counts) - counts, faces), steps
 
 
 def _clip_ears(outline: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """Cuts off convex corners that cover no other corner until one triangle is left."""
+    """Cuts off convex vertices that cover no other vertex until one triangle is left."""
     axis = int(np.abs(normal).argmax())
     points = outline[:, (axis + 1) % 3] + 1j * outline[:, (axis + 2) % 3] * np.sign(normal[axis])
-    ring, faces = list(range(len(points))), []
+    ring = list(range(len(points)))
+    faces = []
     at = failures = 0
     while len(ring) > 3:
         at %= len(ring)
@@ -60,9 +66,11 @@ def _clip_ears(outline: np.ndarray, normal: np.ndarray) -> np.ndarray:
         if failures >= len(ring) or _is_ear(points[ear], points[ring]):
             faces.append(ear)
             del ring[at]
-            failures = 0 if failures < len(ring) else failures
+            if failures < len(ring):
+                failures = 0
         else:
-            at, failures = at + 1, failures + 1
+            at += 1
+            failures += 1
     return np.array([*faces, ring])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scenecc._build.meshes.mesh import Mesh
 from scenecc._build.meshes.pieces import assemble
 from scenecc._build.meshes.source import Source
-from scenecc._build.meshes.surface import Model, Paint
+from scenecc._build.meshes.surface import Appearance, Model, Surface
 from scenecc._faults import FaultError
 
 _READERS = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply", ".stl": "stl", ".dae": "collada"}
@@ -27,12 +27,16 @@ _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, Type
 
 
 def read_mesh(
-    path: Path, *, up_axis: Literal["y", "z"] | None, scale: tuple[float, float, float], paint: Paint | None = None
+    path: Path,
+    *,
+    up_axis: Literal["y", "z"] | None,
+    scale: tuple[float, float, float],
+    appearance: Appearance | None = None,
 ) -> Mesh:
     """Reads a file, stands it z up, then scales it about its own origin.
 
     Without `up_axis`, glTF is y up, COLLADA is as it declares, and the rest are z up.
-    `paint` covers the parts to which the file gives no colour.
+    `appearance` covers the parts to which the file gives no color.
     """
     source = Source(path)
     kind = _READERS.get(path.suffix.lower())
@@ -47,10 +51,7 @@ def read_mesh(
             model = reader(source)
             matrix = np.eye(4)
             matrix[:3, :3] = np.diag(scale) @ _Z_UP_FROM[up_axis or model.up_axis] * model.unit
-            surfaces = [
-                replace(surface, paint=paint) if surface.paint is None and surface.colors is None else surface
-                for surface in model.surfaces
-            ]
+            surfaces = [_with_default(surface, appearance) for surface in model.surfaces]
             return assemble(source, surfaces, matrix)
     except MemoryError:
         raise FaultError(
@@ -61,3 +62,8 @@ def read_mesh(
     except _MALFORMED as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else f"it holds a malformed value ({error})"
         raise source.invalid(reason) from error
+
+
+def _with_default(surface: Surface, appearance: Appearance | None) -> Surface:
+    has_color = surface.appearance is not None or surface.colors is not None
+    return surface if has_color else replace(surface, appearance=appearance)

@@ -1,4 +1,4 @@
-"""The form that every format's reader produces: indexed triangles with one paint."""
+"""The form that every format's reader produces: indexed triangles with one appearance."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -13,7 +13,7 @@ WHITE: Rgba = (1.0, 1.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
-class Picture:
+class ImageFile:
     """An image file, not yet decoded."""
 
     data: bytes = field(repr=False)
@@ -21,16 +21,16 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Paint:
-    """A material as the file states it, in display colours.
+class Appearance:
+    """A material as the file states it, in display colors.
 
-    `alpha` says what the picture's alpha means: nothing, a cut-out at `cutoff`, or translucency.
-    `opacity` is a second picture that replaces the first one's alpha.
+    `alpha` says what the image's alpha means: nothing, a cut-out at `cutoff`, or translucency.
+    `opacity` is a second image that replaces the first one's alpha.
     """
 
     rgba: Rgba = WHITE
-    picture: Picture | None = None
-    opacity: Picture | None = None
+    image: ImageFile | None = None
+    opacity: ImageFile | None = None
     alpha: Literal["opaque", "mask", "blend"] = "opaque"
     cutoff: float = 0.5
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
@@ -39,24 +39,27 @@ class Paint:
 
     @property
     def textured(self) -> bool:
-        return self.picture is not None or self.opacity is not None
+        return self.image is not None or self.opacity is not None
 
 
 @dataclass(frozen=True)
 class Surface:
-    """`uvs` start at the picture's top left corner, as MuJoCo's do. `colors` are uint8 display values."""
+    """`positions` (V, 3) and `faces` (F, 3), with optional `normals` (V, 3), `uvs` (V, 2) and `colors` (V, 3).
+
+    `uvs` start at the image's top left, as MuJoCo's do. `colors` are uint8 display values.
+    """
 
     positions: np.ndarray
     faces: np.ndarray
     normals: np.ndarray | None = None
     uvs: np.ndarray | None = None
     colors: np.ndarray | None = None
-    paint: Paint | None = None
+    appearance: Appearance | None = None
 
     def take(self, vertices: np.ndarray, faces: np.ndarray) -> "Surface":
-        """Returns the surface made of the given vertices, which `faces` index."""
+        """Returns the surface made of the vertices numbered in `vertices` (V,), which `faces` (F, 3) index."""
         normals, uvs, colors = (None if a is None else a[vertices] for a in (self.normals, self.uvs, self.colors))
-        return Surface(self.positions[vertices], faces, normals, uvs, colors, self.paint)
+        return Surface(self.positions[vertices], faces, normals, uvs, colors, self.appearance)
 
     def with_faces(self, faces: np.ndarray) -> "Surface":
         """Returns the surface with these faces, and only the vertices that they use."""
@@ -72,7 +75,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Model:
-    """A file's surfaces, the axis that points up, and the length of their unit in metres."""
+    """A file's surfaces, the axis that points up, and the length of their unit in meters."""
 
     surfaces: list[Surface]
     up_axis: Literal["x", "y", "z"] = "z"
@@ -85,8 +88,9 @@ def check_indices(source: Source, indices: np.ndarray, count: int, what: str = "
 
 
 def place(surface: Surface, matrices: np.ndarray) -> Surface:
-    """Returns one copy of `surface` for each 4 x 4 matrix, joined. Mirrored copies keep their outside."""
-    linear, copies = matrices[:, :3, :3], len(matrices)
+    """Returns one copy of `surface` for each of `matrices` (N, 4, 4), joined. Mirrored copies keep their outside."""
+    linear = matrices[:, :3, :3]
+    copies = len(matrices)
     positions = surface.positions @ linear.transpose(0, 2, 1) + matrices[:, None, :3, 3]
     mirrored = np.linalg.det(linear) < 0
     faces = np.where(mirrored[:, None, None], surface.faces[:, ::-1], surface.faces).astype(np.int32)
@@ -95,17 +99,17 @@ def place(surface: Surface, matrices: np.ndarray) -> Surface:
     if normals is not None:
         normals = (normals @ normal_matrices(linear).transpose(0, 2, 1)).reshape(-1, 3)
     uvs, colors = (None if a is None else np.tile(a, (copies, 1)) for a in (surface.uvs, surface.colors))
-    return Surface(positions.reshape(-1, 3), faces.reshape(-1, 3), normals, uvs, colors, surface.paint)
+    return Surface(positions.reshape(-1, 3), faces.reshape(-1, 3), normals, uvs, colors, surface.appearance)
 
 
 def normal_matrices(linear: np.ndarray) -> np.ndarray:
-    """Inverse transposes up to a positive factor. Cofactors exist even where a scale is zero."""
+    """Inverse transposes of `linear` (N, 3, 3), up to a positive factor. Cofactors exist even where a scale is zero."""
     cofactors = np.cross(linear[:, [1, 2, 0]], linear[:, [2, 0, 1]])
     return np.where(np.linalg.det(linear)[:, None, None] < 0, -cofactors, cofactors)
 
 
 def join(surfaces: list[Surface]) -> Surface:
-    """Joins surfaces that have the same paint and the same attributes."""
+    """Joins surfaces that have the same appearance and the same attributes."""
     first = surfaces[0]
     if len(surfaces) == 1:
         return first
@@ -115,11 +119,11 @@ def join(surfaces: list[Surface]) -> Surface:
         for name in ("normals", "uvs", "colors")
     )
     faces = np.concatenate([surface.faces + start for surface, start in zip(surfaces, starts, strict=True)])
-    return Surface(np.concatenate([s.positions for s in surfaces]), faces, normals, uvs, colors, first.paint)
+    return Surface(np.concatenate([s.positions for s in surfaces]), faces, normals, uvs, colors, first.appearance)
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns where each distinct row first occurs, in the rows' order, and each row's index among those."""
+    """For `rows` (N, width), returns where each distinct one first occurs (D,), and each row's index in those (N,)."""
     order = np.lexsort(rows.T)
     ordered = rows[order]
     starts = np.ones(len(rows), bool)

@@ -1,4 +1,4 @@
-"""Turns a paint into a MuJoCo material, whose texture is a plain PNG that repeats."""
+"""Turns an appearance into a MuJoCo material, whose texture is a plain PNG that repeats."""
 
 import io
 import math
@@ -15,7 +15,7 @@ from scenecc._build.meshes.colors import as_rgba
 from scenecc._build.meshes.mesh import Material
 from scenecc._build.meshes.paths import find_companion
 from scenecc._build.meshes.source import Source, read_file
-from scenecc._build.meshes.surface import Paint, Picture, Wrap
+from scenecc._build.meshes.surface import Appearance, ImageFile, Wrap
 from scenecc._faults import FaultError
 
 if TYPE_CHECKING:
@@ -26,57 +26,58 @@ _UV_SLACK = 1e-3  # Exporters overshoot the unit square by rounding.
 _LARGEST_BAKED_SIDE = 4096
 
 
-def load_picture(source: Source, name: str, folder: Path) -> Picture | None:
+def load_image(source: Source, name: str, folder: Path) -> ImageFile | None:
     """Reads a texture that the file names. One that is missing is a warning."""
     path = find_companion(name, folder)
     if path is None:
         source.warn(
             "missing-texture",
-            f"names the texture `{name}`, which is missing, so a plain colour is shown",
+            f"names the texture `{name}`, which is missing, so a plain color is shown",
             f"put the image in `{folder}`, or correct its path",
         )
         return None
-    return Picture(read_file(path), name)
+    return ImageFile(read_file(path), name)
 
 
-class Painter:
+class MaterialBuilder:
     """Makes the materials of one file, encoding each texture once."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._textures: dict[tuple[object, ...], tuple[bytes | None, float | None, float]] = {}
 
-    def material(self, paint: Paint, uvs: np.ndarray | None) -> tuple[Material, np.ndarray | None]:
-        """Returns the material, and the texture coordinates that go with it."""
-        plain = Material(paint.rgba, unlit=paint.unlit, emission=paint.emission)
-        if not paint.textured:
+    def material(self, appearance: Appearance, uvs: np.ndarray | None) -> tuple[Material, np.ndarray | None]:
+        """Returns the material, and the texture coordinates (V, 2) that go with it."""
+        plain = Material(appearance.rgba, unlit=appearance.unlit, emission=appearance.emission)
+        if not appearance.textured:
             return plain, None
         if uvs is None:
             self._source.warn(
                 "missing-texture",
-                "has a textured part without texture coordinates, so a plain colour is shown",
+                "has a textured part without texture coordinates, so a plain color is shown",
                 "export the file again with its UVs",
             )
             return plain, None
-        spans = tuple(_span(wrap, uvs[:, axis]) for axis, wrap in enumerate(paint.wrap))
-        key = (paint.picture, paint.opacity, paint.alpha, paint.cutoff, paint.wrap, spans)
+        spans = tuple(_span(wrap, uvs[:, axis]) for axis, wrap in enumerate(appearance.wrap))
+        key = (appearance.image, appearance.opacity, appearance.alpha, appearance.cutoff, appearance.wrap, spans)
         if key not in self._textures:
-            self._textures[key] = self._texture(paint, spans)
+            self._textures[key] = self._texture(appearance, spans)
         png, cutoff, alpha = self._textures[key]
         if png is None:
             return plain, None
         starts, ends = np.array(spans).T
-        rgba = as_rgba(paint.rgba[:3], paint.rgba[3] * alpha)
+        rgba = as_rgba(appearance.rgba[:3], appearance.rgba[3] * alpha)
         return replace(plain, rgba=rgba, texture=png, alpha_cutoff=cutoff), (uvs - starts) / (ends - starts)
 
     def _texture(
-        self, paint: Paint, spans: tuple[tuple[float, float], ...]
+        self, appearance: Appearance, spans: tuple[tuple[float, float], ...]
     ) -> tuple[bytes | None, float | None, float]:
         """Returns the PNG, its cut-off, and the opacity of a texture that is translucent throughout."""
-        image = self._compose(paint)
+        image = self._compose(appearance)
         if image is None:
             return None, None, 1.0
-        cutoff, alpha = None, 1.0
+        cutoff = None
+        alpha = 1.0
         if image.mode == "RGBA":
             opacity = np.asarray(image.getchannel("A"))
             if opacity.max() == 0:
@@ -85,21 +86,21 @@ class Painter:
                     "has a texture that is transparent throughout, which is shown opaque",
                     "save the image without its alpha channel",
                 )
-            elif paint.alpha == "blend" and opacity.max() < 255 * paint.cutoff:
+            elif appearance.alpha == "blend" and opacity.max() < 255 * appearance.cutoff:
                 alpha = float(opacity.mean()) / 255
-            elif opacity.min() < 255 * paint.cutoff:
-                cutoff = paint.cutoff
+            elif opacity.min() < 255 * appearance.cutoff:
+                cutoff = appearance.cutoff
             if cutoff is None:
                 image = image.convert("RGB")
-        for axis, (wrap, span) in enumerate(zip(paint.wrap, spans, strict=True)):
+        for axis, (wrap, span) in enumerate(zip(appearance.wrap, spans, strict=True)):
             image = _bake(image, axis, wrap, span)
         return encode_png(image), cutoff, alpha
 
-    def _compose(self, paint: Paint) -> "Image.Image | None":
+    def _compose(self, appearance: Appearance) -> "Image.Image | None":
         from PIL import Image
 
-        image = self._decode(paint.picture, keep_alpha=paint.alpha != "opaque")
-        mask = self._decode(paint.opacity, keep_alpha=True)
+        image = self._decode(appearance.image, keep_alpha=appearance.alpha != "opaque")
+        mask = self._decode(appearance.opacity, keep_alpha=True)
         if mask is not None:
             has_alpha = mask.mode == "RGBA" and np.asarray(mask.getchannel("A")).min() < 255
             mask = mask.getchannel("A") if has_alpha else mask.convert("L")
@@ -107,33 +108,33 @@ class Painter:
             image.putalpha(mask.resize(image.size))
         return image
 
-    def _decode(self, picture: Picture | None, *, keep_alpha: bool) -> "Image.Image | None":
-        if picture is None:
+    def _decode(self, file: ImageFile | None, *, keep_alpha: bool) -> "Image.Image | None":
+        if file is None:
             return None
         try:
-            image = _open(picture)
+            image = _open(file)
             if max(image.size) > _limits.TEXTURE_SIDE:
                 raise FaultError(
                     "texture-too-large",
-                    f"the texture `{picture.name}` of {self._source.name} is {image.width:,} x {image.height:,} "
+                    f"the texture `{file.name}` of {self._source.name} is {image.width:,} x {image.height:,} "
                     f"pixels, and the limit is {_limits.TEXTURE_SIDE:,} a side",
                     "scale the image down",
                 )
-            if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
+            if image.mode.startswith("I"):  # Pillow would clip 16-bit gray, not scale it.
                 image = image.convert("I").point(lambda value: value / 257).convert("L")
             return image.convert("RGBA" if keep_alpha and image.has_transparency_data else "RGB")
         except (OSError, SyntaxError, ValueError, EOFError, NotImplementedError, struct.error) as error:
             if "truncated" in str(error).lower():
-                raise self._source.truncated(f"its texture `{picture.name}` ends early") from None
+                raise self._source.truncated(f"its texture `{file.name}` ends early") from None
             self._source.warn(
                 "unreadable-texture",
-                f"has the texture `{picture.name}`, which cannot be decoded, so a plain colour is shown",
+                f"has the texture `{file.name}`, which cannot be decoded, so a plain color is shown",
                 "save the image as PNG or JPEG",
             )
             return None
 
 
-def _open(picture: Picture) -> "Image.Image":
+def _open(file: ImageFile) -> "Image.Image":
     """Reads the header. The limit on a side replaces Pillow's own, which is below a 16,384-pixel atlas."""
     from PIL import Image
 
@@ -142,20 +143,20 @@ def _open(picture: Picture) -> "Image.Image":
     pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return Image.open(io.BytesIO(picture.data), formats=formats)
+            return Image.open(io.BytesIO(file.data), formats=formats)
     finally:
         Image.MAX_IMAGE_PIXELS = pillow_limit
 
 
 def encode_png(image: "Image.Image") -> bytes:
-    image.info.clear()  # Colour profiles would make MuJoCo convert the values.
+    image.info.clear()  # Color profiles would make MuJoCo convert the values.
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1 if image.width * image.height > 2**20 else 6)
     return buffer.getvalue()
 
 
 def _span(wrap: Wrap, coordinates: np.ndarray) -> tuple[float, float]:
-    """The range of a coordinate that the PNG has to show for repeating to give the right picture."""
+    """The range of a coordinate that the PNG has to show for repeating to give the right image."""
     low, high = float(coordinates.min()), float(coordinates.max())
     if wrap == "repeat" or (low >= -_UV_SLACK and high <= 1 + _UV_SLACK):
         return 0.0, 1.0
@@ -173,5 +174,7 @@ def _bake(image: "Image.Image", axis: int, wrap: Wrap, span: tuple[float, float]
     side = image.size[axis]
     count = round(min(side * (span[1] - span[0]), max(side, _LARGEST_BAKED_SIDE)))
     at = span[0] + (np.arange(count) + 0.5) / count * (span[1] - span[0])
-    at = 1 - np.abs(1 - at) if wrap == "mirror" else at
-    return Image.fromarray(np.asarray(image).take(np.clip(at * side, 0, side - 1).astype(int), axis=1 - axis))
+    if wrap == "mirror":
+        at = 1 - np.abs(1 - at)
+    pixels = np.clip(at * side, 0, side - 1).astype(int)
+    return Image.fromarray(np.asarray(image).take(pixels, axis=1 - axis))

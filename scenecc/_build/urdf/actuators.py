@@ -1,6 +1,7 @@
 """Position servos for a robot's joints."""
 
 import math
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -11,10 +12,18 @@ from scenecc._build.urdf.description import Description, Joint, listing
 _TIMESTEP = 0.002
 _FREQUENCY = 40.0  # rad/s: the slowest that a servo responds
 _GRAVITY = 9.81
-# How far a joint may give way, in radians and in metres.
-_SAG = {False: 0.01, True: 0.001}  # under the links that it carries
-_SAG_STANDING = {False: 0.1, True: 0.01}  # under the whole of a free robot
-_SAG_AT_EFFORT = {False: 1.0, True: 0.1}  # at its effort limit, so that light fingers still grip
+
+
+class _Tolerance(NamedTuple):
+    """How far a joint may give way, in radians or meters."""
+
+    carrying: float  # under the links that it carries
+    standing: float  # under the whole of a free robot
+    at_effort: float  # at its effort limit, so that light fingers still grip
+
+
+_HINGE_SAG = _Tolerance(carrying=0.01, standing=0.1, at_effort=1.0)
+_SLIDE_SAG = _Tolerance(carrying=0.001, standing=0.01, at_effort=0.1)
 
 
 def add_position_actuators(
@@ -26,7 +35,8 @@ def add_position_actuators(
     kv: float | None,
 ) -> None:
     """Adds a servo to each joint that turns or slides and is no mimic. `data` holds the robot at rest."""
-    model, weak = data.model, []
+    model = data.model
+    weak = []
     for joint in description.joints.values():
         if not joint.is_scalar or joint.mimic is not None:
             continue
@@ -57,22 +67,25 @@ def add_position_actuators(
 
 
 def _stiffness(data: mujoco.MjData, joint: Joint, inertia: float) -> float:
-    model, slides = data.model, joint.kind == "prismatic"
+    model = data.model
+    slides = joint.kind == "prismatic"
+    sag = _SLIDE_SAG if slides else _HINGE_SAG
     top = model.joint(joint.name).bodyid[0]
-    # The farthest that each carried body, and then its centre of mass, can get from the joint.
+    # The farthest that each carried body, and then its center of mass, can get from the joint.
     reach = {top: 0.0}
     for body in range(top + 1, model.nbody):
         if model.body_parentid[body] in reach:
             reach[body] = reach[model.body_parentid[body]] + float(np.linalg.norm(model.body_pos[body]))
     carried = list(reach)
     levers = np.array([*reach.values()]) + np.linalg.norm(model.body_ipos[carried], axis=1)
-    levers = np.ones_like(levers) if slides else levers
-    needs = [inertia * _FREQUENCY**2, _GRAVITY * float(model.body_mass[carried] @ levers) / _SAG[slides]]
+    if slides:
+        levers = np.ones_like(levers)
+    needs = [inertia * _FREQUENCY**2, _GRAVITY * float(model.body_mass[carried] @ levers) / sag.carrying]
     if (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any():
         lever = 1.0 if slides else max(levers.max(), np.linalg.norm(data.xpos[top] - data.subtree_com[0]))
-        needs.append(_GRAVITY * model.body_subtreemass[0] * lever / _SAG_STANDING[slides])
+        needs.append(_GRAVITY * model.body_subtreemass[0] * lever / sag.standing)
     if joint.effort is not None:  # Placeholder efforts of thousands are common, hence the cap.
-        needs.append(min(joint.effort / _SAG_AT_EFFORT[slides], 1000.0 if slides else 20.0))
+        needs.append(min(joint.effort / sag.at_effort, 1000.0 if slides else 20.0))
     return max(needs)
 
 

@@ -11,17 +11,17 @@ _HINGE, _SLIDE, _BALL = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
 
 @dataclass(frozen=True)
-class Cluster:
+class WeldGroup:
     """Links that fixed joints hold together. The first is the one nearest the root."""
 
     links: list[str]
-    parent: "Cluster | None"
+    parent: "WeldGroup | None"
     moves: bool
 
 
 def add_bodies(
     spec: mujoco.MjSpec, description: Description, *, free_base: bool
-) -> tuple[dict[str, mujoco.MjsBody], list[Cluster]]:
+) -> tuple[dict[str, mujoco.MjsBody], list[WeldGroup]]:
     """Returns the bodies by link name."""
     joints = list(description.joints.values())
     anchor = _anchor(description)
@@ -35,22 +35,23 @@ def add_bodies(
     elif free_base:
         base.add_freejoint(name=_unused("free_base", set(description.joints)))
 
-    bodies, clusters = {root: base}, [Cluster([root], None, free_base or floats)]
-    cluster_of = {root: clusters[0]}
+    bodies = {root: base}
+    weld_groups = [WeldGroup([root], parent=None, moves=free_base or floats)]
+    weld_group_of = {root: weld_groups[0]}
     for joint in joints:
         name = _body_name(description, joint.child)
         bodies[joint.child] = bodies[joint.parent].add_body(name=name, pos=joint.pose.pos, quat=joint.pose.quat)
-        cluster = cluster_of[joint.parent]
+        weld_group = weld_group_of[joint.parent]
         if joint.kind != "fixed":
-            cluster = Cluster([], cluster, moves=True)
-            clusters.append(cluster)
+            weld_group = WeldGroup([], weld_group, moves=True)
+            weld_groups.append(weld_group)
             if joint.is_scalar:
                 _add_scalar_joint(spec, bodies[joint.child], joint, description)
             else:
                 _add_compound_joint(bodies[joint.child], joint)
-        cluster.links.append(joint.child)
-        cluster_of[joint.child] = cluster
-    return bodies, clusters
+        weld_group.links.append(joint.child)
+        weld_group_of[joint.child] = weld_group
+    return bodies, weld_groups
 
 
 def _anchor(description: Description) -> Joint | None:
@@ -92,16 +93,20 @@ def _limits(joint: Joint, description: Description) -> tuple[float, float] | Non
 
 
 def _add_scalar_joint(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: Joint, description: Description) -> None:
-    slides, rest = joint.kind == "prismatic", _rest(joint, description)
+    slides = joint.kind == "prismatic"
+    rest = _rest(joint, description)
     added = _add_joint(body, joint, joint.name, _SLIDE if slides else _HINGE, joint.axis)
     if limits := _limits(joint, description):
-        added.limited, added.range = mujoco.mjtLimited.mjLIMITED_TRUE, limits
+        added.limited = mujoco.mjtLimited.mjLIMITED_TRUE
+        added.range = limits
     if joint.effort is not None:
-        added.actfrclimited, added.actfrcrange = mujoco.mjtLimited.mjLIMITED_TRUE, (-joint.effort, joint.effort)
+        added.actfrclimited = mujoco.mjtLimited.mjLIMITED_TRUE
+        added.actfrcrange = (-joint.effort, joint.effort)
 
     # The body is stored at rest and `ref` says so: positions keep their meaning, and the default pose is a legal one.
     added.ref = rest
-    moved, quat = np.zeros(3), joint.pose.quat.copy()
+    moved = np.zeros(3)
+    quat = joint.pose.quat.copy()
     if slides:
         mujoco.mju_rotVecQuat(moved, joint.axis * rest, quat)
     else:
@@ -114,7 +119,8 @@ def _add_scalar_joint(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: Joint, d
         )
         equality.objtype = mujoco.mjtObj.mjOBJ_JOINT
         equality.data[:5] = (0, joint.mimic.multiplier, 0, 0, 0)  # Measured from rest, which holds the offset.
-        equality.solref, equality.solimp[:2] = (0.005, 1), (0.99, 0.999)  # A gear, not a spring.
+        equality.solref = (0.005, 1)  # A gear, not a spring.
+        equality.solimp[:2] = (0.99, 0.999)
 
 
 def _add_compound_joint(body: mujoco.MjsBody, joint: Joint) -> None:

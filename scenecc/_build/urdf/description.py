@@ -11,12 +11,14 @@ Vector = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Pose:
+    """`pos` (3,) in meters, and `quat` (4,) as w, x, y, z."""
+
     pos: np.ndarray
     quat: np.ndarray
 
 
 @dataclass(frozen=True)
-class Look:
+class UrdfMaterial:
     """A `<material>`."""
 
     rgba: Rgba | None = None
@@ -31,11 +33,13 @@ class Shape:
     pose: Pose
     size: Vector
     file: str
-    look: Look
+    material: UrdfMaterial
 
 
 @dataclass(frozen=True)
 class Inertial:
+    """`tensor` (3, 3) is about the center of mass, in the axes of `pose`."""
+
     mass: float
     pose: Pose
     tensor: np.ndarray
@@ -58,7 +62,7 @@ class Mimic:
 
 @dataclass(frozen=True)
 class Joint:
-    """`limits` and `effort` are None where there is no bound."""
+    """`axis` (3,) is a unit vector. `limits` and `effort` are None where there is no bound."""
 
     name: str
     kind: str

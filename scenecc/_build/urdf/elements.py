@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 import mujoco
 import numpy as np
 
-from scenecc._build.meshes.markup import line_of
 from scenecc._build.meshes.source import Source
+from scenecc._build.meshes.xml_tree import line_of
 from scenecc._build.urdf.description import Pose, listing
 from scenecc._faults import FaultError
 

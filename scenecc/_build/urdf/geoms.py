@@ -10,15 +10,15 @@ import numpy as np
 
 from scenecc._build.meshes import Material, Mesh, Piece, convex_parts, read_mesh
 from scenecc._build.meshes.source import Source, read_file
-from scenecc._build.meshes.surface import WHITE, Paint, Picture
-from scenecc._build.meshes.textures import Painter
-from scenecc._build.urdf.description import Link, Look, Shape, Vector, listing
+from scenecc._build.meshes.surface import WHITE, Appearance, ImageFile
+from scenecc._build.meshes.textures import MaterialBuilder
+from scenecc._build.urdf.description import Link, Shape, UrdfMaterial, Vector, listing
 from scenecc._build.urdf.packages import Locator
 from scenecc._faults import FaultError, Problem
 
 VISUAL_GROUP, COLLISION_GROUP = 2, 3
-_HULL_CORNERS = 64  # Fewer than an object gets: links pair up with one another and with everything else.
-_UNPAINTED = Material((0.7, 0.7, 0.7, 1.0))
+_HULL_VERTICES = 64  # Fewer than an object gets: links pair up with one another and with everything else.
+_DEFAULT_MATERIAL = Material((0.7, 0.7, 0.7, 1.0))
 _COLOR_WARNINGS = ("missing-material", "missing-texture", "unreadable-texture", "transparent-mesh")
 
 
@@ -28,23 +28,23 @@ class Geoms:
         self.vertex_colors: dict[str, np.ndarray] = {}
         self.materials: dict[Material, str] = {}
         self._spec, self._source, self._locator = spec, source, locator
-        self._painter = Painter(source)
-        self._read: dict[tuple[Path, Vector, Paint | None], Mesh] = {}
+        self._material_builder = MaterialBuilder(source)
+        self._read: dict[tuple[Path, Vector, Appearance | None], Mesh] = {}
         self._hulls: dict[tuple[Path, Vector], str] = {}
         self._meshes: dict[tuple[bytes, bytes], str] = {}
-        self._paints: dict[Look, Paint | None] = {Look(): None}
+        self._appearances: dict[UrdfMaterial, Appearance | None] = {UrdfMaterial(): None}
         self._concave: list[str] = []
         self._mesh_warnings: dict[str, dict[Problem, None]] = {}
 
     def add(self, body: mujoco.MjsBody, link: Link) -> np.ndarray:
-        """Returns the corners of the shapes' bounding boxes, in the link's frame."""
-        corners = [np.zeros((0, 3))]
+        """Returns the vertices of the shapes' bounding boxes, (N, 3), in the link's frame."""
+        box_vertices = [np.zeros((0, 3))]
         for index, shape in enumerate(link.visuals or link.collisions):
-            corners.append(_corners(shape, self._add_visual(body, f"{body.name}_visual_{index}", shape)))
+            box_vertices.append(_box_vertices(shape, self._add_visual(body, f"{body.name}_visual_{index}", shape)))
         for index, shape in enumerate(link.collisions):
             mesh = self._hull(shape) if shape.kind == "mesh" else ""
             _add_geom(body, f"{body.name}_collision_{index}", shape, mesh).group = COLLISION_GROUP
-        return np.concatenate(corners)
+        return np.concatenate(box_vertices)
 
     def warn(self) -> None:
         """Reports each kind of flaw once: a robot's meshes come from one exporter, and share its habits."""
@@ -59,33 +59,28 @@ class Geoms:
             )
 
     def _add_visual(self, body: mujoco.MjsBody, name: str, shape: Shape) -> np.ndarray:
-        """Returns the shape's bounds in its own frame."""
-        paint = self._paint(shape.look)
+        """Returns the shape's bounds (2, 3) in its own frame."""
+        appearance = self._appearance(shape.material)
         parts: list[tuple[str, Material | None]]
         if shape.kind == "mesh":
             path = self._locator.locate(shape.file)
-            # A mesh's own colours win, as in RViz, except over a material that hides it. STL's are an afterthought.
-            overrides = paint is not None and (path.suffix.lower() == ".stl" or paint.rgba[3] == 0)
-            mesh = self._mesh(path, shape.size, None if overrides else paint)
-            self._note_warnings(mesh, unless=() if paint is None else ("missing-material",))
+            # A mesh's own colors win, as in RViz, except over a material that hides it. STL's are an afterthought.
+            overrides = appearance is not None and (path.suffix.lower() == ".stl" or appearance.rgba[3] == 0)
+            mesh = self._mesh(path, shape.size, None if overrides else appearance)
+            self._note_warnings(mesh, unless=() if appearance is None else ("missing-material",))
             pieces = mesh.pieces
-            if paint is not None and overrides:
-                pieces = tuple(Piece(piece.msh, Material(paint.rgba)) for piece in pieces)
+            if appearance is not None and overrides:
+                pieces = tuple(Piece(piece.msh, Material(appearance.rgba)) for piece in pieces)
             parts = [(self._mesh_asset(path.stem, piece.msh, piece.vertex_colors), piece.material) for piece in pieces]
             bounds = mesh.bounds
         else:
-            parts = [("", None if paint is None else self._painter.material(paint, np.eye(2))[0])]
-            radius, half_length, _ = shape.size
-            reach = (
-                shape.size
-                if shape.kind == "box"
-                else (radius, radius, half_length + radius * (shape.kind != "cylinder"))
-            )
-            bounds = np.outer((-1, 1), reach)
+            parts = [("", None if appearance is None else self._material_builder.material(appearance, np.eye(2))[0])]
+            bounds = np.outer((-1, 1), _half_extents(shape))
         for index, (mesh_name, material) in enumerate(parts):
             geom = _add_geom(body, name if len(parts) == 1 else f"{name}_{index}", shape, mesh_name)
-            geom.group, geom.contype, geom.conaffinity = VISUAL_GROUP, 0, 0
-            geom.material = self._material_asset(material or _UNPAINTED)
+            geom.group = VISUAL_GROUP
+            geom.contype = geom.conaffinity = 0
+            geom.material = self._material_asset(material or _DEFAULT_MATERIAL)
         return bounds
 
     def _hull(self, shape: Shape) -> str:
@@ -93,7 +88,7 @@ class Geoms:
         if (path, shape.size) not in self._hulls:
             mesh = self._mesh(path, shape.size, None)
             self._note_warnings(mesh, unless=_COLOR_WARNINGS)
-            (hull,), concave = convex_parts(mesh, decompose=False, most_corners=_HULL_CORNERS)
+            (hull,), concave = convex_parts(mesh, decompose=False, max_vertices=_HULL_VERTICES)
             if concave and path.name not in self._concave:
                 self._concave.append(path.name)
             name = self._mesh_asset(f"{path.stem}_hull", hull, None)
@@ -101,33 +96,34 @@ class Geoms:
             self._hulls[path, shape.size] = name
         return self._hulls[path, shape.size]
 
-    def _mesh(self, path: Path, scale: Vector, paint: Paint | None) -> Mesh:
-        if (path, scale, paint) not in self._read:
-            # ROS takes a COLLADA file's unit and disregards its up axis, and robots are modelled to suit.
+    def _mesh(self, path: Path, scale: Vector, appearance: Appearance | None) -> Mesh:
+        if (path, scale, appearance) not in self._read:
+            # ROS takes a COLLADA file's unit and disregards its up axis, and robots are modeled to suit.
             is_collada = path.suffix.lower() == ".dae"
-            self._read[path, scale, paint] = read_mesh(
-                path, up_axis="z" if is_collada else None, scale=scale, paint=paint
+            self._read[path, scale, appearance] = read_mesh(
+                path, up_axis="z" if is_collada else None, scale=scale, appearance=appearance
             )
-        return self._read[path, scale, paint]
+        return self._read[path, scale, appearance]
 
     def _note_warnings(self, mesh: Mesh, *, unless: tuple[str, ...]) -> None:
         for problem in mesh.warnings:
             if problem.code not in unless:
                 self._mesh_warnings.setdefault(problem.code, {})[problem] = None
 
-    def _paint(self, look: Look) -> Paint | None:
-        if look not in self._paints:
-            paint = Paint(look.rgba or WHITE)
-            if look.texture is not None:
+    def _appearance(self, material: UrdfMaterial) -> Appearance | None:
+        if material not in self._appearances:
+            appearance = Appearance(material.rgba or WHITE)
+            if material.texture is not None:
                 try:
-                    paint = replace(paint, picture=Picture(read_file(self._locator.locate(look.texture)), look.texture))
+                    data = read_file(self._locator.locate(material.texture))
+                    appearance = replace(appearance, image=ImageFile(data, material.texture))
                 except FaultError as error:
                     if not error.problem.code.startswith("missing-"):
                         raise
-                    message = f"names the texture `{look.texture}`, which is missing, so a plain colour is shown"
+                    message = f"names the texture `{material.texture}`, which is missing, so a plain color is shown"
                     self._source.warn("missing-texture", message, error.problem.help)
-            self._paints[look] = paint
-        return self._paints[look]
+            self._appearances[material] = appearance
+        return self._appearances[material]
 
     def _file(self, data: bytes, suffix: str) -> str:
         """Names a file after its content: MuJoCo caches assets by name."""
@@ -172,7 +168,17 @@ def _add_geom(body: mujoco.MjsBody, name: str, shape: Shape, mesh: str) -> mujoc
     return geom
 
 
-def _corners(shape: Shape, bounds: np.ndarray) -> np.ndarray:
+def _half_extents(shape: Shape) -> Vector:
+    if shape.kind == "box":
+        return shape.size
+    radius, half_length, _ = shape.size
+    if shape.kind == "cylinder":
+        return radius, radius, half_length
+    return radius, radius, half_length + radius  # a capsule, or a sphere, whose length is zero
+
+
+def _box_vertices(shape: Shape, bounds: np.ndarray) -> np.ndarray:
     rotation = np.zeros(9)
     mujoco.mju_quat2Mat(rotation, shape.pose.quat)
-    return np.stack(np.meshgrid(*bounds.T), axis=-1).reshape(8, 3) @ rotation.reshape(3, 3).T + shape.pose.pos
+    vertices = np.stack(np.meshgrid(*bounds.T), axis=-1).reshape(8, 3)
+    return vertices @ rotation.reshape(3, 3).T + shape.pose.pos

@@ -4,12 +4,12 @@ import mujoco
 import numpy as np
 
 from scenecc._build.meshes.source import Source
-from scenecc._build.urdf.bodies import Cluster
+from scenecc._build.urdf.bodies import WeldGroup
 from scenecc._build.urdf.description import Inertial, Link, listing
 from scenecc._build.urdf.geoms import COLLISION_GROUP
 
 _DENSITY = 1000.0  # kg/m^3, as MuJoCo assumes
-_SMALLEST_SIDE = 0.01  # metres: a link without shapes weighs a gram
+_SMALLEST_SIDE = 0.01  # meters: a link without shapes weighs a gram
 _SMALLEST_MASS, _SMALLEST_MOMENT = 1e-12, 1e-14
 _MARGIN = 1e-4  # keeps a flat plate's moments legal after they are rounded in XML
 
@@ -18,29 +18,32 @@ def add_inertias(
     source: Source,
     links: dict[str, Link],
     bodies: dict[str, mujoco.MjsBody],
-    clusters: list[Cluster],
-    corners: dict[str, np.ndarray],
+    weld_groups: list[WeldGroup],
+    box_vertices: dict[str, np.ndarray],
 ) -> None:
-    """`corners` bound each link's shapes. A link without mass stays so, unless that leaves a joint nothing to move."""
+    """A link without mass stays so, unless that leaves a joint nothing to move.
+
+    `box_vertices` holds, for each link, the vertices (N, 3) of its shapes' bounding boxes.
+    """
     repaired, estimated = [], []
-    for cluster in clusters:
+    for weld_group in weld_groups:
         weighed = False
-        for name in cluster.links:
+        for name in weld_group.links:
             inertial = links[name].inertial
             if inertial is not None and inertial.mass > _SMALLEST_MASS:
                 weighed = True
                 moments, quat = _principal_axes(inertial)
-                usable = _usable(moments, inertial.mass, corners[name])
-                _set(bodies[name], inertial.mass, inertial.pose.pos, quat, usable)
+                valid = _valid_moments(moments, inertial.mass, box_vertices[name])
+                _set_inertial(bodies[name], inertial.mass, inertial.pose.pos, quat, valid)
                 # A point mass on a link that cannot turn by itself is a common shorthand.
-                is_shorthand = not moments.any() and (not cluster.moves or not len(corners[name]))
-                if not np.allclose(usable, moments, rtol=1e-2, atol=0) and not is_shorthand:
+                is_shorthand = not moments.any() and (not weld_group.moves or not len(box_vertices[name]))
+                if not np.allclose(valid, moments, rtol=1e-2, atol=0) and not is_shorthand:
                     repaired.append(name)
             elif inertial is not None and inertial.mass < 0:
                 repaired.append(name)
-        if cluster.moves and not weighed:
-            for name in [name for name in cluster.links if len(corners[name])] or cluster.links[:1]:
-                _estimate(bodies[name], corners[name])
+        if weld_group.moves and not weighed:
+            for name in [name for name in weld_group.links if len(box_vertices[name])] or weld_group.links[:1]:
+                _estimate(bodies[name], box_vertices[name])
                 estimated.append(name)
     if repaired:
         source.warn(
@@ -57,7 +60,9 @@ def add_inertias(
 
 
 def _principal_axes(inertial: Inertial) -> tuple[np.ndarray, np.ndarray]:
-    moments, axes = np.diag(inertial.tensor).copy(), np.eye(3)
+    """Returns the principal moments (3,), and their frame in the link as a quaternion (4,)."""
+    moments = np.diag(inertial.tensor).copy()
+    axes = np.eye(3)
     if (inertial.tensor != np.diag(moments)).any():
         moments, axes = np.linalg.eigh(inertial.tensor)
         axes[:, 2] *= np.sign(np.linalg.det(axes))
@@ -67,33 +72,36 @@ def _principal_axes(inertial: Inertial) -> tuple[np.ndarray, np.ndarray]:
     return moments, quat
 
 
-def _usable(moments: np.ndarray, mass: float, corners: np.ndarray) -> np.ndarray:
+def _valid_moments(moments: np.ndarray, mass: float, box_vertices: np.ndarray) -> np.ndarray:
     if moments.max() < _SMALLEST_MOMENT:
-        return np.full(3, max(_box_moments(mass, _sides(corners)).mean(), _SMALLEST_MOMENT))
+        return np.full(3, max(_box_moments(mass, _sides(box_vertices)).mean(), _SMALLEST_MOMENT))
     if moments.min() < _SMALLEST_MOMENT:
         moments = np.maximum(moments, max(moments.max() * 1e-3, _SMALLEST_MOMENT))
     shortfall = moments.max() * (2 + _MARGIN) - moments.sum()
     return moments + max(shortfall, 0) / 2 * (np.arange(3) != moments.argmax())
 
 
-def _estimate(body: mujoco.MjsBody, corners: np.ndarray) -> None:
+def _estimate(body: mujoco.MjsBody, box_vertices: np.ndarray) -> None:
     solids = [geom for geom in body.geoms if geom.group == COLLISION_GROUP]
     for geom in solids:
         geom.density = _DENSITY
     if not solids:
-        sides = _sides(corners)
+        sides = _sides(box_vertices)
         mass = _DENSITY * float(sides.prod())
-        centre = (corners.min(axis=0) + corners.max(axis=0)) / 2 if len(corners) else np.zeros(3)
-        _set(body, mass, centre, np.array([1.0, 0, 0, 0]), _box_moments(mass, sides))
+        center = (box_vertices.min(axis=0) + box_vertices.max(axis=0)) / 2 if len(box_vertices) else np.zeros(3)
+        _set_inertial(body, mass, center, np.array([1.0, 0, 0, 0]), _box_moments(mass, sides))
 
 
-def _sides(corners: np.ndarray) -> np.ndarray:
-    return np.maximum(np.ptp(corners, axis=0) if len(corners) else np.zeros(3), _SMALLEST_SIDE)
+def _sides(box_vertices: np.ndarray) -> np.ndarray:
+    return np.maximum(np.ptp(box_vertices, axis=0) if len(box_vertices) else np.zeros(3), _SMALLEST_SIDE)
 
 
 def _box_moments(mass: float, sides: np.ndarray) -> np.ndarray:
     return mass / 12 * (sides @ sides - sides**2)
 
 
-def _set(body: mujoco.MjsBody, mass: float, pos: np.ndarray, quat: np.ndarray, moments: np.ndarray) -> None:
-    body.explicitinertial, body.mass, body.ipos, body.iquat, body.inertia = True, mass, pos, quat, moments
+def _set_inertial(body: mujoco.MjsBody, mass: float, pos: np.ndarray, quat: np.ndarray, moments: np.ndarray) -> None:
+    body.explicitinertial = True
+    body.mass = mass
+    body.ipos, body.iquat = pos, quat
+    body.inertia = moments

@@ -8,9 +8,9 @@ import numpy as np
 
 from scenecc import _limits
 from scenecc._build.meshes.colors import as_rgba
-from scenecc._build.meshes.markup import parse_xml
 from scenecc._build.meshes.source import Source, read_file
-from scenecc._build.urdf.description import Description, Inertial, Joint, Link, Look, Mimic, Shape, listing
+from scenecc._build.meshes.xml_tree import parse_xml
+from scenecc._build.urdf.description import Description, Inertial, Joint, Link, Mimic, Shape, UrdfMaterial, listing
 from scenecc._build.urdf.elements import Elements
 from scenecc._faults import FaultError
 
@@ -23,7 +23,8 @@ _XACRO_SYNTAX = re.compile(r"\$\{|\$\((?!find )")
 
 
 def parse_urdf(source: Source) -> Description:
-    root, read = parse_xml(source, read_file(source.path), "invalid-urdf"), Elements(source)
+    root = parse_xml(source, read_file(source.path), "invalid-urdf")
+    read = Elements(source)
     _refuse_xacro(source, root)
     if root.tag != "robot":
         raise read.fault(root, f"the root element is `<{root.tag}>`, not `<robot>`", "give a URDF or an MJCF file")
@@ -32,11 +33,11 @@ def parse_urdf(source: Source) -> Description:
         raise read.fault(root, f"the robot has {len(link_elements):,} links", f"give it 1 to {_limits.BODIES:,}")
 
     # A material that one link defines may be named by another.
-    looks: dict[str | None, Look] = {}
+    materials: dict[str | None, UrdfMaterial] = {}
     for element in root.findall("material") + root.findall("link/visual/material"):
-        if (look := _look(read, element)) != Look():
-            looks.setdefault(element.get("name"), look)
-    links = {name: _link(read, name, element, looks) for name, element in link_elements.items()}
+        if (material := _material(read, element)) != UrdfMaterial():
+            materials.setdefault(element.get("name"), material)
+    links = {name: _link(read, name, element, materials) for name, element in link_elements.items()}
     joints = {name: _joint(read, name, element, links) for name, element in joint_elements.items()}
     joints = {name: _resolve_mimic(read, joint, joints, joint_elements[name]) for name, joint in joints.items()}
     base, ordered = _tree(read, root, links, joints, joint_elements)
@@ -75,29 +76,29 @@ def _mesh_folder(source: Source, root: Element) -> str | None:
     return None if compiler is None else compiler.get("meshdir", compiler.get("assetdir"))
 
 
-def _look(read: Elements, element: Element) -> Look:
+def _material(read: Elements, element: Element) -> UrdfMaterial:
     color, texture = element.find("color"), element.find("texture")
     rgba = None
     if color is not None and color.get("rgba"):
         values = np.array(read.numbers(color, "rgba", 3 if len(color.attrib["rgba"].split()) == 3 else 4))
         alpha = values[3] if len(values) == 4 else 1
         rgba = as_rgba(values[:3] / (255 if values[:3].max() > 2 else 1), alpha / (255 if alpha > 2 else 1))
-    return Look(rgba, None if texture is None else texture.get("filename") or None)
+    return UrdfMaterial(rgba, None if texture is None else texture.get("filename") or None)
 
 
-def _link(read: Elements, name: str, element: Element, looks: dict[str | None, Look]) -> Link:
+def _link(read: Elements, name: str, element: Element, materials: dict[str | None, UrdfMaterial]) -> Link:
     inertial = None
     if (found := element.find("inertial")) is not None:
         tensor = np.array([[read.number(found.find("inertia"), key, 0) for key in row] for row in _TENSOR])
         inertial = Inertial(read.number(found.find("mass"), "value", 0), read.pose(found), tensor)
     visuals, collisions = (
-        tuple(filter(None, (_shape(read, name, each, looks) for each in element.findall(tag))))
+        tuple(filter(None, (_shape(read, name, each, materials) for each in element.findall(tag))))
         for tag in ("visual", "collision")
     )
     return Link(name, inertial, visuals, collisions)
 
 
-def _shape(read: Elements, link: str, holder: Element, looks: dict[str | None, Look]) -> Shape | None:
+def _shape(read: Elements, link: str, holder: Element, materials: dict[str | None, UrdfMaterial]) -> Shape | None:
     element = read.child(read.child(holder, "geometry"), "*")
     kind = read.choice(element, element.tag.rpartition(":")[2], "geometry", _SHAPES)
     if kind == "mesh":
@@ -107,7 +108,8 @@ def _shape(read: Elements, link: str, holder: Element, looks: dict[str | None, L
         size = [side / 2 for side in read.numbers(element, "size", 3)]
     else:
         size = read.numbers(element, "radius", 1)
-        size += [] if kind == "sphere" else [read.numbers(element, "length", 1)[0] / 2]
+        if kind != "sphere":
+            size.append(read.numbers(element, "length", 1)[0] / 2)
     if kind == "capsule" and size[1] == 0:
         kind, size = "sphere", size[:1]
     if min(size) < 0 and kind != "mesh":
@@ -117,15 +119,20 @@ def _shape(read: Elements, link: str, holder: Element, looks: dict[str | None, L
         read.source.warn("urdf-ignored", message, "give it a size, or delete it")
         return None
 
-    look = Look()
-    if (material := holder.find("material")) is not None and (look := _look(read, material)) == Look():
-        name = material.get("name")
-        look = looks.get(name, look)
-        if name and name not in looks and holder.tag == "visual":
+    material = UrdfMaterial()
+    found = holder.find("material")
+    if found is not None:
+        material = _material(read, found)
+    if found is not None and material == UrdfMaterial():  # It only names one that is defined elsewhere.
+        name = found.get("name")
+        material = materials.get(name, material)
+        if name and name not in materials and holder.tag == "visual":
             message = f"uses the material `{name}` without defining it"
             read.source.warn("missing-material", message, "add a `<material>` of that name with a `<color>`")
     x, y, z = (*size, 0.0, 0.0)[:3]
-    return Shape(kind, read.pose(holder), (x, y, z), read.text(element, "filename") if kind == "mesh" else "", look)
+    pose = read.pose(holder)
+    file = read.text(element, "filename") if kind == "mesh" else ""
+    return Shape(kind, pose, (x, y, z), file, material)
 
 
 def _joint(read: Elements, name: str, element: Element, links: dict[str, Link]) -> Joint:
@@ -148,17 +155,17 @@ def _joint(read: Elements, name: str, element: Element, links: dict[str, Link]) 
     if kind != "fixed" and (found := element.find("mimic")) is not None:
         mimic = Mimic(read.text(found, "joint"), read.number(found, "multiplier", 1), read.number(found, "offset", 0))
     return Joint(
-        name,
-        kind,
-        parent,
-        child,
-        read.pose(element),
-        axis / np.linalg.norm(axis),
-        _range(read, name, element) if kind in ("revolute", "prismatic") else None,
-        effort if _SMALLEST < effort < _UNBOUNDED_EFFORT else None,
-        damping,
-        friction,
-        mimic,
+        name=name,
+        kind=kind,
+        parent=parent,
+        child=child,
+        pose=read.pose(element),
+        axis=axis / np.linalg.norm(axis),
+        limits=_range(read, name, element) if kind in ("revolute", "prismatic") else None,
+        effort=effort if _SMALLEST < effort < _UNBOUNDED_EFFORT else None,
+        damping=damping,
+        friction=friction,
+        mimic=mimic,
     )
 
 

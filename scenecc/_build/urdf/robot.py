@@ -10,7 +10,7 @@ import numpy as np
 from scenecc._build.meshes.source import Source
 from scenecc._build.urdf.actuators import add_position_actuators
 from scenecc._build.urdf.bodies import add_bodies
-from scenecc._build.urdf.contacts import exclude_neighbours
+from scenecc._build.urdf.contacts import exclude_neighbors
 from scenecc._build.urdf.geoms import Geoms
 from scenecc._build.urdf.inertia import add_inertias
 from scenecc._build.urdf.packages import Locator
@@ -40,16 +40,17 @@ def read_urdf(
     source = Source(path)
     description = parse_urdf(source)
     spec = mujoco.MjSpec()
-    spec.modelname, spec.compiler.degree = description.name, False
+    spec.modelname = description.name
+    spec.compiler.degree = False
     geoms = Geoms(spec, source, Locator(path, packages, description.mesh_folder))
     try:
-        bodies, clusters = add_bodies(spec, description, free_base=free_base)
-        corners = {name: geoms.add(body, description.links[name]) for name, body in bodies.items()}
+        bodies, weld_groups = add_bodies(spec, description, free_base=free_base)
+        box_vertices = {name: geoms.add(body, description.links[name]) for name, body in bodies.items()}
         geoms.warn()
-        add_inertias(source, description.links, bodies, clusters, corners)
+        add_inertias(source, description.links, bodies, weld_groups, box_vertices)
         spec.assets = geoms.assets
         data = _at_rest(spec)
-        exclude_neighbours(spec, data, description.links, bodies, clusters)
+        exclude_neighbors(spec, data, description.links, bodies, weld_groups)
         if position_actuators is not None:
             add_position_actuators(source, spec, data, description, *position_actuators)
     except (ValueError, mujoco.FatalError) as error:
@@ -57,16 +58,13 @@ def read_urdf(
         raise FaultError(
             "invalid-urdf", f"MuJoCo cannot build {source.name}: {reason}", "correct the link or joint that it names"
         ) from error
+    materials = geoms.materials.items()
     return UrdfRobot(
-        spec,
-        geoms.vertex_colors,
-        {
-            name: material.alpha_cutoff
-            for material, name in geoms.materials.items()
-            if material.alpha_cutoff is not None
-        },
-        frozenset(name for material, name in geoms.materials.items() if material.unlit),
-        tuple(source.warnings),
+        spec=spec,
+        vertex_colors=geoms.vertex_colors,
+        alpha_cutoffs={name: each.alpha_cutoff for each, name in materials if each.alpha_cutoff is not None},
+        unlit=frozenset(name for each, name in materials if each.unlit),
+        warnings=tuple(source.warnings),
     )
 
 

@@ -5,9 +5,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from scenecc._build.meshes.markup import line_of, parse_xml
 from scenecc._build.meshes.numbers import parse_numbers
 from scenecc._build.meshes.source import Source
+from scenecc._build.meshes.xml_tree import line_of, parse_xml
 
 
 class Document:

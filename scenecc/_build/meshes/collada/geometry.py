@@ -6,10 +6,10 @@ import numpy as np
 
 from scenecc._build.meshes.collada.document import Document
 from scenecc._build.meshes.colors import guess_bytes
-from scenecc._build.meshes.corners import Indexed, surface_from_corners
-from scenecc._build.meshes.markup import line_of
+from scenecc._build.meshes.indexed import Indexed, surface_from_indexed
 from scenecc._build.meshes.polygons import fan_faces, polygon_faces, strip_faces
-from scenecc._build.meshes.surface import Paint, Surface, check_indices
+from scenecc._build.meshes.surface import Appearance, Surface, check_indices
+from scenecc._build.meshes.xml_tree import line_of
 
 _SURFACES = ("triangles", "polylist", "polygons", "tristrips", "trifans")
 
@@ -36,7 +36,7 @@ class Primitive:
         self._indices = values.reshape(-1, width)
         self.triangles = int(np.maximum(self._counts - 2, 0).sum())
 
-    def surface(self, paint: Paint | None, uv_set: str | None) -> Surface:
+    def surface(self, appearance: Appearance | None, uv_set: str | None) -> Surface:
         positions = self._attribute("POSITION", 3)
         if positions is None:
             raise self._document.source.invalid(f"the faces on line {line_of(self._element)} have no positions")
@@ -44,12 +44,12 @@ class Primitive:
             faces = (strip_faces if self._element.tag == "tristrips" else fan_faces)(self._counts)
         else:
             faces = polygon_faces(self._counts, positions.values, positions.index)
-        uvs = self._attribute("TEXCOORD", 2, uv_set) if paint is None or paint.textured else None
+        uvs = self._attribute("TEXCOORD", 2, uv_set) if appearance is None or appearance.textured else None
         colors = self._attribute("COLOR", 3)
         if colors is not None:
             colors = Indexed(guess_bytes(colors.values), colors.index)
         normals = self._attribute("NORMAL", 3)
-        return surface_from_corners(faces, paint, positions, normals=normals, uvs=uvs, colors=colors)
+        return surface_from_indexed(faces, appearance, positions, normals=normals, uvs=uvs, colors=colors)
 
     def _attribute(self, semantic: str, width: int, preferred_set: str | None = None) -> Indexed | None:
         inputs = []

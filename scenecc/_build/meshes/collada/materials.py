@@ -1,4 +1,4 @@
-"""COLLADA's common effects, reduced to a diffuse colour and its texture."""
+"""COLLADA's common effects, reduced to a diffuse color and its texture."""
 
 from dataclasses import replace
 from xml.etree.ElementTree import Element
@@ -7,8 +7,8 @@ import numpy as np
 
 from scenecc._build.meshes.collada.document import Document
 from scenecc._build.meshes.colors import as_rgba, fold_emission
-from scenecc._build.meshes.surface import Paint, Picture, Wrap
-from scenecc._build.meshes.textures import load_picture
+from scenecc._build.meshes.surface import Appearance, ImageFile, Wrap
+from scenecc._build.meshes.textures import load_image
 
 _SHADERS = ("phong", "blinn", "lambert", "constant")
 _WRAPS: dict[str, Wrap] = {"CLAMP": "clamp", "BORDER": "clamp", "MIRROR": "mirror"}
@@ -18,9 +18,9 @@ _LUMINANCE = (0.2127, 0.7152, 0.0722)
 class Materials:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._pictures: dict[Element, Picture | None] = {}
+        self._images: dict[Element, ImageFile | None] = {}
 
-    def paint(self, instance: Element, symbol: str | None) -> tuple[Paint | None, str | None]:
+    def appearance(self, instance: Element, symbol: str | None) -> tuple[Appearance | None, str | None]:
         """Returns what an `<instance_geometry>` binds to `symbol`, and the set of texture coordinates that it uses."""
         bindings = list(instance.iter("instance_material"))
         binding = next((each for each in bindings if symbol in (None, each.get("symbol"))), None)
@@ -31,29 +31,31 @@ class Materials:
         shader = next((each for each in shaders if each.tag in _SHADERS), None)
         if effect is None or shader is None:
             if binding is not None:
-                message = f"does not define the material `{binding.get('target')}`, so that part has no colour"
+                message = f"does not define the material `{binding.get('target')}`, so that part has no color"
                 self._document.source.warn("missing-material", message, "export the file again with its materials")
             return None, None
-        paint, channel = self._shade(effect, shader)
+        appearance, channel = self._shade(effect, shader)
         inputs = [] if binding is None else binding.findall("bind_vertex_input")
-        return paint, next((each.get("input_set") for each in inputs if each.get("semantic") == channel), None)
+        return appearance, next((each.get("input_set") for each in inputs if each.get("semantic") == channel), None)
 
-    def _shade(self, effect: Element, shader: Element) -> tuple[Paint, str | None]:
-        diffuse, glow = self._value(effect, shader, "diffuse"), self._value(effect, shader, "emission")
-        texture, glow_texture = shader.find("diffuse/texture"), shader.find("emission/texture")
+    def _shade(self, effect: Element, shader: Element) -> tuple[Appearance, str | None]:
+        diffuse, emissive = self._value(effect, shader, "diffuse"), self._value(effect, shader, "emission")
+        texture, emissive_texture = shader.find("diffuse/texture"), shader.find("emission/texture")
         dark = texture is None and (diffuse is None or not diffuse[:3].any())
-        unlit = shader.tag == "constant" or (dark and glow_texture is not None)
+        unlit = shader.tag == "constant" or (dark and emissive_texture is not None)
         if unlit:
-            diffuse, glow, texture = glow, None, glow_texture
-        picture, wrap = self._texture(effect, texture)
+            diffuse, emissive, texture = emissive, None, emissive_texture
+        image, wrap = self._texture(effect, texture)
         if diffuse is None:
-            diffuse = np.ones(3) if picture else np.full(3, 0.8)
-        rgb, emission = fold_emission(diffuse[:3], np.zeros(3) if glow is None else glow[:3])
-        paint = Paint(as_rgba(rgb, self._opacity(effect, shader)), picture, wrap=wrap, unlit=unlit, emission=emission)
+            diffuse = np.ones(3) if image else np.full(3, 0.8)
+        rgb, emission = fold_emission(diffuse[:3], np.zeros(3) if emissive is None else emissive[:3])
+        appearance = Appearance(
+            as_rgba(rgb, self._opacity(effect, shader)), image, wrap=wrap, unlit=unlit, emission=emission
+        )
         mask, _ = self._texture(effect, shader.find("transparent/texture"))
         if mask is not None:
-            paint = replace(paint, alpha="blend", opacity=None if mask == picture else mask)
-        return paint, None if texture is None else texture.get("texcoord")
+            appearance = replace(appearance, alpha="blend", opacity=None if mask == image else mask)
+        return appearance, None if texture is None else texture.get("texcoord")
 
     def _opacity(self, effect: Element, shader: Element) -> float:
         slot, color = shader.find("transparent"), self._value(effect, shader, "transparent")
@@ -72,7 +74,7 @@ class Materials:
                     return self._document.numbers(each)
         return None
 
-    def _texture(self, effect: Element, texture: Element | None) -> tuple[Picture | None, tuple[Wrap, Wrap]]:
+    def _texture(self, effect: Element, texture: Element | None) -> tuple[ImageFile | None, tuple[Wrap, Wrap]]:
         """Follows a sampler to its image: through a surface in 1.4, directly in 1.5, or not at all."""
         if texture is None:
             return None, ("repeat", "repeat")
@@ -82,20 +84,20 @@ class Materials:
         if (link := sampler.find("*/instance_image")) is not None:
             name = link.get("url")
         name = _parameter(effect, sampler.findtext("*/source")).findtext("surface/init_from") or name
-        image = self._document.find("image", name)
-        if image is None:
-            message = f"does not define the image `{name}`, so a plain colour is shown"
+        element = self._document.find("image", name)
+        if element is None:
+            message = f"does not define the image `{name}`, so a plain color is shown"
             self._document.source.warn("missing-texture", message, "export the file again with its textures")
             return None, (across, down)
-        if image not in self._pictures:
-            self._pictures[image] = self._picture(image)
-        return self._pictures[image], (across, down)
+        if element not in self._images:
+            self._images[element] = self._image(element)
+        return self._images[element], (across, down)
 
-    def _picture(self, image: Element) -> Picture | None:
-        if embedded := image.findtext("data") or image.findtext("init_from/hex"):
-            return Picture(bytes.fromhex("".join(embedded.split())), image.get("id", ""))
-        file = image.findtext("init_from/ref") or image.findtext("init_from", "")
-        return load_picture(self._document.source, file.strip(), self._document.source.path.parent)
+    def _image(self, element: Element) -> ImageFile | None:
+        if embedded := element.findtext("data") or element.findtext("init_from/hex"):
+            return ImageFile(bytes.fromhex("".join(embedded.split())), element.get("id", ""))
+        file = element.findtext("init_from/ref") or element.findtext("init_from", "")
+        return load_image(self._document.source, file.strip(), self._document.source.path.parent)
 
 
 def _parameter(effect: Element, name: str | None) -> Element:

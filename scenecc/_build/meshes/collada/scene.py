@@ -10,7 +10,7 @@ import numpy as np
 from scenecc._build.meshes.collada.document import Document
 from scenecc._build.meshes.collada.geometry import Primitive, read_primitives
 from scenecc._build.meshes.collada.materials import Materials
-from scenecc._build.meshes.corners import prefer_vertex_colors
+from scenecc._build.meshes.indexed import prefer_vertex_colors
 from scenecc._build.meshes.source import Source, read_file
 from scenecc._build.meshes.surface import Model, place
 
@@ -45,18 +45,18 @@ def read_collada(source: Source) -> Model:
             parent_poses.setdefault(child, []).append(poses)
         for instance, geometry, shape_matrix in _instances(document, node):
             for primitive in primitives[geometry]:
-                surface = primitive.surface(*materials.paint(instance, primitive.symbol))
+                surface = primitive.surface(*materials.appearance(instance, primitive.symbol))
                 surfaces.append(place(prefer_vertex_colors(surface), poses @ shape_matrix))
     return replace(_conventions(document), surfaces=surfaces)
 
 
 def _conventions(document: Document) -> Model:
     unit = document.root.find("asset/unit")
-    metres = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
+    meters = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
     up_axis = document.root.findtext("asset/up_axis", "").strip().upper() or "Z_UP"
-    if not metres > 0 or up_axis not in _UP_AXES:
-        raise document.source.invalid(f"it declares a unit of {metres} m and the up axis `{up_axis}`")
-    return Model([], _UP_AXES[up_axis], metres)
+    if not meters > 0 or up_axis not in _UP_AXES:
+        raise document.source.invalid(f"it declares a unit of {meters} m and the up axis `{up_axis}`")
+    return Model([], _UP_AXES[up_axis], meters)
 
 
 def _scene(document: Document) -> Element:
@@ -64,7 +64,7 @@ def _scene(document: Document) -> Element:
     if link is not None:
         return document.follow(link, "url", "visual_scene")
     scene = document.root.find("library_visual_scenes/visual_scene")
-    if scene is None:  # A library of meshes: show each where it was modelled.
+    if scene is None:  # A library of meshes: show each where it was modeled.
         scene = Element("visual_scene")
         scene.extend(Element("instance_geometry", url=f"#{each.get('id')}") for each in document.root.iter("geometry"))
     return scene

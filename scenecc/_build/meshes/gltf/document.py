@@ -55,9 +55,11 @@ class Document:
         return self._views[index]
 
     def array(self, index: int) -> np.ndarray:
-        """Returns an accessor as (count, width), with normalised integers scaled."""
-        accessor, count = self.item("accessors", index), self.count(index)
-        dtype, width = np.dtype(_COMPONENTS[accessor["componentType"]]), _WIDTHS[accessor["type"]]
+        """Returns an accessor as (count, width), with normalized integers scaled."""
+        accessor = self.item("accessors", index)
+        count = self.count(index)
+        dtype = np.dtype(_COMPONENTS[accessor["componentType"]])
+        width = _WIDTHS[accessor["type"]]
         if "bufferView" in accessor:
             values = self._strided(accessor, dtype, count, width)
         elif count > 3 * _limits.TRIANGLES:
@@ -72,7 +74,8 @@ class Document:
         return normalize(values) if accessor.get("normalized") else values
 
     def _strided(self, holder: Json, dtype: np.dtype, count: int, width: int) -> np.ndarray:
-        data, start = self.view(holder["bufferView"]), holder.get("byteOffset", 0)
+        data = self.view(holder["bufferView"])
+        start = holder.get("byteOffset", 0)
         size = width * dtype.itemsize
         stride = self.item("bufferViews", holder["bufferView"]).get("byteStride") or size
         if start < 0 or stride < size or start + (count - 1) * stride + size > len(data):

@@ -9,7 +9,7 @@ MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 IMAGE_SOURCES = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds")
 BASIS_SOURCES = ("KHR_texture_basisu", "GOOGLE_texture_basis")
 
-_HONOURED = {
+_SUPPORTED = {
     DRACO,
     *MESHOPT,
     *IMAGE_SOURCES,
@@ -22,7 +22,7 @@ _HONOURED = {
     "KHR_node_visibility",
     "KHR_texture_transform",
 }
-# These change neither shape nor base colour, which are all that is read.
+# These change neither shape nor base color, which are all that is read.
 _HARMLESS = {
     "KHR_lights_punctual",
     "KHR_materials_anisotropy",
@@ -37,7 +37,7 @@ _HARMLESS = {
 
 
 def check_extensions(source: Source, root: dict[str, Any]) -> None:
-    unknown = sorted(set(root.get("extensionsRequired", [])) - _HONOURED - _HARMLESS)
+    unknown = sorted(set(root.get("extensionsRequired", [])) - _SUPPORTED - _HARMLESS)
     if unknown:
         remedy = "export the file again without it"
         if "KHR_texture_basisu" in unknown:

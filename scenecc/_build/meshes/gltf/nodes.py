@@ -10,7 +10,8 @@ _INSTANCING = "EXT_mesh_gpu_instancing"
 
 def world_matrices(document: Document) -> list[np.ndarray]:
     """Returns the 4 x 4 pose of every node, in any scene or none: a skin may use them all."""
-    nodes, parents = document.root.get("nodes", []), _parents(document)
+    nodes = document.root.get("nodes", [])
+    parents = _parents(document)
     matrices: dict[int, np.ndarray] = {}
     pending = [(index, np.eye(4)) for index in range(len(nodes)) if index not in parents]
     while pending:
@@ -72,6 +73,7 @@ def _local_matrix(node: Json) -> np.ndarray:
 
 
 def _compose(count: int, translation: ArrayLike, rotation_xyzw: ArrayLike, scale: ArrayLike) -> np.ndarray:
+    """Returns (count, 4, 4). Each argument has `count` rows, or one for all."""
     quaternions = np.asarray(rotation_xyzw, float)
     x, y, z, w = (quaternions / np.maximum(np.linalg.norm(quaternions, axis=1, keepdims=True), 1e-30)).T
     skew = np.stack([0 * x, -z, y, z, 0 * x, -x, -y, x, 0 * x], axis=1).reshape(-1, 3, 3)

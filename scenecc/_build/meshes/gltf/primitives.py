@@ -21,26 +21,28 @@ def triangle_count(document: Document, primitive: Json) -> int:
     mode = primitive.get("mode", _TRIANGLES)
     if mode not in (_TRIANGLES, _STRIP, _FAN) or "POSITION" not in primitive["attributes"]:
         return 0
-    corners = document.count(primitive.get("indices", primitive["attributes"]["POSITION"]))
-    return corners // 3 if mode == _TRIANGLES else max(corners - 2, 0)
+    indices = document.count(primitive.get("indices", primitive["attributes"]["POSITION"]))
+    return indices // 3 if mode == _TRIANGLES else max(indices - 2, 0)
 
 
 def read_primitive(
     document: Document, materials: Materials, primitive: Json, weights: Sequence[float], joints: np.ndarray | None
 ) -> Surface:
-    """`weights` blend the morph targets, and `joints` are the skin's matrices."""
-    corners = None
+    """`weights` blend the morph targets, and `joints` (J, 4, 4) are the skin's matrices."""
+    indices = None
     decoded: dict[str, np.ndarray] = {}
     if packed := extension(primitive, DRACO):
         faces, decoded = decode_draco(document.source, document.view(packed["bufferView"]), packed["attributes"])
         if len(faces) > triangle_count(document, primitive) and "indices" in primitive:
             raise document.source.invalid("its Draco data holds more triangles than it declares")
-        corners, primitive = faces.ravel(), primitive | {"mode": _TRIANGLES}
+        indices = faces.ravel()
+        primitive = primitive | {"mode": _TRIANGLES}
     elif "indices" in primitive:
-        corners = document.array(primitive["indices"])[:, 0]
-    vertices = (
-        len(decoded["POSITION"]) if "POSITION" in decoded else document.count(primitive["attributes"]["POSITION"])
-    )
+        indices = document.array(primitive["indices"])[:, 0]
+    if "POSITION" in decoded:
+        vertices = len(decoded["POSITION"])
+    else:
+        vertices = document.count(primitive["attributes"]["POSITION"])
 
     def attribute(name: str) -> np.ndarray | None:
         if name not in primitive["attributes"]:
@@ -59,28 +61,29 @@ def read_primitive(
     positions = attribute("POSITION")
     if positions is None or positions.shape[1] != 3:
         raise document.source.invalid("a primitive's positions are not three-dimensional")
-    if corners is None:
-        corners = np.arange(vertices)
-    check_indices(document.source, corners, vertices)
-    surface = Surface(positions, _faces(primitive, corners.astype(np.int32)), attribute("NORMAL"))
+    if indices is None:
+        indices = np.arange(vertices)
+    check_indices(document.source, indices, vertices)
+    surface = Surface(positions, _faces(primitive, indices.astype(np.int32)), attribute("NORMAL"))
     if (colors := attribute("COLOR_0")) is not None:
         surface = replace(surface, colors=as_bytes(display_from_linear(normalize(colors)[:, [0, 1, 2]])))
     if "material" in primitive:
-        finish = materials.finish(primitive["material"])
-        uvs = attribute(finish.attribute) if finish.paint.textured else None
+        mapped = materials.appearance(primitive["material"])
+        uvs = attribute(mapped.attribute) if mapped.appearance.textured else None
         if uvs is not None:
-            uvs = uvs @ finish.uv_matrix[:, :2].T + finish.uv_matrix[:, 2]
-        surface = replace(surface, uvs=uvs, paint=finish.paint)
+            uvs = uvs @ mapped.uv_matrix[:, :2].T + mapped.uv_matrix[:, 2]
+        surface = replace(surface, uvs=uvs, appearance=mapped.appearance)
     if joints is not None:
         surface = _skin(surface, attribute, joints)
     return surface.with_faces(surface.faces)
 
 
-def _faces(primitive: Json, corners: np.ndarray) -> np.ndarray:
+def _faces(primitive: Json, indices: np.ndarray) -> np.ndarray:
     mode = primitive.get("mode", _TRIANGLES)
     if mode == _TRIANGLES:
-        return corners[: len(corners) // 3 * 3].reshape(-1, 3)
-    return corners[(strip_faces if mode == _STRIP else fan_faces)(np.array([len(corners)]))]
+        return indices[: len(indices) // 3 * 3].reshape(-1, 3)
+    triangulate = strip_faces if mode == _STRIP else fan_faces
+    return indices[triangulate(np.array([len(indices)]))]
 
 
 def _skin(surface: Surface, attribute: Callable[[str], np.ndarray | None], joints: np.ndarray) -> Surface:

@@ -12,7 +12,7 @@ from scenecc._build.meshes.surface import Model, place
 
 def read_gltf(source: Source) -> Model:
     document = Document(source, read_file(source.path))
-    if not document.root.get("nodes"):  # A library of meshes: show each where it was modelled.
+    if not document.root.get("nodes"):  # A library of meshes: show each where it was modeled.
         document.root["nodes"] = [{"mesh": index} for index in range(len(document.root.get("meshes", [])))]
         document.root["scenes"] = []
     world = world_matrices(document)
@@ -43,7 +43,8 @@ def read_gltf(source: Source) -> Model:
 def _nodes_with_triangles(document: Document, shown: list[int]) -> list[int]:
     """Checks the number of triangles, before any are read."""
     nodes = {index: document.item("nodes", index) for index in shown}
-    counts, has_lines = {}, False
+    counts = {}
+    has_lines = False
     for mesh in {node["mesh"] for node in nodes.values()}:
         primitives = document.item("meshes", mesh)["primitives"]
         counts[mesh] = sum(triangle_count(document, primitive) for primitive in primitives)
