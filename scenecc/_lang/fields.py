@@ -13,7 +13,7 @@ from pydantic_core import core_schema
 from scenecc import _limits
 from scenecc._diagnostics import KeyPath, suggest
 from scenecc._faults import Problem
-from scenecc._lang.reader import Numeral, parse_number, tidy
+from scenecc._lang.reader import Numeral, Quoted, parse_number, tidy
 
 RANDOM_TAGS = ("uniform", "normal", "choice")
 _SMALLEST = 1e-9  # a positive number below this is zero to a float32 simulation
@@ -171,6 +171,11 @@ def _text(value: Any) -> str:
     return value.strip()
 
 
+def _path(value: Any) -> str:
+    text = _text(value)
+    return value.typed.strip(" ") if isinstance(value, Quoted) else text
+
+
 def check_name(name: str, forbidden: str) -> None:
     _text(name)
     if len(name) > _limits.NAME_LENGTH:
@@ -206,7 +211,7 @@ def words(literal: Any) -> BeforeValidator:
 NUMBER, POSITIVE, NON_NEGATIVE = number(), number(positive=True), number(0)
 LENGTH = number(1e-5)  # MuJoCo finds no mass in anything much smaller
 NAME = Parsed(lambda value: tidy(_text(value)), {"type": "string"})
-PATH = Parsed(_text, {"type": "string"})
+PATH = Parsed(_path, {"type": "string"})
 DIRECTION = vector(NUMBER, 3, nonzero=True)
 
 Number = Annotated[float, NUMBER]

@@ -17,7 +17,8 @@ import yaml
 
 from scenecc import _limits
 from scenecc._diagnostics import KeyPath, Report, SceneError, Source, Span, file_error
-from scenecc._lang.text import read_text
+from scenecc._lang.text import as_typed, for_parser, read_lines
+from scenecc._text import plain_spaces
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
@@ -37,6 +38,12 @@ class Numeral(float):
         return number
 
 
+class Quoted(str):
+    """Quoted text whose spaces were made plain. A path takes `typed` instead, since a file's name may hold any."""
+
+    typed: str
+
+
 def tidy(name: str) -> str:
     """One spelling for a name, however its accents were typed."""
     return unicodedata.normalize("NFC", name.strip())
@@ -54,13 +61,14 @@ class _Node:
 
 def read_file(path: Path) -> tuple[Any, Report]:
     """Raises SceneError if the file is not YAML at all."""
-    text, guessed = read_text(path)
+    typed_lines, is_unicode = read_lines(path)
     keys: dict[KeyPath, Span] = {}
     values: dict[KeyPath, Span] = {}
-    report = Report(Source(str(path), tuple(text.split("\n")), keys, values))
-    if guessed:
+    report = Report(Source(str(path), tuple(map(for_parser, typed_lines)), keys, values))
+    if not is_unicode:
         line = next((n for n, row in enumerate(report.source.lines, 1) if not row.isascii()), 1)
-        report.warn(Span(line, 1), "encoding", "the file is not UTF-8; it was read as Windows-1252", "save it as UTF-8")
+        message = "the file is not UTF-8; it was read in a Western European code page"
+        report.warn(Span(line, 1), "encoding", message, "save it as UTF-8")
 
     def unwrap(node: _Node, at: KeyPath) -> Any:
         values[at] = node.span
@@ -72,7 +80,7 @@ def read_file(path: Path) -> tuple[Any, Report]:
         # Below the sections, a key with nothing after it is a slip. Only a written `null` means "unset".
         return "" if node.value is None and not node.text and len(at) > 1 else node.value
 
-    return unwrap(_Composer(text, report).document(), ()), report
+    return unwrap(_Composer(typed_lines, report).document(), ()), report
 
 
 def read_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Report]:
@@ -98,8 +106,10 @@ def read_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Report]:
 
 
 class _Composer:
-    def __init__(self, text: str, report: Report) -> None:
-        self.text, self.report = text, report
+    def __init__(self, typed_lines: list[str], report: Report) -> None:
+        self.typed_lines = typed_lines
+        self.report = report
+        text = "\n".join(report.source.lines)
         self.events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self.anchors: dict[str, _Node] = {}
 
@@ -121,7 +131,8 @@ class _Composer:
                     node = self.node(event, 1)
                     if root.value is not None and node.value is not None:
                         raise self.fatal(node.span, "syntax", "a second document starts here", "remove the `---`")
-                    root = root if node.value is None else node
+                    if node.value is not None:
+                        root = node
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             line = min(mark.line + 1, len(self.report.source.lines)) if mark else 1
@@ -156,12 +167,25 @@ class _Composer:
             raise self.fatal(span, "syntax", f"the tag `{event.tag}` is not allowed", "write plain values")
         if isinstance(event, yaml.ScalarEvent):
             is_text = event.tag.endswith("str") if event.tag else bool(event.style)
-            node = _Node(event.value if is_text else _scalar(event.value), span, event.value)
+            node = _Node(self.text(event) if is_text else _scalar(event.value), span, event.value)
         else:
             node = self.collection(event, depth)
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
+
+    def text(self, event: Any) -> str:
+        start, end = event.start_mark, event.end_mark
+        if event.style not in ("'", '"') or start.line != end.line:
+            return event.value
+        line = self.typed_lines[start.line]
+        if line == self.report.source.lines[start.line]:
+            return event.value
+        # An anchor or a tag may come before the opening quote.
+        inside = as_typed(line, start.column, end.column).partition(event.style)[2][:-1]
+        quoted = Quoted(event.value)
+        quoted.typed = _unquote(inside, event.style)
+        return quoted
 
     def collection(self, start: Any, depth: int) -> _Node:
         node = _Node([], _span(start.start_mark, start.end_mark))
@@ -176,7 +200,8 @@ class _Composer:
                 break
             child = self.node(event, depth + 1)
             node.value.append(child)
-            node.size, node.depth = node.size + child.size, max(node.depth, child.depth + 1)
+            node.size += child.size
+            node.depth = max(node.depth, child.depth + 1)
         if isinstance(start, yaml.MappingStartEvent):
             node.value = self.pairs(node.value[::2], node.value[1::2])
         elif start.flow_style:
@@ -209,16 +234,22 @@ class _Composer:
     def check_commas(self, items: list[_Node]) -> None:
         """`[0,5, 1]` has three numbers for YAML, and very likely two for its author."""
         tight = [(a, b) for a, b in itertools.pairwise(items) if _split_by_comma(a, b)]
-        if (
-            len(items) == 3
-            and len(tight) == 1
-            and items[2].span.column - items[0].span.column > len(items[0].text + items[1].text) + 2
-            and float(tight[0][1].text)
-            and all(_INTEGER.fullmatch(item.text) for item in items)
-        ):
-            first, second = (node.text for node in tight[0])
+        if len(items) != 3 or len(tight) != 1 or not all(_INTEGER.fullmatch(item.text) for item in items):
+            return
+        width_without_spaces = len(items[0].text + items[1].text) + 2
+        other_comma_is_spaced = items[2].span.column - items[0].span.column > width_without_spaces
+        first, second = (node.text for node in tight[0])
+        if other_comma_is_spaced and float(second):
             remedy = f"write `{first}.{second}` with a decimal point, or put a space after the comma"
             self.report.warn(tight[0][0].span, "decimal-comma", f"`{first},{second}` was read as two numbers", remedy)
+
+
+def _unquote(inside: str, quote: str) -> str:
+    """Resolves the escapes in what stands between two quotes, and changes nothing else."""
+    if quote == "'":
+        return inside.replace("''", "'")
+    escapes = r"\\(x..|u....|U........|.)"
+    return re.sub(escapes, lambda escape: yaml.safe_load(f'"{plain_spaces(escape[0])}"'), inside)
 
 
 def _syntax_remedy(text: str) -> str:

@@ -1,28 +1,16 @@
-"""From a file's bytes to text that a YAML parser reads as its author meant it."""
+"""A scene file's lines, as they were typed and as a YAML parser needs them."""
 
-import codecs
+import functools
 import re
 from pathlib import Path
 
 from scenecc import _limits
 from scenecc._diagnostics import file_error, suggest
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-# Pasted from web pages and word processors, these look like a space or like nothing.
-_LOOK_ALIKES = str.maketrans(
-    dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u0085\u2028\u2029", " ")
-    | dict.fromkeys("\u200b\ufeff\x1a")
-)
+from scenecc._text import decode, plain_spaces
 
 
-def read_text(path: Path) -> tuple[str, bool]:
-    """Returns the text, and whether its encoding had to be guessed."""
+def read_lines(path: Path) -> tuple[list[str], bool]:
+    """Returns the lines as they were typed, and whether the file is in a Unicode encoding."""
     try:
         with path.open("rb") as file:
             raw = file.read(_limits.FILE_BYTES + 1)
@@ -35,25 +23,26 @@ def read_text(path: Path) -> tuple[str, bool]:
     if len(raw) > _limits.FILE_BYTES:
         message = f"the file is larger than the limit of {_limits.FILE_BYTES:,} bytes"
         raise file_error(path, "limit", message, "name a scene's YAML file; use `count` for many equal entities")
-    try:
-        text, guessed = raw.decode(_encoding(raw)), False
-    except UnicodeDecodeError:
-        text, guessed = raw.decode("cp1252", errors="replace"), True
-    return "\n".join(map(_spaced, re.split(r"\r*\n|\r", text.translate(_LOOK_ALIKES)))), guessed
+    text, is_unicode = decode(raw)
+    return re.split(r"\r*\n|\r", text), is_unicode
 
 
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if raw.startswith(mark):
-            return encoding
-    if 0 in raw[:2]:
-        return "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
-def _spaced(line: str) -> str:
-    """A tab is a space everywhere but in indentation, where its width would be a guess."""
-    content = line.lstrip(" \t")
+def for_parser(line: str) -> str:
+    """Makes the line's spaces plain. A tab stays only in indentation, where its width would be a guess."""
+    plain = plain_spaces(line)
+    content = plain.lstrip(" ")
     if not content or content.startswith("#"):
-        return line.replace("\t", " ")
-    return line[: len(line) - len(content)] + content.replace("\t", " ")
+        return plain
+    with_tabs = "\t".join(map(plain_spaces, line.split("\t")))
+    return with_tabs[: len(plain) - len(content)] + content
+
+
+def as_typed(line: str, start: int, end: int) -> str:
+    """Returns the part of `line` that became `for_parser(line)[start:end]`."""
+    kept = _kept_columns(line)
+    return line[kept[start] : kept[end - 1] + 1]
+
+
+@functools.lru_cache(maxsize=1)  # A file in JSON's style may have all of its text on one line.
+def _kept_columns(line: str) -> list[int]:
+    return [column for column, char in enumerate(line) if plain_spaces(char)]

@@ -35,6 +35,10 @@ def fingerprint(folder, content):
         codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
         CLEAN.encode("utf-32"),
         f"# café\n{CLEAN}".encode("cp1252"),
+        CLEAN.encode("utf-16-be"),
+        f"# テーブル、机\n{CLEAN}".encode("shift_jis"),
+        f"# 桌子和椅子\n{CLEAN}".encode("gbk"),
+        CLEAN.replace("desk/top", '"desk/\u200btop\u00a0"'),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", " \t\n\t\n"),
@@ -63,6 +67,43 @@ def test_any_name_is_text(tmp_path, name):
     built = scenecc.build(written(tmp_path, text))
     built.write(tmp_path / "out")
     assert scenecc.load(tmp_path / "out").segments == (name,)
+
+
+@pytest.mark.parametrize("name", ["ÀÉÎõü", "aÄbÖcÜ", "Größe", "€5 µm²"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_tiny_file_keeps_its_letters(tmp_path, name, encoding, end):
+    path = tmp_path / "scene.yaml"
+    path.write_bytes(f"scenecc: 1\nentities: {{{name}: {{kind: floor}}}}{end}".encode(encoding))
+    assert scenecc.build(path).segments == (name,)
+    assert ("encoding" in [found.code for found in scenecc.validate(path)]) == (encoding == "cp1252")
+
+
+def room(file):
+    return f"scenecc: 1\nentities:\n  room:\u200b\u00a0{{kind: background, file: {file}}}\n"
+
+
+def triangle(side):
+    return f"v 0 0 0\nv {side} 0 0\nv 0 {side} 0\nf 1 2 3\n"
+
+
+@pytest.mark.parametrize("odd", ["\u00a0", "\u202f", "\u3000", "\u200b", "\t", "\u2028", "\u2019"])
+@pytest.mark.parametrize("form", ["'it''s a{}b.obj'", '&f "it\\x27s a{}b.obj"'])
+def test_a_quoted_path_is_never_rewritten(tmp_path, odd, form):
+    for between in (" ", "", "'"):
+        (tmp_path / f"it's a{between}b.obj").write_text(triangle(1))
+    (tmp_path / f"it's a{odd}b.obj").write_text(triangle(2))
+    (tmp_path / "scene.yaml").write_text(room(form.format(odd)), "utf-8")
+    model, _ = at_start(scenecc.build(tmp_path / "scene.yaml"))
+    first, second, third = model.mesh_vert[model.mesh_face[0]]
+    assert np.linalg.norm(np.cross(second - first, third - first)) / 2 == pytest.approx(2, rel=1e-5)
+
+
+@pytest.mark.parametrize(("on_disk", "typed"), [("a b.obj", "'a\u00a0b.obj'"), ("a\u202fb.obj", "a\u202fb.obj")])
+def test_a_path_with_odd_spaces_finds_the_only_file_like_it(tmp_path, on_disk, typed):
+    (tmp_path / on_disk).write_text(triangle(1))
+    (tmp_path / "scene.yaml").write_text(room(typed), "utf-8")
+    assert at_start(scenecc.build(tmp_path / "scene.yaml"))[0].nmeshface == 1
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ import numpy as np
 
 from scenecc._build.meshes.colors import as_rgba, fold_emission
 from scenecc._build.meshes.paths import find_companion
-from scenecc._build.meshes.source import Source, as_text, as_utf8, read_file
+from scenecc._build.meshes.source import Source, as_utf8, read_file
 from scenecc._build.meshes.surface import Appearance, ImageFile, Wrap
 from scenecc._build.meshes.textures import load_image
+from scenecc._text import decode
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _MAP_OPTION = re.compile(
@@ -50,10 +51,8 @@ class MaterialLibrary:
             diffuse = np.array(_DEFAULT_COLOR)
         emissive = self._color(name, None if "map_ke" in values else values.get("ke"), (0, 0, 0))
         rgb, emission = fold_emission(diffuse, emissive)
-        if "d" in values:
-            alpha = _numbers(values["d"], [1])[0]
-        else:
-            alpha = 1 - _numbers(values.get("tr", ""), [0])[0]
+        transparency = _numbers(values.get("tr", ""), [0])[0]
+        alpha = _numbers(values["d"], [1])[0] if "d" in values else 1 - transparency
         if opacity and not alpha:
             alpha = 1
         wrap: Wrap = "clamp" if options.get("clamp") == "on" else "repeat"
@@ -83,7 +82,7 @@ class MaterialLibrary:
     def _parse(self, path: Path) -> None:
         values: dict[str, str] = {}
         for line in as_utf8(read_file(path)).splitlines():
-            keyword, *rest = as_text(line).split(None, 1) or [""]
+            keyword, *rest = decode(line).text.split(None, 1) or [""]
             text = "".join(rest).strip()
             if keyword.lower() == "newmtl":
                 values = {}

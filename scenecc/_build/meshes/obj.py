@@ -12,8 +12,9 @@ from scenecc._build.meshes.indexed import Indexed, prefer_vertex_colors, split_b
 from scenecc._build.meshes.mtl import MaterialLibrary
 from scenecc._build.meshes.numbers import find_words, pad_rows, parse_numbers
 from scenecc._build.meshes.polygons import face_owners, polygon_faces
-from scenecc._build.meshes.source import Source, as_text, as_utf8, read_file
+from scenecc._build.meshes.source import Source, as_utf8, read_file
 from scenecc._build.meshes.surface import Model, check_indices
+from scenecc._text import decode
 
 _LISTS = {b"v": "vertex", b"vt": "texture coordinate", b"vn": "normal"}
 _HAS_NORMALS, _HAS_UVS = 1, 2  # bits
@@ -98,9 +99,9 @@ def _group_lines(data: bytes) -> _Statements:
             found.text[keyword] += rest
             seen[keyword] += 1
         elif keyword.strip() == b"usemtl":
-            material = found.materials.setdefault(as_text(rest).strip(), len(found.materials))
+            material = found.materials.setdefault(decode(rest).text.strip(), len(found.materials))
         elif keyword == b"mtllib":
-            found.libraries.append(as_text(rest).strip())
+            found.libraries.append(decode(rest).text.strip())
         elif keyword in (b"l", b"p", b"curv", b"surf"):
             found.others.add(keyword)
         previous = keyword

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from scenecc._faults import FaultError
+from scenecc._text import plain_spaces
 
 _TEXTURE_FOLDERS = ("", "textures", "images", "materials/textures", "../textures", "../materials/textures")
 
@@ -33,7 +34,7 @@ def resolve_path(text: str, base: Path) -> Path:
 
 def find_file(text: str, base: Path) -> Path | None:
     """Like `resolve_path`, but returns None for a file that is not there."""
-    for spelling in dict.fromkeys([text, text.strip()]):
+    for spelling in dict.fromkeys([text, text.strip(), plain_spaces(text).strip()]):
         reached, rest = _walk(_absolute(spelling, base))
         if not rest and os.path.isfile(reached):  # noqa: PTH113 (Path.is_file raises on overlong names)
             return reached
@@ -55,13 +56,14 @@ def _absolute(text: str, base: Path) -> Path:
 
 
 def _walk(path: Path) -> tuple[Path, tuple[str, ...]]:
-    """Follows `path` as far as it exists, forgiving case and Unicode form. Returns that place and what is left."""
+    """Follows `path` as far as it exists, forgiving case, Unicode form and odd spaces. Returns that place and the rest."""
     reached = Path(path.anchor)
     for index, part in enumerate(path.parts[1:], start=1):
         if not os.path.exists(reached / part):  # noqa: PTH110
             entries = _entries(reached)
-            matches = [name for name in entries if _composed(name) == _composed(part)]
-            matches = matches or [name for name in entries if _composed(name).casefold() == _composed(part).casefold()]
+            wanted = _comparable(part)
+            matches = [name for name in entries if _comparable(name) == wanted]
+            matches = matches or [name for name in entries if _comparable(name).casefold() == wanted.casefold()]
             if len(matches) != 1:
                 return reached, path.parts[index:]
             part = matches[0]
@@ -69,8 +71,8 @@ def _walk(path: Path) -> tuple[Path, tuple[str, ...]]:
     return reached, ()
 
 
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+def _comparable(name: str) -> str:
+    return unicodedata.normalize("NFC", plain_spaces(name))
 
 
 def _entries(folder: Path) -> list[str]:

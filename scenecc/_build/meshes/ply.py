@@ -17,12 +17,12 @@ _UVS = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
 
 
 def read_ply(source: Source) -> Model:
-    header = read_header(source, as_utf8(read_file(source.path, _LONGEST_HEADER)))
+    header = read_header(source, _read(source, _LONGEST_HEADER))
     vertex, face, strips, edge = (header.elements.get(k, Element(0)) for k in ("vertex", "face", "tristrips", "edge"))
     if not face.count and not strips.count:
         raise source.point_cloud()
     source.check_triangles(face.count)
-    read_records(source, as_utf8(read_file(source.path)), header)
+    read_records(source, _read(source), header)
     if edge.count:
         source.warn_of_lines()
     positions = _columns(vertex, "x y z")
@@ -51,6 +51,11 @@ def read_ply(source: Source) -> Model:
         for number, group in split_by(texture_numbers, faces)
     ]
     return Model(surfaces)
+
+
+def _read(source: Source, length: int = -1) -> bytes:
+    data = read_file(source.path, length)
+    return data if data.startswith(b"ply") else as_utf8(data)  # What starts so needs no recoding, and may be binary.
 
 
 def _columns(element: Element, *spellings: str) -> np.ndarray | None:

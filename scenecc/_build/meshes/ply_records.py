@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from scenecc._build.meshes.numbers import parse_numbers
-from scenecc._build.meshes.source import Source, as_text
+from scenecc._build.meshes.source import Source
+from scenecc._text import decode
 
 _TYPES = {
     **{"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f", "double": "d"},
@@ -53,7 +54,8 @@ def read_header(source: Source, data: bytes) -> Header:
         raise source.truncated("it ends inside its header")
     header = Header(end.end())
     element = Element(0)
-    for line in map(as_text, data[: end.start()].splitlines()):
+    for raw_line in data[: end.start()].splitlines():
+        line = decode(raw_line).text
         match line.split():
             case ["format", name, *_] if name in _BYTE_ORDERS:
                 header.format = name

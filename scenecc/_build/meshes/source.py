@@ -1,10 +1,10 @@
 """The file being read: its bytes, its companions, and the complaints made about it."""
 
-import codecs
 from pathlib import Path
 
 from scenecc import _limits
 from scenecc._faults import FaultError, Problem
+from scenecc._text import decode
 
 EXPORT_AGAIN = "export the file again from the program that made it, or open it in Blender and export a GLB"
 
@@ -88,15 +88,9 @@ def read_file(path: Path, length: int = -1) -> bytes:
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Removes a byte-order mark, and recodes UTF-16."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+    """Recodes Unicode text, for the readers that work on bytes.
 
-
-def as_text(data: bytes) -> str:
-    """Decodes a name, which old Windows exporters write in their own code page."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    Anything else is left as it is, and its names are decoded one by one: an OBJ and its MTL then agree on them.
+    """
+    text, is_unicode = decode(data)
+    return text.encode() if is_unicode else data

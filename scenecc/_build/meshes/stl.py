@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from scenecc._build.meshes.colors import as_bytes
+from scenecc._build.meshes.indexed import Indexed, surface_from_indexed
 from scenecc._build.meshes.numbers import parse_numbers
 from scenecc._build.meshes.source import Source, as_utf8, read_file
 from scenecc._build.meshes.surface import Model
-from scenecc._build.meshes.vertices import Indexed, surface_from_indexed
 
 _HEADER_BYTES = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("vertices", "<f4", (3, 3)), ("color", "<u2")])

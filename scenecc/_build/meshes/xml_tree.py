@@ -4,17 +4,19 @@ import re
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from scenecc._build.meshes.source import Source, as_text, as_utf8
+from scenecc._build.meshes.source import Source
 from scenecc._faults import FaultError
+from scenecc._text import decode
 
 _LINE = "#line"  # No attribute in a file can have this name.
 
 
 def parse_xml(source: Source, data: bytes, code: str) -> Element:
     """Prefixes stay part of the names, since exporters often leave them undeclared."""
-    text = as_text(as_utf8(data)).rstrip("\0")
+    text = decode(data).text.rstrip("\0")
     text = re.sub(r"<\?xml\s[^>]*\?>", "", text, count=1)  # It may come late, or name the wrong encoding.
-    builder, parser = TreeBuilder(), expat.ParserCreate()
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         builder.start(tag, attributes | {_LINE: str(parser.CurrentLineNumber)})
@@ -23,8 +25,10 @@ def parse_xml(source: Source, data: bytes, code: str) -> Element:
         raise FaultError(code, f"{source.name} defines the XML entity `{name}`", "expand it with `xmllint --noent`")
 
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse_entity
+    parser.StartElementHandler = start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = refuse_entity
     finishing = False
     try:
         parser.Parse(text, False)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scenecc._build.meshes.paths import find_file, resolve_path
 from scenecc._faults import FaultError
+from scenecc._text import decode
 
 _IN_PACKAGE = re.compile(r"(?:(?:package|model)://+([^/]+)|(?:file://)?\$\(find ([^)]+)\))/+(.*)")
 
@@ -70,7 +71,7 @@ def _search_path(variable: str) -> list[Path]:
 
 def _package_name(folder: Path) -> str | None:
     try:
-        match = re.search(r"<name>\s*(\S+?)\s*</name>", (folder / "package.xml").read_text(errors="replace"))
+        match = re.search(r"<name>\s*(\S+?)\s*</name>", decode((folder / "package.xml").read_bytes()).text)
     except OSError:
         return None
     return match[1] if match else None

@@ -12,8 +12,9 @@ from scenecc import _limits
 from scenecc._build.meshes.gltf.compression import decode_meshopt
 from scenecc._build.meshes.gltf.extensions import MESHOPT, check_extensions
 from scenecc._build.meshes.paths import find_companion
-from scenecc._build.meshes.source import Source, as_text, as_utf8, read_file
+from scenecc._build.meshes.source import Source, read_file
 from scenecc._faults import FaultError
+from scenecc._text import decode
 
 Json = dict[str, Any]
 
@@ -145,7 +146,7 @@ def _split_glb(source: Source, data: bytes) -> tuple[bytes, memoryview | None]:
 
 
 def _parse(source: Source, data: bytes) -> Json:
-    text = as_text(as_utf8(data)).strip()
+    text = decode(data).text.strip()
     if not text.startswith("{"):
         raise source.invalid("it starts like neither a GLB nor a glTF file")
     try:
