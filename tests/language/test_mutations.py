@@ -1,4 +1,7 @@
-"""Whatever is done to a valid scene, it builds and observes finite values, or raises SceneError."""
+"""Whatever is done to a valid scene, it builds and observes finite values, or raises SceneError.
+
+Each test also counts what was accepted, so that refusing everything cannot pass.
+"""
 
 import contextlib
 import copy
@@ -10,7 +13,7 @@ import numpy as np
 import pytest
 import yaml
 from helpers import SCENES, at_start
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import scenecc
@@ -69,23 +72,43 @@ def built_or_none(source):
         return None
 
 
-@quick(max_examples=150 * EFFORT)
-@given(mutated())
-def test_mutated_values_build_or_are_refused(description):
-    if built := built_or_none(description):
-        assert np.isfinite(at_start(built)[1].qacc).all()
-        assert built.action_spec.shape == (len(built.action_spec.names),)
+@pytest.mark.slow
+def test_mutated_values_build_or_are_refused():
+    accepted = []
+
+    @quick(max_examples=150 * EFFORT)
+    @given(mutated())
+    def check(description):
+        built = built_or_none(description)
+        accepted.append(built is not None)
+        if built:
+            assert np.isfinite(at_start(built)[1].qacc).all()
+            assert built.action_spec.shape == (len(built.action_spec.names),)
+
+    assert all(built_or_none(yaml.safe_load(text)) for text in TEXTS)
+    check()
+    assert 3 <= sum(accepted) < len(accepted)  # About one mutation in ten is harmless.
 
 
-@quick(max_examples=40 * EFFORT)
-@given(mutated())
-def test_what_builds_observes_finite_values(description):
-    if built := built_or_none(description):
-        observed = built.observer(physics="mujoco")(at_start(built)[1])
-        assert {n: (v.shape, v.dtype) for n, v in observed.items()} == {
-            n: (spec.shape, spec.dtype) for n, spec in built.observation_spec.items()
-        }
-        assert all(np.isfinite(value).all() for value in observed.values())
+@pytest.mark.slow
+def test_what_builds_observes_finite_values():
+    accepted = []
+
+    @quick(max_examples=40 * EFFORT)
+    @given(mutated())
+    @example(yaml.safe_load((SCENES / "tabletop.yaml").read_text()))
+    def check(description):
+        built = built_or_none(description)
+        accepted.append(built is not None)
+        if built:
+            observed = built.observer(physics="mujoco")(at_start(built)[1])
+            assert {n: (v.shape, v.dtype) for n, v in observed.items()} == {
+                n: (spec.shape, spec.dtype) for n, spec in built.observation_spec.items()
+            }
+            assert all(np.isfinite(value).all() for value in observed.values())
+
+    check()
+    assert accepted[0]  # The explicit example, which runs first.
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +118,25 @@ def folder(tmp_path_factory):
     return path
 
 
-@quick(max_examples=200 * EFFORT)
-@given(seed=SEEDS)
-def test_mutated_text_builds_or_is_refused(folder, seed):
-    random = Random(seed)
-    text = random.choice(TEXTS)
-    at, piece = random.randrange(len(text)), random.choice([*":,-[]{}#&*!|>'\"%\t\n é\0", "", "<<: ", "? ", "\n---\n"])
-    (folder / "scene.yaml").write_text(text[:at] + piece + text[at + random.choice([0, 1, 5]) :])
-    assert all(found.line and found.help for found in scenecc.validate(folder / "scene.yaml"))
+@pytest.mark.slow
+def test_mutated_text_builds_or_is_refused(folder):
+    accepted = []
+
+    def is_accepted(text):
+        (folder / "scene.yaml").write_text(text, "utf-8")
+        diagnostics = scenecc.validate(folder / "scene.yaml")
+        assert all(found.line and found.help for found in diagnostics)
+        return all(found.severity != "error" for found in diagnostics)
+
+    @quick(max_examples=200 * EFFORT)
+    @given(seed=SEEDS)
+    def check(seed):
+        random = Random(seed)
+        text = random.choice(TEXTS)
+        at = random.randrange(len(text))
+        piece = random.choice([*":,-[]{}#&*!|>'\"%\t\n é\0", "", "<<: ", "? ", "\n---\n"])
+        accepted.append(is_accepted(text[:at] + piece + text[at + random.choice([0, 1, 5]) :]))
+
+    assert all(is_accepted(f"# A harmless change: é\n{text}") for text in TEXTS)
+    check()
+    assert 3 <= sum(accepted) < len(accepted)  # About one mutation in ten is harmless.

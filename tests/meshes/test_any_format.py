@@ -61,6 +61,8 @@ def test_other_formats_are_refused_with_a_command(tmp_path):
 def test_any_damage_gives_a_mesh_that_compiles_or_a_fault(tmp_path, name):
     rng, data = random.Random(0), (FILES | SQUARES)[name]
     words = list(re.finditer(rb"[\w.]+|[\x80-\xff]", data))
+    assert read(tmp_path / name, data).triangles == (12 if name in FILES else 2)
+    accepted = 0
     for _ in range(150):
         word = rng.choice(words)
         other = rng.choice([b"", b"-1", b"0", b"1e40", b"99999999999", b"null", b"nan", b"[]", rng.choice(words)[0]])
@@ -69,6 +71,8 @@ def test_any_damage_gives_a_mesh_that_compiles_or_a_fault(tmp_path, name):
         with contextlib.suppress(FaultError):
             for piece in read(tmp_path / name, data[: word.start()] + other + data[word.end() :]).pieces:
                 assert np.isfinite(compiled(piece).vertices).all()
+            accepted += 1
+    assert 10 < accepted < 150  # Much damage is harmless, such as another number for a coordinate.
 
 
 def test_thin_tiny_and_distant_triangles_compile(tmp_path):
@@ -136,4 +140,4 @@ print(json.dumps(found))
 def test_importing_loads_nothing_heavy():
     script = "import sys, scenecc._build.meshes, scenecc._build.urdf; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, text=True).stdout.split()
-    assert not {"jax", "scipy", "PIL", "trimesh", "DracoPy", "coacd"} & set(loaded)
+    assert not {"jax", "scipy", "PIL", "trimesh", "collada", "DracoPy", "coacd"} & set(loaded)
