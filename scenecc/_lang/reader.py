@@ -253,6 +253,8 @@ def _unquote(inside: str, quote: str) -> str:
 
 
 def _syntax_remedy(text: str) -> str:
+    if re.search(r"^ *```", text, re.MULTILINE):
+        return "remove the lines of ``` that came along from Markdown"
     if re.search(r'"[^"\n]*\\', text):
         return "in double quotes a backslash starts an escape; use single quotes, or forward slashes"
     if re.search(r": #\w", text):

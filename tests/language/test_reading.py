@@ -131,6 +131,7 @@ def test_a_path_with_odd_spaces_finds_the_only_file_like_it(tmp_path, on_disk, t
         ("deg: 10", "deg: 10,5", "not-a-number", 7, ["10.5"]),
         ("  timestep", "\ttimestep", "tab", 3, ["tab"]),
         ("0.6]}", "0.6}", "syntax", 5, []),
+        ("scenecc: 1", "```yaml\nscenecc: 1", "syntax", 1, ["Markdown"]),
         ("0.004", "!!python/name:os.system", "syntax", 3, ["tag"]),
         ("sensors:", "---\nsensors:", "syntax", 7, ["second document"]),
         ("scenecc: 1", "scenecc: 2", "unknown-version", 1, ["version 1"]),
