@@ -56,7 +56,10 @@ def _absolute(text: str, base: Path) -> Path:
 
 
 def _walk(path: Path) -> tuple[Path, tuple[str, ...]]:
-    """Follows `path` as far as it exists, forgiving case, Unicode form and odd spaces. Returns that place and the rest."""
+    """Follows `path` as far as it exists, forgiving case, Unicode form and odd spaces.
+
+    Returns that place and what is left.
+    """
     reached = Path(path.anchor)
     for index, part in enumerate(path.parts[1:], start=1):
         if not os.path.exists(reached / part):  # noqa: PTH110

@@ -4,6 +4,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from collada import Collada
 
 from scenecc._build.meshes.numbers import parse_numbers
 from scenecc._build.meshes.source import Source
@@ -16,6 +17,8 @@ class Document:
         self.root = parse_xml(source, data, "invalid-mesh")
         if self.root.tag != "COLLADA":
             raise source.invalid(f"its root element is `<{self.root.tag}>`, not `<COLLADA>`")
+        self.collada = Collada()  # What pycollada's loaders of single elements need.
+        self.collada.tag = str  # The tags here have no namespace, so 1.4 and 1.5 read alike.
         # Exporters reuse an id for elements of different kinds.
         self._elements = {(e.tag, e.attrib["id"]): e for e in reversed(list(self.root.iter())) if "id" in e.attrib}
 
@@ -32,6 +35,6 @@ class Document:
             raise self.source.unsupported(f"refers to another file, `{reference}`", "export everything as one file")
         raise self.source.invalid(f"line {line_of(holder)} refers to the {tag} `{reference}`, which does not exist")
 
-    def numbers(self, element: Element | None, dtype: type = float) -> np.ndarray:
-        text = "" if element is None else element.text or ""
-        return parse_numbers(self.source, text.replace(",", ".").encode(), dtype)  # Some exporters follow their locale.
+    def numbers(self, element: Element) -> np.ndarray:
+        text = (element.text or "").replace(",", ".")  # Some exporters follow their locale.
+        return parse_numbers(self.source, text.encode())

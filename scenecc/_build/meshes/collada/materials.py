@@ -24,9 +24,7 @@ class Materials:
         """Returns what an `<instance_geometry>` binds to `symbol`, and the set of texture coordinates that it uses."""
         bindings = list(instance.iter("instance_material"))
         binding = next((each for each in bindings if symbol in (None, each.get("symbol"))), None)
-        material = self._document.find("material", symbol if binding is None else binding.get("target"))
-        link = None if material is None else material.find("instance_effect")
-        effect = None if link is None else self._document.find("effect", link.get("url"))
+        effect = self._effect(symbol if binding is None else binding.get("target"))
         shaders = [] if effect is None else effect.findall("profile_COMMON/technique/*")
         shader = next((each for each in shaders if each.tag in _SHADERS), None)
         if effect is None or shader is None:
@@ -38,13 +36,22 @@ class Materials:
         inputs = [] if binding is None else binding.findall("bind_vertex_input")
         return appearance, next((each.get("input_set") for each in inputs if each.get("semantic") == channel), None)
 
+    def _effect(self, reference: str | None) -> Element | None:
+        material = self._document.find("material", reference)
+        if material is None or (link := material.find("instance_effect")) is None:
+            return None
+        return self._document.find("effect", link.get("url"))
+
     def _shade(self, effect: Element, shader: Element) -> tuple[Appearance, str | None]:
-        diffuse, emissive = self._value(effect, shader, "diffuse"), self._value(effect, shader, "emission")
-        texture, emissive_texture = shader.find("diffuse/texture"), shader.find("emission/texture")
+        diffuse = self._value(effect, shader, "diffuse")
+        emissive = self._value(effect, shader, "emission")
+        texture = shader.find("diffuse/texture")
+        emissive_texture = shader.find("emission/texture")
         dark = texture is None and (diffuse is None or not diffuse[:3].any())
         unlit = shader.tag == "constant" or (dark and emissive_texture is not None)
         if unlit:
-            diffuse, emissive, texture = emissive, None, emissive_texture
+            diffuse, texture = emissive, emissive_texture
+            emissive = None
         image, wrap = self._texture(effect, texture)
         if diffuse is None:
             diffuse = np.ones(3) if image else np.full(3, 0.8)
@@ -58,14 +65,18 @@ class Materials:
         return appearance, None if texture is None else texture.get("texcoord")
 
     def _opacity(self, effect: Element, shader: Element) -> float:
-        slot, color = shader.find("transparent"), self._value(effect, shader, "transparent")
+        slot = shader.find("transparent")
+        color = self._value(effect, shader, "transparent")
         if slot is None or color is None:
             return 1.0
-        mode, factor = slot.get("opaque", "A_ONE"), self._value(effect, shader, "transparency")
+        mode = slot.get("opaque", "A_ONE")
+        factor = self._value(effect, shader, "transparency")
         amount = color[:3] @ _LUMINANCE if mode.startswith("RGB") else np.append(color, 1)[3]
-        amount *= 1 if factor is None else factor[0]
+        if factor is not None:
+            amount *= factor[0]
+        opacity = 1 - amount if mode.endswith("ZERO") else amount
         # Many exporters have the factor upside down, and so write their opaque materials as invisible.
-        return float(np.round(1 - amount if mode.endswith("ZERO") else amount, 3)) or 1.0
+        return float(np.round(opacity, 3)) or 1.0
 
     def _value(self, effect: Element, shader: Element, name: str) -> np.ndarray | None:
         for holder in shader.findall(f"{name}/*"):

@@ -1,8 +1,7 @@
 """Collects the surfaces of a COLLADA file's scene."""
 
 import graphlib
-from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -10,12 +9,36 @@ import numpy as np
 from scenecc._build.meshes.collada.document import Document
 from scenecc._build.meshes.collada.geometry import Primitive, read_primitives
 from scenecc._build.meshes.collada.materials import Materials
+from scenecc._build.meshes.collada.transforms import declared_unit, local_matrix, local_units
 from scenecc._build.meshes.indexed import prefer_vertex_colors
 from scenecc._build.meshes.source import Source, read_file
 from scenecc._build.meshes.surface import Model, place
 
 _UP_AXES: dict[str, Literal["x", "y", "z"]] = {"X_UP": "x", "Y_UP": "y", "Z_UP": "z"}
 _INSTANCES = ("instance_geometry", "instance_controller")
+
+
+class _Instance(NamedTuple):
+    """An `<instance_geometry>` or `<instance_controller>`, its geometry, and that geometry's (4, 4) pose."""
+
+    element: Element
+    geometry: Element
+    matrix: np.ndarray
+
+
+class _Frames(NamedTuple):
+    """The N places where a node appears: their `poses` (N, 4, 4), and the unit in force at each (N,), in meters."""
+
+    poses: np.ndarray
+    units: np.ndarray
+
+    def in_unit(self, meters: float | None) -> "_Frames":
+        """The same frames, for content that has a unit of its own."""
+        if meters is None:
+            return self
+        poses = self.poses.copy()
+        poses[:, :, :3] *= (meters / self.units)[:, None, None]
+        return _Frames(poses, np.full(len(poses), meters))
 
 
 def read_collada(source: Source) -> Model:
@@ -31,32 +54,40 @@ def read_collada(source: Source) -> Model:
     triangles: dict[Element, int] = {}
     for node in leaves_first:
         triangles[node] = sum(triangles[child] for child in children[node])
-        for _, geometry, _ in _instances(document, node):
+        for geometry in (instance.geometry for instance in _instances(document, node)):
             if geometry not in primitives:
                 primitives[geometry] = read_primitives(document, geometry)
             triangles[node] += sum(primitive.triangles for primitive in primitives[geometry])
     source.check_triangles(triangles[scene])
 
-    materials, surfaces = Materials(document), []
-    parent_poses = {scene: [np.eye(4)[None]]}
+    file_unit = declared_unit(document, document.root) or 1.0
+    units = local_units(document)
+    materials = Materials(document)
+    surfaces = []
+    parent_frames = {scene: [_Frames(np.eye(4)[None], np.array([file_unit]))]}
     for node in filter(triangles.get, reversed(leaves_first)):
-        poses = np.concatenate(parent_poses.pop(node)) @ _local_matrix(document, node)
+        frames = _joined(parent_frames.pop(node)).in_unit(units.get(node))
+        frames = _Frames(frames.poses @ local_matrix(document, node), frames.units)
         for child in children[node]:
-            parent_poses.setdefault(child, []).append(poses)
-        for instance, geometry, shape_matrix in _instances(document, node):
-            for primitive in primitives[geometry]:
-                surface = primitive.surface(*materials.appearance(instance, primitive.symbol))
-                surfaces.append(place(prefer_vertex_colors(surface), poses @ shape_matrix))
-    return replace(_conventions(document), surfaces=surfaces)
+            parent_frames.setdefault(child, []).append(frames)
+        for instance in _instances(document, node):
+            shape = _Frames(frames.poses @ instance.matrix, frames.units).in_unit(units.get(instance.geometry))
+            for primitive in primitives[instance.geometry]:
+                appearance, uv_set = materials.appearance(instance.element, primitive.symbol)
+                surface = prefer_vertex_colors(primitive.surface(appearance, uv_set))
+                surfaces.append(place(surface, shape.poses))
+    return Model(surfaces, _up_axis(document), file_unit)
 
 
-def _conventions(document: Document) -> Model:
-    unit = document.root.find("asset/unit")
-    meters = 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
-    up_axis = document.root.findtext("asset/up_axis", "").strip().upper() or "Z_UP"
-    if not meters > 0 or up_axis not in _UP_AXES:
-        raise document.source.invalid(f"it declares a unit of {meters} m and the up axis `{up_axis}`")
-    return Model([], _UP_AXES[up_axis], meters)
+def _joined(parts: list[_Frames]) -> _Frames:
+    return _Frames(np.concatenate([part.poses for part in parts]), np.concatenate([part.units for part in parts]))
+
+
+def _up_axis(document: Document) -> Literal["x", "y", "z"]:
+    name = document.root.findtext("asset/up_axis", "").strip().upper() or "Z_UP"
+    if name not in _UP_AXES:
+        raise document.source.invalid(f"it declares the up axis `{name}`")
+    return _UP_AXES[name]
 
 
 def _scene(document: Document) -> Element:
@@ -83,39 +114,22 @@ def _children(document: Document, scene: Element) -> dict[Element, list[Element]
     return children
 
 
-def _instances(document: Document, node: Element) -> list[tuple[Element, Element, np.ndarray]]:
-    """Returns each instance with its geometry and that geometry's pose. A skin is shown in its bind pose."""
-    found = []
-    for instance in (each for each in node if each.tag in _INSTANCES):
-        holder, attribute, matrix = instance, "url", np.eye(4)
-        for _ in range(2 if instance.tag == "instance_controller" else 0):  # A skin may wrap a morph.
-            controller = document.find("controller", holder.get(attribute))
-            if controller is not None:
-                holder, attribute = (controller.findall("skin") + controller.findall("morph"))[0], "source"
-                if (shape := holder.find("bind_shape_matrix")) is not None:
-                    matrix = document.numbers(shape).reshape(4, 4)
-        found.append((instance, document.follow(holder, attribute, "geometry"), matrix))
-    return found
+def _instances(document: Document, node: Element) -> list[_Instance]:
+    return [_instance(document, element) for element in node if element.tag in _INSTANCES]
 
 
-def _local_matrix(document: Document, node: Element) -> np.ndarray:
+def _instance(document: Document, element: Element) -> _Instance:
+    """A skin is shown in its bind pose, and a morph as its base."""
+    if element.tag == "instance_geometry":
+        return _Instance(element, document.follow(element, "url", "geometry"), np.eye(4))
+    holder, attribute = element, "url"
     matrix = np.eye(4)
-    for element in node:
-        step = np.eye(4)
-        match element.tag:
-            case "matrix":
-                step = document.numbers(element).reshape(4, 4)
-            case "translate":
-                step[:3, 3] = document.numbers(element).reshape(3)
-            case "scale":
-                step[:3, :3] = np.diag(document.numbers(element).reshape(3))
-            case "rotate":
-                *axis, degrees = document.numbers(element).reshape(4)
-                skew = np.cross(np.eye(3), np.array(axis) / max(float(np.linalg.norm(axis)), 1e-30))
-                step[:3, :3] += np.sin(np.radians(degrees)) * skew + (1 - np.cos(np.radians(degrees))) * skew @ skew
-            case "lookat" | "skew":
-                raise document.source.unsupported(
-                    f"places a mesh with `<{element.tag}>`", "export it again with its transforms baked into matrices"
-                )
-        matrix = matrix @ step
-    return matrix
+    for _ in range(2):  # A skin may wrap a morph.
+        controller = document.find("controller", holder.get(attribute))
+        if controller is None:
+            break
+        holder = (controller.findall("skin") + controller.findall("morph"))[0]
+        attribute = "source"
+        if (bind_shape := holder.find("bind_shape_matrix")) is not None:
+            matrix = document.numbers(bind_shape).reshape(4, 4)
+    return _Instance(element, document.follow(holder, attribute, "geometry"), matrix)
