@@ -116,6 +116,19 @@ def test_building_needs_nothing_heavy():
     assert succeeded(python("-c", code)) == "[]\n"
 
 
+def test_jax_s_cache_is_set_by_the_first_environment_and_not_by_a_name(tmp_path, monkeypatch):
+    code = f"""
+    import jax, scenecc
+    built = scenecc.build({str(SCENES / "safety_point_goal1.yaml")!r})
+    scenecc.State, scenecc.Task, built.observation_spec
+    print(jax.config.jax_compilation_cache_dir)
+    built.env(physics="mujoco")
+    print(jax.config.jax_compilation_cache_dir)
+    """
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
+    assert succeeded(python("-c", code, SCENECC_CACHE_DIR=tmp_path)).splitlines() == ["None", str(tmp_path / "xla")]
+
+
 def test_every_public_name_exists():
     assert all(getattr(scenecc, name).__doc__ for name in scenecc.__all__)
 

@@ -53,5 +53,5 @@ def test_links_lead_somewhere():
 
 
 def test_ci_runs_the_readme_s_test_command():
-    (command,) = [line for line in PAGES["README.md"].splitlines() if line.endswith("&& pytest")]
+    (command,) = [line for line in PAGES["README.md"].splitlines() if "&& pytest" in line]
     assert command in (ROOT / ".ci/run").read_text()

@@ -12,7 +12,7 @@ _Outcome = Literal["terminate", "respawn", "continue"]
 
 
 class _Task(Model):
-    kind: Literal["reach", "push", "pick", "wipe"]
+    kind: str
     frame: Name = key("The frame that does the work: a robot, a hand or a tool.")
     point: Point = key("The point of that frame from which distances are measured.", [0, 0, 0])
     target: Name = key("The goal.")

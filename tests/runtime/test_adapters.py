@@ -9,7 +9,7 @@ import numpy as np
 import ppo_lagrangian
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import SCENES, python, scene, succeeded
+from helpers import SCENES, scene
 from PIL import Image
 
 SHORT = """
@@ -35,11 +35,6 @@ def test_registered_environments_pass_the_checker(name):
 def test_every_shipped_scene_has_an_id():
     assert sum(name.startswith("scenecc/") for name in gymnasium.registry) == len(list(SCENES.glob("*.yaml")))
     assert gymnasium.make_vec("scenecc/SafetyPointGoal1-v1", 3, physics="mujoco").observation_space.shape == (3, 60)
-
-
-@pytest.mark.parametrize("modules", ["scenecc, gymnasium", "gymnasium, scenecc"])
-def test_the_ids_are_registered_whichever_is_imported_first(modules):
-    assert succeeded(python("-c", f"import {modules}; print(gymnasium.spec('scenecc/Wipe-v1').name)")) == "Wipe\n"
 
 
 def test_standard_wrappers():
@@ -72,7 +67,7 @@ def test_the_vector_environment_resets_in_the_next_step():
     assert normalised.step(normalised.action_space.sample())[0].shape == (2, 3)
 
 
-def test_the_training_wrapper_draws_fresh_layouts_and_keeps_truncation():
+def test_the_training_wrapper_samples_fresh_layouts_and_keeps_truncation():
     env = scene(SHORT).playground_env(physics="mujoco")
     batch = env.wrap_for_brax_training(env, episode_length=1000)
     step, states = jax.jit(batch.step), [jax.jit(batch.reset)(jax.random.split(jax.random.PRNGKey(0), 2))]

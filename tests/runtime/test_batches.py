@@ -30,7 +30,7 @@ def world(tree, index):
     return jax.tree.map(lambda array: array[index], tree)
 
 
-def test_autoreset_tells_termination_from_truncation_and_draws_new_layouts():
+def test_autoreset_tells_termination_from_truncation_and_samples_new_layouts():
     built = scene(ARENA)
     envs, observe = built.vector_env(3, physics="mujoco"), built.observer()
     state = envs.reset(KEY, layout={"robot": {"pos": [0, 0]}, "goal": {"pos": [[0.1, 0], [1, 1], [1, 1]]}})
@@ -48,7 +48,7 @@ def test_autoreset_tells_termination_from_truncation_and_draws_new_layouts():
     assert len({tuple(goal.tolist()) for each in goals for goal in each}) == 2 + 3 + 2 + 2
 
 
-def test_only_the_worlds_that_ended_get_a_second_picture(monkeypatch):
+def test_only_the_worlds_that_ended_get_a_second_image(monkeypatch):
     traced, trace = [], CpuTracer.__call__
     monkeypatch.setattr(
         CpuTracer, "__call__", lambda self, inputs, out: (traced.append(len(out[0])), trace(self, inputs, out))[1]
@@ -88,7 +88,7 @@ def test_wrong_shapes_are_explained():
         built.env(physics="bullet")
 
 
-def test_a_world_s_draws_depend_on_the_seed_and_its_index_alone():
+def test_a_world_s_samples_depend_on_the_seed_and_its_index_alone():
     def run(worlds):
         envs = scene(ARENA).vector_env(worlds, physics="mujoco")
         return jax.lax.scan(lambda s, _: (envs.step(s, np.ones((worlds, 2))),) * 2, envs.reset(KEY), length=9)[
@@ -108,7 +108,7 @@ RESTORE = """
 
 
 @pytest.mark.parametrize("name", ["pick_cube", "panda_apartment"])
-def test_a_snapshot_from_a_batch_gives_the_same_pictures_alone_in_another_process(name, tmp_path, request):
+def test_a_snapshot_from_a_batch_gives_the_same_images_alone_in_another_process(name, tmp_path, request):
     folder = SCENES if name == "pick_cube" else request.getfixturevalue("shared") / "scenes"
     built = scenecc.build(folder / f"{name}.yaml")
     envs = built.vector_env(8, physics="mujoco")

@@ -62,7 +62,7 @@ def test_a_layout_that_fails_is_reported_and_never_played(monkeypatch):
     np.testing.assert_array_equal(state.reward == 0, failed)
 
 
-def test_things_follow_a_placed_parent_and_rest_on_it():
+def test_entities_follow_a_placed_parent_and_rest_on_it():
     envs, state = drawn(f"""
         entities:
           table: {{kind: table, size: [1, 0.6, 0.7], place: {{extent: [5, 5], yaw_deg: {{uniform: [0, 360]}}}}}}
@@ -174,7 +174,7 @@ def test_mass_and_friction_act_as_if_they_had_been_written(physics):
     ],
     ids=["room", "colour", "light-pose", "light-colour", "camera-pose", "field-of-view"],
 )
-def test_each_drawn_look_is_the_picture_of_that_value_written_out(options, template):
+def test_each_drawn_look_is_the_image_of_that_value_written_out(options, template):
     def built(value):
         parts = {
             "room": "{kind: background, file: rooms/loft.glb}",

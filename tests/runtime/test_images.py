@@ -107,7 +107,7 @@ def test_an_off_centre_camera_follows_opencv_s_formula():
     np.testing.assert_allclose(obs["normal"], np.broadcast_to([0, 0, -1], (60, 80, 3)), atol=1e-6)
 
 
-def test_mujoco_s_own_picture_of_the_bundle_looks_the_same(tmp_path):
+def test_mujoco_s_own_image_of_the_bundle_looks_the_same(tmp_path):
     description = yaml.safe_load((SCENES / "tabletop.yaml").read_text())
     side = description["sensors"]["side"]
     del side["fov_y_deg"]
@@ -124,14 +124,12 @@ def test_mujoco_s_own_picture_of_the_bundle_looks_the_same(tmp_path):
     with mujoco.Renderer(model, 120, 160) as renderer:
         renderer.update_scene(data, "side")
         renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = 0
-        numpy.save("picture.npy", renderer.render())
+        numpy.save("image.npy", renderer.render())
     """
     if not ctypes.util.find_library("OSMesa"):
         pytest.skip("OSMesa is not installed")
     succeeded(python("-c", code, cwd=tmp_path, MUJOCO_GL="osmesa"))
-    difference = np.abs(
-        np.load(tmp_path / "picture.npy").astype(int) - built.observer()(at_start(built)[1])["side_rgb"]
-    )
+    difference = np.abs(np.load(tmp_path / "image.npy").astype(int) - built.observer()(at_start(built)[1])["side_rgb"])
     assert np.median(difference) <= 2
     assert difference.mean() < 5
 
