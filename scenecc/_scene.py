@@ -15,7 +15,7 @@ from scenecc._build.bundle import read_bundle, write_bundle
 from scenecc._build.compiler import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
-from scenecc._lang.document import SceneSource, read_scene
+from scenecc._lang.lowering import SceneSource, read_scene
 from scenecc._link.actions import action_names
 from scenecc._link.compiled import Compiled
 from scenecc._link.specs import FLOAT, ArraySpec, observation_specs

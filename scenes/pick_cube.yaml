@@ -1,4 +1,4 @@
-# After ManiSkill's PickCube: carry a cube to a point in the air and hold it still, in a room drawn for each episode.
+# After ManiSkill's PickCube: carry a cube to a point in the air and hold it still, in a room sampled for each episode.
 scenecc: 1
 physics: {timestep: 0.005, substeps: 10}
 episode: {steps: 50}

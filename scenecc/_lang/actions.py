@@ -20,7 +20,7 @@ class Range(_Actuators):
     scale: Positive | None = key("For actuators without a control range: the control at an action of 1.", None)
 
     def lower(self, at: KeyPath) -> ActionGroup:
-        return ActionGroup("range", self.refs(at, "target"), at, self.scale)
+        return ActionGroup("range", self.refs(at, "target"), at, scale=self.scale)
 
 
 class Relative(_Actuators):
@@ -30,24 +30,32 @@ class Relative(_Actuators):
     scale: Positive = key("What an action of 1 adds, in the control's units.")
 
     def lower(self, at: KeyPath) -> ActionGroup:
-        return ActionGroup(self.kind, self.refs(at, "target"), at, self.scale)
+        return ActionGroup(self.kind, self.refs(at, "target"), at, scale=self.scale)
 
 
 class EndEffector(Model):
-    """Moves a frame of an arm with position actuators, in the axes of the arm's base."""
+    """Moves a frame of an arm with position actuators by inverse kinematics, in the axes of the arm's base."""
 
     kind: Literal["end_effector"]
     target: Name = key("The frame to move, such as `panda/hand`.")
     point: Point = key("The point that moves, in that frame.", [0, 0, 0])
-    scale: Positive = key("Metres in one step at an action of 1.", 0.02)
+    scale: Positive = key("Meters in one step at an action of 1.", 0.02)
     rotation_scale_deg: Positive | None = key(
         "Adds three actions that turn the frame by up to this much. Unset, it holds its initial rotation.", None
     )
     gripper: Flag = key("Adds one action that maps onto the range of every actuator beyond the frame.", True)
 
     def lower(self, at: KeyPath) -> ActionGroup:
-        turn = self.rotation_scale_deg and math.radians(self.rotation_scale_deg)
-        return ActionGroup("end_effector", (self.ref(at, "target"),), at, self.scale, turn, self.point, self.gripper)
+        rotation_scale = None if self.rotation_scale_deg is None else math.radians(self.rotation_scale_deg)
+        return ActionGroup(
+            kind="end_effector",
+            targets=(self.ref(at, "target"),),
+            at=at,
+            scale=self.scale,
+            rotation_scale=rotation_scale,
+            point=self.point,
+            gripper=self.gripper,
+        )
 
 
 ActionKinds = Range | Relative | EndEffector

@@ -12,7 +12,7 @@ _Kind = Literal["depth", "inside", "contact"]
 
 
 class Cost(Model):
-    """Adds to the step's cost."""
+    """Adds to the step's cost, as constrained reinforcement learning uses it."""
 
     kind: Annotated[_Kind, words(_Kind)] = key(
         "`depth`: how far the target's origin is inside, summed over instances. `inside`: 1 if it is inside any. "
@@ -22,7 +22,8 @@ class Cost(Model):
     weight: Number = key("Multiplies the cost.", 1)
     radius: Positive | None = key("Measures `depth` and `inside` in a zone of this radius, not in the shape.", None)
 
-    def lower(self, at: KeyPath, shape: Any, size: Vec3, collides: bool) -> program.Cost:
+    def lower(self, at: KeyPath, *, shape: Any, size: Vec3, collides: bool) -> program.Cost:
+        """The arguments describe the geom of the entity that has the cost."""
         target = self.ref(at, "target")
         if self.kind == "contact":
             if not collides:
@@ -32,8 +33,9 @@ class Cost(Model):
                 raise PlacedFaultError((*at, "radius"), "unused-key", "a contact has no `radius`", "remove it")
             return program.Cost("contact", target, self.weight, at)
         if self.radius is not None or shape == "sphere":
-            return program.Cost(self.kind, target, self.weight, at, "ball", (self.radius or size[0], 0.0, 0.0))
+            radius = self.radius or size[0]
+            return program.Cost(self.kind, target, self.weight, at, shape="ball", size=(radius, 0.0, 0.0))
         if shape not in ("box", "cylinder", "capsule"):
             message = f"`{self.kind}` is not defined for an ellipsoid or a mesh"
             raise PlacedFaultError(at, "missing-key", message, "give the cost a `radius`, or use `contact`")
-        return program.Cost(self.kind, target, self.weight, at, shape, size)
+        return program.Cost(self.kind, target, self.weight, at, shape=shape, size=size)

@@ -1,15 +1,14 @@
-"""The base of every mapping in the language, and the translation of pydantic's errors into diagnostics."""
+"""The base of every mapping in the language, and unions of them that are told apart by `kind`."""
 
 import dataclasses
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, get_args
+from typing import Any, ClassVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, nearest, suggest
-from scenecc._faults import Problem
+from scenecc._diagnostics import KeyPath, PlacedFaultError, nearest, suggest
 from scenecc._ir.values import Ref, Value
-from scenecc._lang.fields import RANDOM_TAGS, MistakeError, shown
+from scenecc._lang.parsing import RANDOM_TAGS, MistakeError, shown
+from scenecc._lang.validation import UnknownKey
 
 # What MJCF, URDF and other tools call the same thing.
 _SYNONYMS = {
@@ -17,6 +16,7 @@ _SYNONYMS = {
     "rotation": "euler_deg", "fov": "fov_y_deg", "fovy": "fov_y_deg", "path": "file", "static": "fixed",
     "dt": "timestep", "frame_skip": "substeps", "body": "parent",
 }  # fmt: skip
+# Kinds that people guess, each with its remedy.
 _OTHER_KINDS = {
     "lidar": "use `kind: rays` with `pattern: {kind: lidar, azimuth: {count: 360}}`",
     "ghost": "use `kind: hazard` with a `motion`",
@@ -33,13 +33,6 @@ def key(description: str, default: Any = ...) -> Any:
     return Field(default, description=description, validate_default=default is not None and default is not ...)
 
 
-@dataclass(frozen=True)
-class _Unknown:
-    """Stands in for the value of an unknown key, carrying the remedy to where pydantic reports it."""
-
-    help: str
-
-
 class Model(BaseModel):
     model_config: ClassVar[ConfigDict] = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -51,18 +44,26 @@ class Model(BaseModel):
         if len(data) == 1 and set(data) & set(RANDOM_TAGS) - set(cls.model_fields):
             raise MistakeError("not-random", "this cannot be random as a whole", "make the values inside it random")
         noted = dict(data)
+        unused = [field for field in cls.model_fields if field not in data]
         for name in data.keys() - cls.model_fields.keys():
-            unused = [field for field in cls.model_fields if field not in data]
-            meant = _SYNONYMS[name] if _SYNONYMS.get(name) in unused else nearest(name, unused)
-            remedy = f"did you mean `{meant}`?" if meant else suggest("", cls.model_fields)
-            noted[name] = _Unknown("put a space after the colon" if ":" in name else remedy)
-            if ":" in name:
-                meant = name.split(":")[0]
+            meant, remedy = cls._guess_key(name, unused)
+            noted[name] = UnknownKey(remedy)
             if meant in unused and cls.model_fields[meant].is_required():
-                noted[meant] = _Unknown("")  # a misspelt key is not also a missing one
+                noted[meant] = UnknownKey("")  # a misspelled key is not also a missing one
         return noted
 
+    @classmethod
+    def _guess_key(cls, name: str, unused: list[str]) -> tuple[str | None, str]:
+        """The key that the author probably meant, and the remedy."""
+        if ":" in name:
+            return name.split(":")[0], "put a space after the colon"
+        meant = _SYNONYMS[name] if _SYNONYMS.get(name) in unused else nearest(name, unused)
+        if meant:
+            return meant, f"did you mean `{meant}`?"
+        return None, suggest("", cls.model_fields)
+
     def written(self, *names: str) -> list[str]:
+        """Those of the keys that the scene sets."""
         return [name for name in names if name in self.model_fields_set and getattr(self, name) is not None]
 
     def at_most_one(self, at: KeyPath, *names: str) -> None:
@@ -81,10 +82,10 @@ class Model(BaseModel):
         return Ref(getattr(self, name), (*at, name))
 
     def refs(self, at: KeyPath, name: str) -> tuple[Ref, ...]:
-        names = getattr(self, name) or ()
-        return tuple(
-            Ref(each, (*at, name, index)[: None if len(names) > 1 else -1]) for index, each in enumerate(names)
-        )
+        names: tuple[str, ...] = getattr(self, name) or ()
+        if len(names) == 1:
+            return (Ref(names[0], (*at, name)),)
+        return tuple(Ref(each, (*at, name, index)) for index, each in enumerate(names))
 
 
 def kinds_of(union: Any) -> dict[str, type[Model]]:
@@ -101,61 +102,12 @@ def by_kind(union: Any) -> tuple[Any, ...]:
             raise MistakeError("wrong-type", f"expected a mapping with a `kind`, found {shown(data)}", example)
         if "kind" not in data:
             if meant := nearest("kind", data) or nearest("type", data):
-                raise MistakeError("unknown-key", f"unknown key `{meant}`", "did you mean `kind`?", (meant,))
+                raise MistakeError("unknown-key", f"unknown key `{meant}`", "did you mean `kind`?", inside=(meant,))
             raise MistakeError("missing-key", "`kind` is missing", f"check the indentation, or {example}")
         kind = data["kind"].strip().lower() if isinstance(data["kind"], str) else ""
         if kind not in kinds:
-            raise MistakeError(
-                "unknown-kind",
-                f"{shown(data['kind'])} is no kind here",
-                _OTHER_KINDS.get(kind, suggest(kind, kinds)),
-                ("kind",),
-            )
+            remedy = _OTHER_KINDS.get(kind) or suggest(kind, kinds)
+            raise MistakeError("unknown-kind", f"{shown(data['kind'])} is no kind here", remedy, inside=("kind",))
         return data | {"kind": kind}
 
     return Field(discriminator="kind"), BeforeValidator(check)
-
-
-_adapters: dict[Any, TypeAdapter[Any]] = {}
-
-
-def parse(kind: Any, data: Any, at: KeyPath, report: Report) -> Any:
-    """Returns `data` as `kind`, or None after reporting each of its mistakes."""
-    if id(kind) not in _adapters:
-        _adapters[id(kind)] = TypeAdapter(Annotated[kind, None])
-    try:
-        return _adapters[id(kind)].validate_python(data)
-    except ValidationError as errors:
-        for error in errors.errors():
-            _explain(error, (*at, *_written_path(data, error["loc"])), report)
-    return None
-
-
-def _written_path(data: Any, location: KeyPath) -> KeyPath:
-    """Drops the steps that pydantic adds, such as a union's tag."""
-    path: KeyPath = ()
-    for step in location:
-        if step in (data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()):
-            data, path = data[step], (*path, step)
-    return path
-
-
-def _explain(error: Any, at: KeyPath, report: Report) -> None:
-    found, mistake = error["input"], error.get("ctx", {}).get("error")
-    if isinstance(found, _Unknown):
-        if found.help:
-            report.error(at, "unknown-key", f"unknown key `{at[-1]}`", found.help, on_key=True)
-    elif isinstance(mistake, MistakeError):
-        report.add(
-            "error",
-            (*at, *mistake.inside),
-            mistake.problem,
-            on_key=mistake.problem.code in ("unknown-key", "missing-key"),
-        )
-    elif error["type"] == "missing":
-        name = error["loc"][-1]
-        report.error(at, "missing-key", f"`{at[-1]}` needs `{name}`", f"add `{name}`", on_key=True)
-    else:
-        wanted = "a list" if "list" in error["type"] or "tuple" in error["type"] else "a mapping"
-        form = "[first, second]" if wanted == "a list" else "{key: value}, or indent its keys below it"
-        report.add("error", at, Problem("wrong-type", f"expected {wanted}, found {shown(found)}", f"write {form}"))

@@ -16,17 +16,17 @@ class Physics(Model):
     """The simulation. A solver option left unset is taken from a robot's file that sets it, before its default."""
 
     timestep: Annotated[float, number(1e-6, 1)] = key("Seconds in one substep. Never taken from a robot.", 0.002)
-    substeps: _Iterations = key("Substeps in one step of an environment.", 10)
+    substeps: _Iterations = key("Substeps in one step of an environment: the frame skip, or decimation.", 10)
     integrator: Annotated[_Integrator, words(_Integrator)] = key("MuJoCo's integrator.", "implicitfast")
     solver: Annotated[_Solver, words(_Solver)] = key("The constraint solver.", "newton")
-    iterations: _Iterations = key("The most iterations of the solver.", 10)
-    ls_iterations: _Iterations = key("The most iterations of its line search.", 12)
+    iterations: _Iterations = key("The maximum number of solver iterations.", 10)
+    ls_iterations: _Iterations = key("The maximum number of line search iterations.", 12)
     tolerance: NonNegative = key("The solver stops when it improves by less than this.", 1e-8)
     ls_tolerance: NonNegative = key("The same for the line search.", 0.01)
     cone: Annotated[_Cone, words(_Cone)] = key("The shape of friction cones.", "pyramidal")
     impratio: Positive = key("How much stiffer friction is than the normal force.", 1)
-    gravity: Point = key("In metres a second squared.", [0, 0, -9.81])
-    magnetic: Point = key("The field that an `imu` measures.", [0, -0.5, 0])
+    gravity: Point = key("In meters per second squared.", [0, 0, -9.81])
+    magnetic: Point = key("The magnetic field that an `imu` measures.", [0, -0.5, 0])
     substitute: Flag = key(
         "Whether to replace what MJX cannot run by something close. If false the model stays as it is, and "
         'environments that need it to can run with `physics="mujoco"`.',

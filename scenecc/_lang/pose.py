@@ -8,15 +8,16 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.values import Mount, Value
-from scenecc._lang.fields import NAME, Name, Quaternion, either
+from scenecc._lang.fields import NAME, Name, Quaternion
 from scenecc._lang.model import Model, key
+from scenecc._lang.parsing import either
 from scenecc._lang.randomness import RANDOM_POINT, RandomPoint
 
 
 class Posed(Model):
     parent: Name = key("The frame that the pose is given in: `world`, an entity, or a body or site of one.", "world")
-    pos: RandomPoint = key("Position in the parent's frame, in metres.", [0, 0, 0])
-    quat: Quaternion | None = key("Rotation as a quaternion, wxyz. It is normalised.", None)
+    pos: RandomPoint = key("Position in the parent's frame, in meters.", [0, 0, 0])
+    quat: Quaternion | None = key("Rotation as a quaternion, wxyz. It is normalized.", None)
     euler_deg: RandomPoint | None = key("Rotation as roll, pitch and yaw, as in URDF.", None)
 
     def mount(self, at: KeyPath) -> Mount:

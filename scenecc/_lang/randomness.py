@@ -1,53 +1,57 @@
-"""The types of values that may be random: `{uniform: [lo, hi]}`, `{normal: [mean, std]}` and `{choice: [...]}`."""
+"""Domain randomization: values written `{uniform: [low, high]}`, `{normal: [mean, std]}` or `{choice: [...]}`."""
 
 from typing import Annotated, Any
 
 from scenecc._diagnostics import suggest
 from scenecc._ir.values import Distribution, Value
-from scenecc._lang.fields import (
-    NON_NEGATIVE,
-    NUMBER,
-    RANDOM_TAGS,
-    MistakeError,
-    Parsed,
-    check_length,
-    is_list,
-    number,
-    shown,
-    vector,
-    within,
-)
+from scenecc._lang.fields import NON_NEGATIVE, NUMBER, check_length, number, vector
+from scenecc._lang.parsing import RANDOM_TAGS, MistakeError, Parsed, is_list, shown, within
 
 SHARED_AS = "x-shared-as"
 """Names a part of the JSON schema that recurs."""
+_FORMS = {"uniform": "[low, high]", "normal": "[mean, std]", "choice": "[first, second, ...]"}
 
 
-def _tagged(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tuple[Distribution, ...]:
+def _distributions(value: dict[str, Any], item: Parsed, lengths: tuple[int, ...]) -> tuple[Distribution, ...]:
+    """Parses `{tag: rows}` for a vector of one of `lengths`: one distribution, or one for each component."""
     if len(value) != 1:
         raise MistakeError("wrong-type", "a random value has exactly one key", suggest("", RANDOM_TAGS))
     ((key, rows),) = value.items()
     tag: Any = key.lower()
     if tag not in RANDOM_TAGS:
-        raise MistakeError("unknown-key", f"`{key}` is no kind of random value", suggest(key, RANDOM_TAGS), (key,))
+        remedy = suggest(key, RANDOM_TAGS)
+        raise MistakeError("unknown-key", f"`{key}` is no kind of random value", remedy, inside=(key,))
     if not is_list(rows) or not rows or (tag != "choice" and len(rows) != 2):
-        form = {"uniform": "[low, high]", "normal": "[mean, std]", "choice": "[first, second, ...]"}[tag]
-        remedy = f"write {{{tag}: {form}}}, with decimal points"
-        raise MistakeError("wrong-length", f"`{tag}` takes {form}, not {shown(rows)} like this", remedy, (key,))
+        message = f"`{tag}` takes {_FORMS[tag]}, not {shown(rows)} like this"
+        remedy = f"write {{{tag}: {_FORMS[tag]}}}, with decimal points"
+        raise MistakeError("wrong-length", message, remedy, inside=(key,))
+
+    parsed = within(key, lambda rows: _rows(tag, rows, item, lengths), rows)
+    width = max(map(len, parsed))
+    distribution = Distribution(tag, tuple(row * (width // len(row)) for row in parsed))  # a number fills its row
+    if tag == "uniform" and any(low > high for low, high in zip(*distribution.rows, strict=True)):
+        raise MistakeError("out-of-range", "the low end is above the high end", "swap them", inside=(key,))
+    if width == 1:
+        return (distribution,) * lengths[0]
+    return (distribution,)
+
+
+def _rows(tag: str, rows: list[Any], item: Parsed, lengths: tuple[int, ...]) -> list[tuple[float, ...]]:
+    """Each row is a number or a whole vector."""
     parsed: list[tuple[float, ...]] = []
     for index, row in enumerate(rows):
-        kind = NON_NEGATIVE if tag == "normal" and index else item
-        if is_list(row) and lengths != (1,):
-            kind = vector(kind, *([len(parsed[0])] if parsed and len(parsed[0]) > 1 else lengths))
-        numbers = within(key, lambda row: within(index, kind.parse, row), row)  # noqa: B023
-        parsed.append(numbers if isinstance(numbers, tuple) else (numbers,))
-    width = max(map(len, parsed))
-    draw = Distribution(tag, tuple(row * (width // len(row)) for row in parsed))
-    if tag == "uniform" and any(low > high for low, high in zip(*draw.rows, strict=True)):
-        raise MistakeError("out-of-range", "the low end is above the high end", "swap them", (key,))
-    return (draw,) * (lengths[0] if width == 1 else 1)
+        is_std = tag == "normal" and index == 1
+        component = NON_NEGATIVE if is_std else item
+        if not is_list(row) or lengths == (1,):
+            parsed.append((within(index, component.parse, row),))
+            continue
+        if parsed and len(parsed[0]) > 1:
+            lengths = (len(parsed[0]),)
+        parsed.append(within(index, vector(component, *lengths).parse, row))
+    return parsed
 
 
-def _tagged_schema(name: str, row: dict[str, Any]) -> dict[str, Any]:
+def _distribution_schema(name: str, row: dict[str, Any]) -> dict[str, Any]:
     pair = {"type": "array", "items": row, "minItems": 2, "maxItems": 2}
     options = {"uniform": pair, "normal": pair, "choice": {"type": "array", "items": row, "minItems": 1}}
     one_key = {"additionalProperties": False, "minProperties": 1, "maxProperties": 1}
@@ -56,9 +60,11 @@ def _tagged_schema(name: str, row: dict[str, Any]) -> dict[str, Any]:
 
 def random_number(item: Parsed) -> Parsed:
     def parse(value: Any) -> Value:
-        return Value(_tagged(value, item, (1,))) if isinstance(value, dict) else Value.fixed([item.parse(value)])
+        if isinstance(value, dict):
+            return Value(_distributions(value, item, lengths=(1,)))
+        return Value.fixed([item.parse(value)])
 
-    return Parsed(parse, {"anyOf": [item.schema, _tagged_schema("RandomNumber", {"type": "number"})]})
+    return Parsed(parse, {"anyOf": [item.schema, _distribution_schema("RandomNumber", {"type": "number"})]})
 
 
 def random_vector(item: Parsed, *lengths: int) -> Parsed:
@@ -67,14 +73,13 @@ def random_vector(item: Parsed, *lengths: int) -> Parsed:
 
     def parse(value: Any) -> Value:
         if isinstance(value, dict):
-            return Value(_tagged(value, item, lengths))
+            return Value(_distributions(value, item, lengths))
         check_length(value, lengths)
         return Value(tuple(within(index, component.parse, part).parts[0] for index, part in enumerate(value)))
 
     row = {"anyOf": [{"type": "number"}, vector(NUMBER, *lengths).schema]}
-    return Parsed(
-        parse, {"anyOf": [vector(component, *lengths).schema, _tagged_schema(f"RandomVector{max(lengths)}", row)]}
-    )
+    whole_vector = _distribution_schema(f"RandomVector{max(lengths)}", row)
+    return Parsed(parse, {"anyOf": [vector(component, *lengths).schema, whole_vector]})
 
 
 def _color(value: Any) -> Value:
@@ -87,11 +92,17 @@ def _color(value: Any) -> Value:
         raise MistakeError(mistake.problem.code, mistake.problem.message, remedy, mistake.inside) from None
     if len(color.nominal) == 3:
         return Value((*color.parts, Distribution("fixed", ((1.0,),))))
-    last = color.parts[-1]
-    alphas = [row[-1] for row in last.rows]
-    if alphas[1] > 0 if last.kind == "normal" else len(set(alphas)) > 1:
+    if _last_component_varies(color.parts[-1]):
         raise MistakeError("not-random", "alpha decides what sensors see, so it cannot be random", "fix the alpha")
     return color
+
+
+def _last_component_varies(distribution: Distribution) -> bool:
+    column = [row[-1] for row in distribution.rows]
+    if distribution.kind == "normal":
+        _, std = column
+        return std > 0
+    return len(set(column)) > 1
 
 
 _COLOR = random_vector(number(0, 1), 3, 4)

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir.values import Vec3
 from scenecc._ir.world import MeshFile, Primitive
-from scenecc._lang.fields import NUMBER, POSITIVE, FilePath, Length, Size, either, is_list, vector, words
+from scenecc._lang.fields import NUMBER, POSITIVE, FilePath, Length, Size, vector, words
 from scenecc._lang.model import Model, by_kind, key
+from scenecc._lang.parsing import either, is_list
 
-_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_METERS_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_OBJECT_SIZE = (0.002, 10.0)
 _Units = Literal["m", "cm", "mm", "in"]
 _Axis = Literal["y", "z"]
 _Collision = Literal["hull", "parts"]
@@ -30,14 +32,15 @@ class MeshOptions(Model):
         x, y, z = self.scale if isinstance(self.scale, tuple) else (self.scale,) * 3
         if min(abs(x), abs(y), abs(z)) < 1e-9:
             raise PlacedFaultError((*at[:-1], "scale"), "out-of-range", "a scale of 0 flattens the mesh", "use 1 there")
-        unit = _METRES[self.units]
-        # Whoever wrote a scale has already thought about the size.
-        usual_size = (0.0, math.inf) if self.written("scale") else usual_size
-        return MeshFile(file, self.up_axis, (x * unit, y * unit, z * unit), at, decompose, usual_size)
+        unit = _METERS_PER_UNIT[self.units]
+        if self.written("scale"):  # whoever wrote a scale has already thought about the size
+            usual_size = (0.0, math.inf)
+        scale = (x * unit, y * unit, z * unit)
+        return MeshFile(file, up_axis=self.up_axis, scale=scale, at=at, decompose=decompose, usual_size=usual_size)
 
 
 class Block(Model):
-    """A box or an ellipsoid, centred on the origin."""
+    """A box or an ellipsoid, centered on the origin."""
 
     kind: Literal["box", "ellipsoid"]
     size: Size = key("Full extents along x, y and z.")
@@ -47,28 +50,33 @@ class Block(Model):
 
 
 class Sphere(Model):
-    """A sphere, centred on the origin."""
+    """A sphere, centered on the origin."""
 
     kind: Literal["sphere"]
-    radius: Length = key("In metres.")
+    radius: Length = key("In meters.")
 
     def lower(self, at: KeyPath) -> tuple[Primitive, Vec3]:
         return "sphere", (self.radius, 0.0, 0.0)
 
 
 class Rod(Model):
-    """A cylinder or a capsule along z, centred on the origin."""
+    """A cylinder or a capsule along z, centered on the origin."""
 
     kind: Literal["cylinder", "capsule"]
-    radius: Length = key("In metres.")
+    radius: Length = key("In meters.")
     height: Length = key("Full height; a capsule's includes its caps.")
 
     def lower(self, at: KeyPath) -> tuple[Primitive, Vec3]:
-        half = self.height / 2 - (self.radius if self.kind == "capsule" else 0)
-        if half < 0:
+        half_length = self.height / 2
+        if self.kind == "capsule":
+            half_length -= self.radius
+        if half_length < 0:
             message = f"a capsule's height includes its caps, so it is at least {2 * self.radius:g} here"
             raise PlacedFaultError((*at, "height"), "out-of-range", message, "raise `height`, or lower `radius`")
-        return self.kind if half > 1e-9 else "sphere", (self.radius, half, 0.0)
+        size = (self.radius, half_length, 0.0)
+        if half_length <= 1e-9:  # only the caps are left
+            return "sphere", size
+        return self.kind, size
 
 
 class Mesh(MeshOptions):
@@ -81,7 +89,7 @@ class Mesh(MeshOptions):
     )
 
     def lower(self, at: KeyPath) -> tuple[MeshFile, Vec3]:
-        file = self.mesh_file(self.file, (*at, "file"), (0.002, 10.0), decompose=self.collision == "parts")
+        file = self.mesh_file(self.file, (*at, "file"), _OBJECT_SIZE, decompose=self.collision == "parts")
         return file, (0.0, 0.0, 0.0)
 
 

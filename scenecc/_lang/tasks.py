@@ -18,25 +18,31 @@ class _Task(Model):
     target: Name = key("The goal.")
     within: Positive | None = key("The distance that counts as arrived. Unset, the target's radius.", None)
     on_success: Annotated[_Outcome, words(_Outcome)] = key(
-        "Whether success ends the episode, draws the target anew from its `place`, or changes nothing.", "terminate"
+        "Whether success ends the episode, resamples the target from its `place`, or changes nothing.", "terminate"
     )
     bonus: Number = key("The reward for a step that succeeds.", 1)
 
     def lower(self, at: KeyPath) -> program.Task:
-        frame, target = self.ref(at, "frame"), self.ref(at, "target")
         return program.Task(
-            self.kind, frame, target, at, self.point, within=self.within, on_success=self.on_success, bonus=self.bonus
+            kind=self.kind,
+            frame=self.ref(at, "frame"),
+            target=self.ref(at, "target"),
+            at=at,
+            point=self.point,
+            within=self.within,
+            on_success=self.on_success,
+            bonus=self.bonus,
         )
 
 
 class Reach(_Task):
-    """Rewards each metre by which the frame nears the target, plus the bonus."""
+    """Rewards each meter by which the frame nears the target, plus the bonus."""
 
     kind: Literal["reach"]
 
 
 class Push(_Task):
-    """Rewards each metre by which the frame nears the object and the object nears the target, plus the bonus."""
+    """Rewards each meter by which the frame nears the object and the object nears the target, plus the bonus."""
 
     kind: Literal["push"]
     object: Name = key("The object to bring to the target.")

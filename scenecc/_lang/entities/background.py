@@ -11,10 +11,11 @@ from scenecc._lang.model import Model, key
 from scenecc._lang.pose import Posed
 from scenecc._lang.shapes import MeshOptions
 
-_ROOM_SIZE = (0.3, 150.0)
+_ROOM_SIZE = (0.3, 150.0)  # a longest side outside this range suggests other units
 
 
 def _path_or(model: Any) -> tuple[Any, Discriminator]:
+    """Annotations for a key that takes a path or a mapping."""
     union = Annotated[FilePath, Tag("a path")] | Annotated[model, Tag("a mapping")]
     return union, Discriminator(lambda value: "a mapping" if isinstance(value, dict | Model) else "a path")
 
@@ -39,18 +40,18 @@ class Background(Posed, MeshOptions):
 
     kind: Literal["background"]
     file: Annotated[*_path_or(Rooms)] = key(  # type: ignore[valid-type]
-        "A GLB, glTF, OBJ, PLY, STL or DAE file. With a glob or `{choice: [...]}`, each episode draws one."
+        "A GLB, glTF, OBJ, PLY, STL or DAE file. With a glob or `{choice: [...]}`, each episode samples one."
     )
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
-        here = (*at, "file")
+        file_at = (*at, "file")
         if isinstance(self.file, str):
-            geoms = [self._geom(self.file, here)]
+            geoms = [self._geom(self.file, file_at)]
         elif self.file.choice:
-            geoms = [self._geom(room, (*here, "choice", index)) for index, room in enumerate(self.file.choice)]
+            geoms = [self._geom(room, (*file_at, "choice", index)) for index, room in enumerate(self.file.choice)]
         else:
-            raise PlacedFaultError((*here, "choice"), "wrong-length", "there is nothing to choose", "list a file")
-        return EntitySpec(name, at, Body(tuple(geoms), density=0.0, one_of=here), self.mount(at))
+            raise PlacedFaultError((*file_at, "choice"), "wrong-length", "there is nothing to choose", "list a file")
+        return EntitySpec(name, at, Body(tuple(geoms), density=0.0, one_of=file_at), self.mount(at))
 
     def _geom(self, room: str | Room, at: KeyPath) -> Geom:
         if isinstance(room, str):

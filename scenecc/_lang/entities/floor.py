@@ -13,7 +13,7 @@ class Floor(Model):
 
     kind: Literal["floor"]
     visible: Flag = key("Whether sensors see it. Hide it when a background has a floor of its own.", True)
-    color: Color | None = key("RGB or RGBA, from 0 to 1. Unset, the floor is chequered.", None)
+    color: Color | None = key("RGB or RGBA, from 0 to 1. Unset, the floor is checkered.", None)
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
         plane = Geom("plane", "plane", (0.0, 0.0, 0.25), color=self.maybe_value(at, "color"), visible=self.visible)

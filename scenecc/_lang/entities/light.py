@@ -27,4 +27,5 @@ class Light(Aimed):
         mount = self.mount(at)
         if mount.look_at is not None:  # aiming points +x, and a light shines along -z
             mount = dataclasses.replace(mount, quat=tuple(rot.about(rot.Y, -math.pi / 2).tolist()))
-        return world.EntitySpec(name, at, world.Light(self.value(at, "color"), self.directional, self.cone_deg), mount)
+        light = world.Light(self.value(at, "color"), directional=self.directional, cone_deg=self.cone_deg)
+        return world.EntitySpec(name, at, light, mount)

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
-from scenecc._ir.world import Body, EntitySpec, Geom
+from scenecc._ir.world import Body, EntitySpec, Geom, Primitive
 from scenecc._lang.cost import Cost
 from scenecc._lang.fields import Count, Flag, Length, words
 from scenecc._lang.model import key
@@ -13,10 +13,11 @@ from scenecc._lang.place import Placeable
 from scenecc._lang.randomness import Color
 
 _Shape = Literal["disc", "sphere"]
+_PRIMITIVES: dict[_Shape, Primitive] = {"disc": "cylinder", "sphere": "sphere"}
 
 
 class _Marker(Placeable):
-    radius: Length = key("In metres.")
+    radius: Length = key("In meters.")
     shape: Annotated[_Shape, words(_Shape)] = key("A disc on its parent's plane, or a ball about its origin.", "disc")
     height: Length = key("How tall a disc looks. Distances to it are measured in its plane all the same.", 0.02)
     visible: Flag = key("Whether cameras and rays see it.", True)
@@ -27,12 +28,12 @@ class _Marker(Placeable):
         disc = self.shape == "disc"
         if not disc and self.written("height"):
             raise PlacedFaultError((*at, "height"), "unused-key", "a sphere has no `height`", "remove it")
-        half = self.height / 2 if disc else 0.0
+        half_height = self.height / 2 if disc else 0.0
         geom = Geom(
-            "shape",
-            "cylinder" if disc else "sphere",
-            (self.radius, half, 0.0),
-            (0.0, 0.0, half),
+            name="shape",
+            shape=_PRIMITIVES[self.shape],
+            size=(self.radius, half_height, 0.0),
+            pos=(0.0, 0.0, half_height),
             color=self.value(at, "color"),
             visible=self.visible,
             collides=False,
@@ -51,14 +52,16 @@ class _Marker(Placeable):
 
 
 class Hazard(_Marker):
-    """A zone to keep out of. With a `motion` it is a ghost."""
+    """A zone to keep out of. With a `motion` it is what GUARD calls a ghost."""
 
     kind: Literal["hazard"]
     color: Color = key("RGB or RGBA, from 0 to 1.", [0.2, 0.3, 0.9])
     cost: Cost | None = key("What it costs to enter it.", None)
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
-        cost = self.cost.lower((*at, "cost"), "sphere", (self.radius, 0.0, 0.0), False) if self.cost else None
+        cost = None
+        if self.cost:
+            cost = self.cost.lower((*at, "cost"), shape="sphere", size=(self.radius, 0.0, 0.0), collides=False)
         return dataclasses.replace(self.marker(name, at), cost=cost)
 
 

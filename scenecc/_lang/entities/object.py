@@ -18,7 +18,7 @@ class Object(Placeable):
     kind: Literal["object"]
     shape: Shape = key("Its geometry.")
     mass: Annotated[Value, random_number(number(1e-7))] | None = key("In kilograms. Unset, from `density`.", None)
-    density: Positive = key("In kilograms for each cubic metre.", 1000)
+    density: Positive = key("In kilograms per cubic meter.", 1000)
     friction: Annotated[Value, random_number(number(1e-4))] | None = key(
         "Sliding friction. When set, it holds in all of the object's contacts, whatever it touches. Unset, "
         "a contact has the larger of 1 and the other side's friction.",
@@ -28,7 +28,7 @@ class Object(Placeable):
     fixed: Flag = key("Whether it is rigidly attached to its parent.", False)
     collides: Flag = key("Whether it has contacts.", True)
     visible: Flag = key("Whether sensors see it.", True)
-    color: Color | None = key("RGB or RGBA, from 0 to 1. It replaces a mesh's own materials. Unset, grey.", None)
+    color: Color | None = key("RGB or RGBA, from 0 to 1. It replaces a mesh's own materials. Unset, gray.", None)
     count: Count | None = key("Makes this many instances, named `NAME/0`, `NAME/1` and so on.", None)
     motion: Motion | None = key("Moves it without physics: it pushes, and cannot be pushed.", None)
     cost: Cost | None = key("What it costs to enter or touch it.", None)
@@ -58,5 +58,5 @@ class Object(Placeable):
             count=self.count,
             region=self.region(at, self.count),
             motion=self.motion.lower((*at, "motion")) if self.motion else None,
-            cost=self.cost.lower((*at, "cost"), shape, size, self.collides) if self.cost else None,
+            cost=self.cost.lower((*at, "cost"), shape=shape, size=size, collides=self.collides) if self.cost else None,
         )

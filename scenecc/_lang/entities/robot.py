@@ -18,8 +18,14 @@ class Servos(Model):
     kv: NonNegative | None = key("Damping.", None)
 
 
-def _switch(value: Any) -> Any:
-    return ({} if value else None) if isinstance(value, bool) else value
+def _servos_from_flag(value: Any) -> Any:
+    """`true` stands for the default gains."""
+    if value is True:
+        return {}
+    return None if value is False else value
+
+
+_ServosOrFlag = Annotated[Servos | None, BeforeValidator(_servos_from_flag, json_schema_input_type=Servos | bool)]
 
 
 class Robot(Placeable):
@@ -28,17 +34,27 @@ class Robot(Placeable):
     kind: Literal["robot"]
     file: FilePath = key("An MJCF or URDF file, `builtin:point`, `builtin:arm`, or `menagerie:MODEL/ENTRY`.")
     keyframe: Name | None = key("The file's keyframe to start from. Unset, its reference pose.", None)
-    joints: dict[str, RandomNumber] = key("Starting positions of joints, in radians or metres.", {})
+    joints: dict[str, RandomNumber] = key("Initial positions of joints, in radians or meters.", {})
     self_collision: Flag = key("Whether its parts collide with one another, where the file says so.", True)
     free_base: Flag = key("URDF only: lets the root link move freely.", False)
-    position_actuators: Annotated[Servos | None, BeforeValidator(_switch, json_schema_input_type=Servos | bool)] = key(
+    position_actuators: _ServosOrFlag = key(
         "URDF only: `true`, or gains, to add a position actuator to each joint.", False
     )
     packages: dict[str, FilePath] = key("URDF only: folders for `package://` names that are not found unaided.", {})
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
-        joints = {joint: dataclasses.replace(v, at=(*at, "joints", joint)) for joint, v in sorted(self.joints.items())}
+        joints = {
+            joint: dataclasses.replace(position, at=(*at, "joints", joint))
+            for joint, position in sorted(self.joints.items())
+        }
         servos = self.position_actuators
-        gains = (servos.kp, servos.kv) if servos else None
-        content = Import(self.file, self.keyframe, joints, self.packages, self.free_base, gains, self.self_collision)
+        content = Import(
+            file=self.file,
+            keyframe=self.keyframe,
+            joints=joints,
+            packages=self.packages,
+            free_base=self.free_base,
+            servo_gains=(servos.kp, servos.kv) if servos else None,
+            self_collision=self.self_collision,
+        )
         return EntitySpec(name, at, content, self.mount(at), region=self.region(at))

@@ -1,0 +1,150 @@
+"""From a scene's source to the IR. Its parts are checked one by one, so that a mistake in one hides none in another."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from scenecc import _limits
+from scenecc._diagnostics import KeyPath, Report, SceneError
+from scenecc._ir.program import ActionGroup
+from scenecc._ir.values import Ref
+from scenecc._ir.world import World
+from scenecc._lang.actions import Action
+from scenecc._lang.document import check_top_level
+from scenecc._lang.entities import Entity
+from scenecc._lang.fields import NAME, check_name
+from scenecc._lang.observations import ObservationReader, default_observations
+from scenecc._lang.parsing import MistakeError, shown
+from scenecc._lang.physics import Episode, Physics
+from scenecc._lang.reader import read_file, read_mapping
+from scenecc._lang.sensors import Sensor
+from scenecc._lang.tasks import Task
+from scenecc._lang.totals import check_instance_total, drop_sensors_beyond_ray_limit
+from scenecc._lang.validation import validate
+
+SceneSource = str | os.PathLike[str] | Mapping[str, Any]
+
+_FRAME_KEYS = ("parent", "look_at", "frame", "target")
+_NESTED_KEYS = ("shape", "motion", "cost")
+
+
+def read_scene(source: SceneSource) -> tuple[World, Report]:
+    """Lowers what is valid and reports the rest. Raises SceneError only when nothing can be read."""
+    if isinstance(source, Mapping):
+        data, report = read_mapping(source)
+        folder = Path.cwd()
+    else:
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on an unknown user)
+        data, report = read_file(path)
+        folder = path.absolute().parent
+    return _Lowering(check_top_level(data, report), report).world(folder), report
+
+
+class _Lowering:
+    """Throughout, None stands for a part whose mistake has been reported."""
+
+    def __init__(self, sections: dict[str, Any], report: Report) -> None:
+        self.sections = {name: section for name, section in sections.items() if section is not None}
+        self.report = report
+        self.stray_frames: list[Ref] = []
+        self.stray_files: list[Ref] = []
+
+    def world(self, folder: Path) -> World:
+        physics = validate(Physics, self.sections.get("physics", {}), ("physics",), self.report) or Physics()
+        episode = validate(Episode, self.sections.get("episode", {}), ("episode",), self.report) or Episode()
+        options, default_options = physics.solver_options()
+
+        entities = self.lower_each("entities", Entity)
+        sensors = self.lower_each("sensors", Sensor)
+        valid_entities = tuple(entity for entity in entities.values() if entity)
+        check_instance_total(valid_entities, self.report)
+        sensors = drop_sensors_beyond_ray_limit(sensors, self.report)
+
+        if "observations" in self.sections:
+            reader = ObservationReader(sensors, self.sections.get("sensors", {}), self.report)
+            observations = reader.read(self.named_items("observations"))
+        else:
+            observations = default_observations(sensors)
+        actions = self.lower_actions()
+        task = self.lower(Task, self.sections["task"], ("task",)) if "task" in self.sections else None
+
+        return World(
+            folder=folder,
+            timestep=physics.timestep,
+            substeps=physics.substeps,
+            episode_steps=episode.steps,
+            options=options,
+            default_options=default_options,
+            substitute=physics.substitute,
+            things=valid_entities,
+            sensors=tuple(sensor for sensor in sensors.values() if sensor),
+            observations=observations,
+            actions=actions,
+            task=task,
+            broken=frozenset(name for name, entity in entities.items() if entity is None),
+            stray_frames=tuple(self.stray_frames),
+            stray_files=tuple(self.stray_files),
+        )
+
+    def named_items(self, section: str) -> dict[str, Any]:
+        """A section's items whose names are allowed, sorted by name."""
+        items = self.sections.get(section, {})
+        if not isinstance(items, dict):
+            message = f"`{section}` maps names to their descriptions, and this is {shown(items)}"
+            self.report.error((section,), "wrong-type", message, "write `name: ...` for each, with no dashes")
+            raise SceneError(self.report.diagnostics)
+        if section == "sensors" and len(items) > _limits.SENSORS:
+            message = f"{len(items):,} sensors are beyond the limit of {_limits.SENSORS}"
+            self.report.error((section,), "limit", message, "remove some", on_key=True)
+            raise SceneError(self.report.diagnostics)
+        return {name: items[name] for name in sorted(items) if self.is_allowed(section, name)}
+
+    def is_allowed(self, section: str, name: str) -> bool:
+        try:
+            check_name(name, forbidden="" if section == "observations" else "/.")
+            if section == "entities" and name == "world":
+                raise MistakeError("bad-name", "`world` is the name of the root frame", "choose another name")
+        except MistakeError as mistake:
+            self.report.add("error", (section, name), mistake.problem, on_key=True)
+            return False
+        return True
+
+    def lower_each(self, section: str, kinds: Any) -> dict[str, Any]:
+        """Every item of the section, sorted by name."""
+        allowed = self.named_items(section)
+        lowered = dict.fromkeys(sorted(self.sections.get(section, {})))
+        for name, item in allowed.items():
+            lowered[name] = self.lower(kinds, item, (section, name), name=name)
+        return lowered
+
+    def lower_actions(self) -> tuple[ActionGroup, ...] | None:
+        if "actions" not in self.sections:
+            return None
+        actions = self.sections["actions"]
+        if isinstance(actions, list):
+            groups = [self.lower(Action, group, ("actions", index)) for index, group in enumerate(actions)]
+        else:
+            groups = [self.lower(Action, actions, ("actions",))]
+        return tuple(group for group in groups if group)
+
+    def lower(self, kinds: Any, data: Any, at: KeyPath, name: str | None = None) -> Any:
+        model = validate(kinds, data, at, self.report)
+        if model is not None:
+            with self.report.catching(at):
+                return model.lower(at) if name is None else model.lower(name, at)
+        self.keep_references(data, at)
+        return None
+
+    def keep_references(self, data: Any, at: KeyPath) -> None:
+        """Keeps the frames and files that a broken part names, so that their mistakes are found in the same run."""
+        if not isinstance(data, dict):
+            return
+        for name, value in data.items():
+            if name in _NESTED_KEYS:
+                self.keep_references(value, (*at, name))
+            elif isinstance(value, str) and value.strip() and value.isprintable():
+                if name == "file":
+                    self.stray_files.append(Ref(value.strip(), (*at, name)))
+                elif name in _FRAME_KEYS:
+                    self.stray_frames.append(Ref(NAME.parse(value), (*at, name)))
