@@ -149,7 +149,8 @@ def test_an_event_acts_before_physics(monkeypatch):
 
 
 def test_a_quantity_s_row_alone_decides_what_it_does_to_the_model(monkeypatch):
-    armature_instead = Quantity(edits=lambda model, randomization: [ModelEdit("dof_armature", 2, "add")])
+    edits = [ModelEdit("dof_armature", 2, "add"), ModelEdit("dof_M0", 2, "add")]
+    armature_instead = Quantity(edits=lambda model, randomization: edits)
     monkeypatch.setitem(QUANTITIES, "mass", armature_instead)
     # Another fingerprint than any other test's, since backends are kept by it.
     envs = scene(FALLING, episode={"steps": 7}).vector_env(8, physics="mujoco")

@@ -1,4 +1,6 @@
+import importlib.metadata
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,10 +111,14 @@ def test_the_same_square_however_it_is_exported(path, old, new):
     assert_allclose(only(read(path, collada().replace(old, new))).area_vectors, [[0, 0, 0.5]] * 2, atol=1e-6)
 
 
-def test_real_files_agree_with_trimeshs_loader(shared):
-    files = sorted((shared / "assets/urdf").rglob("*.[dD][aA][eE]"))
-    if not files:
-        pytest.skip("needs DAE files under assets/urdf, such as those of the example-robot-data package")
+@pytest.mark.slow
+def test_real_files_agree_with_trimeshs_loader():
+    try:
+        listed = importlib.metadata.files("example-robot-data")
+    except importlib.metadata.PackageNotFoundError:
+        pytest.skip("needs `pip install --no-deps example-robot-data`")
+    files = sorted(Path(file.locate()) for file in listed if file.suffix.lower() == ".dae" and file.size < 300_000)
+    assert len(files) > 50
     for file in files:
         mesh = read(file)
         expected = trimesh.load_scene(file).convert_units("meters").to_geometry()
