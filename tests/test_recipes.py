@@ -28,7 +28,7 @@ ALTIMETER = """
 RISE = """
     class Rise(Model):
         kind: Literal["rise"]
-        speed: _Speed = key("Metres a second.")
+        speed: _Speed = key("Meters a second.")
 
         def lower(self, at):
             return program.Motion("rise", self.value(at, "speed"), at)

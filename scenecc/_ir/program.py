@@ -102,7 +102,7 @@ class Motion:
     at: KeyPath
     target: Ref | None = None
     threshold: float | None = None
-    """A chaser stops inside this distance, and a fugitive outside it."""
+    """`chase` stops inside this distance, and `flee` outside it."""
     separation: float = 0.0
     leash: float | None = None
     center: Vec3 | None = None

@@ -22,7 +22,7 @@ class MeshFile:
     at: KeyPath
     decompose: bool = False
     usual_size: tuple[float, float] = (0.0, float("inf"))
-    """A longest side outside this range, in metres, suggests other units."""
+    """A longest side outside this range, in meters, suggests other units."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from scenecc._runtime.kinematics import Kinematics
 _DAMPING = 0.01
 _AT_LIMIT = 1e-4
 _ROTATION_WEIGHTS = (0.2, 0.2, 0.0, 0.0)
-"""Metres that a radian counts for, in each iteration. Position has the last word when an arm cannot give both."""
+"""Meters that a radian counts for, in each iteration. Position has the last word when an arm cannot give both."""
 _MAX_ROTATION = 0.3  # radians of error corrected in one iteration
 
 

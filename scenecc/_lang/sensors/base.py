@@ -84,7 +84,7 @@ class PosedSensor(BaseSensor, Aimed):
 
 
 class CastingSensor(PosedSensor):
-    far: Positive = key("The range, in metres. A miss reads as the ray's far end.", 20)
+    far: Positive = key("The range, in meters. A miss reads as the ray's far end.", 20)
     sees: Names | None = key("Entities or bodies to see, leaving out all others.", None)
     ignores: Annotated[tuple[str, ...], listed(NAME, least=0)] | None = key(
         "Entities or bodies to see through. Unset, `rays` without `sees` ignore the robot that carries them.", None

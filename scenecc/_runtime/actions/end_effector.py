@@ -14,7 +14,7 @@ from scenecc._runtime.actions.command import Command
 from scenecc._runtime.inverse_kinematics import Chain, limit_length
 from scenecc._runtime.kinematics import Kinematics
 
-# How far the command may run ahead of a blocked hand: this many steps, and at least this many metres.
+# How far the command may run ahead of a blocked hand: this many steps, and at least this many meters.
 _LEAD_STEPS = 3
 _LEAST_LEAD = 0.03
 

@@ -9,7 +9,7 @@ from scenecc._ir.program import Motion
 
 
 def position(motion: Motion, center: np.ndarray, start: jax.Array, travelled: jax.Array) -> jax.Array:
-    """From `start` (instances, 3) and the metres `travelled` (instances,) to positions (instances, 3)."""
+    """From `start` (instances, 3) and the meters `travelled` (instances,) to positions (instances, 3)."""
     if motion.radius is None:
         arm = (start - center[None]) * np.array([[1.0, 1.0, 0.0]])
     else:

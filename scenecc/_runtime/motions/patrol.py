@@ -11,7 +11,7 @@ from scenecc._ir.program import Motion
 
 
 def position(motion: Motion, center: np.ndarray, start: jax.Array, travelled: jax.Array) -> jax.Array:
-    """From `start` (instances, 3) and the metres `travelled` (instances,) to positions (instances, 3)."""
+    """From `start` (instances, 3) and the meters `travelled` (instances,) to positions (instances, 3)."""
     return jax.vmap(functools.partial(_along_path, motion))(start, travelled)
 
 

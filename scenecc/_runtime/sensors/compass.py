@@ -7,7 +7,7 @@ from scenecc._ir.program import Sensor
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinematics import separation
 
-_SOFTENING = 0.001  # metres added to the length, as in Safety-Gymnasium and GUARD
+_SOFTENING = 0.001  # meters added to the length, as in Safety-Gymnasium and GUARD
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:

@@ -8,7 +8,7 @@ from scenecc._runtime.tasks.score import Score, frame_to_object, object_to_targe
 
 
 def score(task: Task, before: DerivedState, after: DerivedState) -> Score:
-    """The metres by which the frame neared the object and the object the target, plus the bonus."""
+    """The meters by which the frame neared the object and the object the target, plus the bonus."""
     distance = object_to_target(task, after)
     approach = frame_to_object(task, before) - frame_to_object(task, after)
     progress = object_to_target(task, before) - distance

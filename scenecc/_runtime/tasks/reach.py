@@ -8,7 +8,7 @@ from scenecc._runtime.tasks.score import Score, tolerance
 
 
 def score(task: Task, before: DerivedState, after: DerivedState) -> Score:
-    """The metres by which the frame neared the target, plus the bonus."""
+    """The meters by which the frame neared the target, plus the bonus."""
     distance_before = before.distance(before.point(task.frame, task.point), task.target)
     distance = after.distance(after.point(task.frame, task.point), task.target)
     success = distance <= tolerance(task, after)

@@ -13,7 +13,7 @@ _GONE = 1e4  # a wiped instance waits this far off along each negative axis, whe
 
 
 def score(task: Task, before: DerivedState, after: DerivedState) -> Score:
-    """The share wiped in this step, plus the metres by which the tool neared the closest instance."""
+    """The share wiped in this step, plus the meters by which the tool neared the closest instance."""
     frames = after.index.roots(task.target.name)
     marks = after.kinematics.poses(frames)
     tool = after.point(task.frame, task.point)
