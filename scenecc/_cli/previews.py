@@ -10,7 +10,7 @@ from PIL import Image, PngImagePlugin
 from scenecc._cli.output import save
 from scenecc._diagnostics import file_error
 from scenecc._images import captioned_row, encode_image, to_image
-from scenecc._ir.program import Camera, Channel, RayCaster, Sensor
+from scenecc._ir.program import Channel, Sensor
 from scenecc._link.compiled import Compiled, digest
 from scenecc._runtime.data import initial_data
 from scenecc._runtime.observer import Observer
@@ -60,8 +60,7 @@ def write_previews(files: Mapping[str, bytes], folder: Path) -> None:
 
 def _previewed_channels(sensor: Sensor, observed: Container[Channel]) -> list[str]:
     """The first channel, or a camera's first two, and any other that is observed."""
-    is_camera = isinstance(sensor.probe, RayCaster) and isinstance(sensor.probe.pattern, Camera)
-    always = sensor.channels[:2] if is_camera else sensor.channels[:1]
+    always = sensor.channels[:2] if sensor.camera else sensor.channels[:1]
     return [channel for channel in sensor.channels if channel in always or (sensor.name, channel) in observed]
 
 

@@ -110,10 +110,7 @@ def _chosen_channels(
 
 
 def _check_size(channels: list[SensorChannel], worlds: int, *, is_resized: bool) -> None:
-    from scenecc._ir.program import Camera, RayCaster
-
-    patterns = [sensor.probe.pattern for sensor, _ in channels if isinstance(sensor.probe, RayCaster)]
-    pixels = sum(pattern.width * pattern.height for pattern in patterns if isinstance(pattern, Camera))
+    pixels = sum(sensor.camera.width * sensor.camera.height for sensor, _ in channels if sensor.camera)
     if is_resized and not pixels:
         raise typer.BadParameter("only a camera can be resized", param_hint="--width or --height")
     if pixels * worlds > _limits.RAYS:

@@ -15,8 +15,10 @@ import numpy as np
 from scenecc._ir.program import Channel, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
+from scenecc._link.kinds import KindTable
 from scenecc._link.mjx_batch import cpu_chunk_size
 from scenecc._link.pairs import collision_pairs
+from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 
 _MIB = 2**20
@@ -62,11 +64,14 @@ class _BackendCost:
     """How many worlds have a solver's workspace at once on a CPU. None if JAX holds no workspace on any device."""
 
 
-_BACKENDS = {
-    "mjx": _BackendCost(compiles_physics=True, cpu_chunk_size=cpu_chunk_size),
-    "mujoco": _BackendCost(compiles_physics=False, cpu_chunk_size=None),
-    "warp": _BackendCost(compiles_physics=True, cpu_chunk_size=lambda model: sys.maxsize),
-}
+_BACKENDS = KindTable(
+    "physics",
+    {
+        "mjx": _BackendCost(compiles_physics=True, cpu_chunk_size=cpu_chunk_size),
+        "mujoco": _BackendCost(compiles_physics=False, cpu_chunk_size=None),
+        "warp": _BackendCost(compiles_physics=True, cpu_chunk_size=lambda model: sys.maxsize),
+    },
+)
 
 
 def on_cpu(compiled: Compiled, physics: str) -> Footprint:
@@ -132,15 +137,16 @@ def _physics_compilation_bytes(index: SceneIndex) -> int:
 def _reads_forces(index: SceneIndex) -> bool:
     program = index.program
     return (
-        any(channel in ("acceleration", "touching", "force") for _, channel in program.observed_channels)
+        any(SENSORS[index.sensors[name].kind].contacts for name, _ in program.observed_channels)
+        or any(channel == "acceleration" for _, channel in program.observed_channels)
         or any(cost.kind == "contact" for _, cost in program.costs)
         or bool(program.task and program.task.fingers)
     )
 
 
 def _tracer_bytes(index: SceneIndex) -> int:
-    probes = [index.sensors[name].probe for name, _ in index.program.observed_channels]
-    if not any(isinstance(probe, RayCaster) for probe in probes):
+    kinds = {index.sensors[name].kind for name, _ in index.program.observed_channels}
+    if not any(SENSORS[kind].traced for kind in kinds):
         return 0
     return _TRIANGLE * visible_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata
 
@@ -173,7 +179,8 @@ def _noise_bytes(index: SceneIndex, channel: Channel) -> int:
     per_number = 0
     if channel_name in dict(sensor.noise):
         per_number += _NOISE
-    if isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0 and channel_name in ("depth", "distance"):
+    has_dropout = isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0
+    if has_dropout and SENSORS[sensor.kind].channels[channel_name].drops_out:
         per_number += _DROPOUT
     return numbers * per_number
 

@@ -1,4 +1,4 @@
-"""The large tables of a stage, built when a view first needs them and shared for as long as any tracer uses them."""
+"""The large tables of a scene, built when a view first needs them and shared for as long as any tracer uses them."""
 
 import threading
 import weakref
@@ -10,7 +10,7 @@ import numpy as np
 from scenecc._trace.geometry import Geometry, Group, build_geometry, mesh_groups
 from scenecc._trace.materials import cutoff_of, skybox_of, texture_of
 from scenecc._trace.mipmaps import Mipmaps, build_mipmaps
-from scenecc._trace.spec import Stage, View
+from scenecc._trace.spec import RenderScene, View
 
 
 @dataclass(frozen=True)
@@ -22,35 +22,35 @@ class Assets:
 
 _geometries: weakref.WeakValueDictionary[str, Geometry] = weakref.WeakValueDictionary()
 _mipmaps: weakref.WeakValueDictionary[str, Mipmaps] = weakref.WeakValueDictionary()
-_held_by_stage: weakref.WeakKeyDictionary[Stage, Assets] = weakref.WeakKeyDictionary()
+_held_by_scene: weakref.WeakKeyDictionary[RenderScene, Assets] = weakref.WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def assets_for(stage: Stage, views: Sequence[View]) -> Assets:
+def assets_for(scene: RenderScene, views: Sequence[View]) -> Assets:
     """Tables with at least what the views can see. Where the last ones fall short, larger ones take their place."""
-    groups = [group for group in mesh_groups(stage) if any(view.visible[list(group)].any() for view in views)]
-    textures = {texture for view in views for texture in _textures_read(stage, view) if texture >= 0}
+    groups = [group for group in mesh_groups(scene) if any(view.visible[list(group)].any() for view in views)]
+    textures = {texture for view in views for texture in _textures_read(scene, view) if texture >= 0}
     with _lock:
-        geometry = _geometries.get(stage.fingerprint)
+        geometry = _geometries.get(scene.fingerprint)
         if geometry is None:
-            geometry = build_geometry(stage, sorted(groups))
+            geometry = build_geometry(scene, sorted(groups))
         elif not geometry.bvhs.keys() >= set(groups):
-            geometry = build_geometry(stage, sorted({*groups, *geometry.bvhs}))
-        _geometries[stage.fingerprint] = geometry
+            geometry = build_geometry(scene, sorted({*groups, *geometry.bvhs}))
+        _geometries[scene.fingerprint] = geometry
 
-        mipmaps = _mipmaps.get(stage.fingerprint)
+        mipmaps = _mipmaps.get(scene.fingerprint)
         if mipmaps is None:
-            mipmaps = build_mipmaps(stage.model, textures)
+            mipmaps = build_mipmaps(scene.model, textures)
         elif not mipmaps.held >= textures:
-            mipmaps = build_mipmaps(stage.model, textures | mipmaps.held)
-        _mipmaps[stage.fingerprint] = mipmaps
+            mipmaps = build_mipmaps(scene.model, textures | mipmaps.held)
+        _mipmaps[scene.fingerprint] = mipmaps
 
-        assets = _held_by_stage[stage] = Assets(groups, geometry, mipmaps)
+        assets = _held_by_scene[scene] = Assets(groups, geometry, mipmaps)
     return assets
 
 
-def _textures_read(stage: Stage, view: View) -> list[int]:
+def _textures_read(scene: RenderScene, view: View) -> list[int]:
     geoms = np.flatnonzero(view.visible).tolist()
     if "rgb" in view.channels:
-        return [skybox_of(stage.model), *(texture_of(stage.model, geom) for geom in geoms)]
-    return [texture_of(stage.model, geom) for geom in geoms if cutoff_of(stage, geom) > 0]
+        return [skybox_of(scene.model), *(texture_of(scene.model, geom) for geom in geoms)]
+    return [texture_of(scene.model, geom) for geom in geoms if cutoff_of(scene, geom) > 0]

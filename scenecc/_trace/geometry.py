@@ -1,4 +1,4 @@
-"""Merges each body's meshes, and keeps their BVHs in tables that every view of a stage shares."""
+"""Merges each body's meshes, and keeps their BVHs in tables that every view of a scene shares."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -10,7 +10,7 @@ from scenecc._faults import FaultError
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.wide_bvh import build_tree
 from scenecc._trace.materials import cutoff_of, rgba_of
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._trace.tables import aligned_zeros
 from scenecc._trace.triangulate import Mesh, is_triangulated, mesh_in_body, shading_records
 
@@ -45,32 +45,32 @@ class Geometry:
     """int32 (leaves * TILE,): the index in its group of each triangle's geom."""
 
 
-def mesh_groups(stage: Stage) -> list[Group]:
+def mesh_groups(scene: RenderScene) -> list[Group]:
     """The geoms that share a BVH. Views have no say in this, so no image depends on what other views there are."""
-    model = stage.model
+    model = scene.model
     groups = defaultdict(list)
     for geom in range(model.ngeom):
         if is_triangulated(model, geom):
             alpha = rgba_of(model, geom)[3]
             seen = alpha > 0 and model.geom_group[geom] <= _LAST_VISIBLE_GROUP
-            traits = (seen, alpha < 1, model.geom_castshadow[geom], cutoff_of(stage, geom) > 0)
-            groups[model.geom_bodyid[geom], stage.geom_choice.get(geom), traits].append(geom)
+            traits = (seen, alpha < 1, model.geom_castshadow[geom], cutoff_of(scene, geom) > 0)
+            groups[model.geom_bodyid[geom], scene.geom_choice.get(geom), traits].append(geom)
     return [tuple(geoms) for geoms in groups.values()]
 
 
-def _content(stage: Stage, group: Group) -> Hashable:
+def _content(scene: RenderScene, group: Group) -> Hashable:
     """Equal for copies of one object, which then share a BVH."""
-    model = stage.model
+    model = scene.model
     geoms = list(group)
     fields = (model.geom_type, model.geom_dataid, model.geom_pos, model.geom_quat)
     return tuple(field[geoms].tobytes() for field in fields)
 
 
-def build_geometry(stage: Stage, groups: Iterable[Group]) -> Geometry:
+def build_geometry(scene: RenderScene, groups: Iterable[Group]) -> Geometry:
     copies = defaultdict(list)
     for group in groups:
-        copies[_content(stage, group)].append(group)
-    meshes = [[mesh_in_body(stage, geom) for geom in same[0]] for same in copies.values()]
+        copies[_content(scene, group)].append(group)
+    meshes = [[mesh_in_body(scene, geom) for geom in same[0]] for same in copies.values()]
     trees = [build_tree(np.concatenate([mesh.vertices[mesh.faces] for mesh in merged])) for merged in meshes]
 
     leaf_count = max(sum(tree.leaf_count for tree in trees), 1)  # lanes that are switched off still read row 0

@@ -8,7 +8,7 @@ import numpy as np
 from scenecc._ir.userdata import COLOR_SIZE
 from scenecc._trace import poses
 from scenecc._trace.kernels import layout
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._trace.triangulate import is_triangulated, mesh_id
 
 _DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
@@ -32,20 +32,20 @@ def rgba_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
     return model.geom_rgba[geom]
 
 
-def episode_rgba(stage: Stage, geom: int, userdata: np.ndarray) -> np.ndarray:
+def episode_rgba(scene: RenderScene, geom: int, userdata: np.ndarray) -> np.ndarray:
     """The color (4,) with one world's random offset, as the kernels add it. It is not clipped."""
-    rgba = rgba_of(stage.model, geom).astype(float)
-    if geom in stage.geom_color_at:
-        address = stage.geom_color_at[geom]
+    rgba = rgba_of(scene.model, geom).astype(float)
+    if geom in scene.color_addresses:
+        address = scene.color_addresses[geom]
         rgba[:COLOR_SIZE] += userdata[address : address + COLOR_SIZE]
     return rgba
 
 
-def is_chosen(stage: Stage, geom: int, userdata: np.ndarray) -> bool:
+def is_chosen(scene: RenderScene, geom: int, userdata: np.ndarray) -> bool:
     """Whether the geom exists in one world. One that belongs to no choice always does."""
-    if geom not in stage.geom_choice:
+    if geom not in scene.geom_choice:
         return True
-    address, option = stage.geom_choice[geom]
+    address, option = scene.geom_choice[geom]
     return bool(userdata[address] == option)
 
 
@@ -57,30 +57,30 @@ def texture_of(model: mujoco.MjModel, geom: int) -> int:
     return next((int(texture) for texture in model.mat_texid[material, _ROLES] if texture >= 0), -1)
 
 
-def cutoff_of(stage: Stage, geom: int) -> float:
+def cutoff_of(scene: RenderScene, geom: int) -> float:
     """The texture alpha below which rays pass through the geom."""
-    texture = texture_of(stage.model, geom)
-    if texture < 0 or stage.model.tex_nchannel[texture] != 4:
+    texture = texture_of(scene.model, geom)
+    if texture < 0 or scene.model.tex_nchannel[texture] != 4:
         return 0.0
-    return stage.alpha_cutoffs.get(int(stage.model.geom_matid[geom]), 0.0)
+    return scene.alpha_cutoffs.get(int(scene.model.geom_matid[geom]), 0.0)
 
 
 def skybox_of(model: mujoco.MjModel) -> int:
     return next((int(texture) for texture in np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)), -1)
 
 
-def surface_row(stage: Stage, geom: int) -> dict[str, Any]:
+def surface_row(scene: RenderScene, geom: int) -> dict[str, Any]:
     """The fields of a `Surface` that do not depend on the view."""
-    model = stage.model
+    model = scene.model
     material = int(model.geom_matid[geom])
     rgba = rgba_of(model, geom)
     return {
         "color": rgba[:3],
         "alpha": np.clip(rgba[3], 0, 1),
-        "color_at": stage.geom_color_at.get(geom, -1),
-        "vertex_colors": mesh_id(model, geom) in stage.vertex_colors,
-        "unlit": material in stage.unlit,
-        "cutoff": cutoff_of(stage, geom),
+        "color_address": scene.color_addresses.get(geom, -1),
+        "vertex_colors": mesh_id(model, geom) in scene.vertex_colors,
+        "unlit": material in scene.unlit,
+        "cutoff": cutoff_of(scene, geom),
         **_reflectance_fields(model, material),
         **_texture_fields(model, geom),
     }

@@ -17,7 +17,7 @@ from scenecc._trace.kernels import layout
 from scenecc._trace.materials import cutoff_of, rgba_of, skybox_of, surface_row
 from scenecc._trace.sensors import sensor_fields
 from scenecc._trace.skeleton import Skeleton, active_lights, bodies_of_light, light_fields, moving_bodies
-from scenecc._trace.spec import Stage, View
+from scenecc._trace.spec import RenderScene, View
 from scenecc._trace.tables import table
 from scenecc._trace.triangulate import is_triangulated
 
@@ -45,8 +45,8 @@ class Plan:
         return {**self.fields, **changes}
 
 
-def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
-    model = stage.model
+def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
+    model = scene.model
     wants_rgb = "rgb" in view.channels
     lights = active_lights(model) if wants_rgb else []
     light_bodies = [body for light in lights for body in bodies_of_light(model, light)]
@@ -56,21 +56,21 @@ def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
     rays = samples * sensor["sensor"]["tiles"] * layout.TILE
 
     moves = moving_bodies(model)
-    groups = _visible_groups(stage, view, assets)
-    is_fixed = not moves[view.body] and view.varies_at is None
+    groups = _visible_groups(scene, view, assets)
+    is_fixed = not moves[view.body] and view.address is None
     candidates = [group for group in groups if is_fixed and not moves[model.geom_bodyid[group[0]]]]
     max_layers = min(_MAX_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MAX_LAYERS)
-    static, options = _fit_layers(stage, candidates, max_layers)
+    static, options = _fit_layers(scene, candidates, max_layers)
     groups.sort(key=lambda group: group not in static)
     layer_inputs = _layer_inputs(model, options, has_layers=bool(static))
 
     geometry, mipmaps = assets.geometry, assets.mipmaps
-    lights_change = moves[light_bodies].any() or any(light in stage.light_varies_at for light in lights)
+    lights_change = moves[light_bodies].any() or any(light in scene.light_addresses for light in lights)
     fields = {
         **sensor,
         **skeleton.fields(),
-        **light_fields(stage, skeleton, lights),
-        **_instance_fields(stage, view, assets, skeleton, groups),
+        **light_fields(scene, skeleton, lights),
+        **_instance_fields(scene, view, assets, skeleton, groups),
         **_choice_fields(options),
         "wanted": dict.fromkeys(view.channels, True),
         "needs_surface_ids": not {"rgb", "segmentation"}.isdisjoint(view.channels),
@@ -93,29 +93,29 @@ def plan_view(stage: Stage, view: View, assets: Assets) -> Plan:
     return Plan(fields, view.channels, layer_inputs, layer_words, assets)
 
 
-def _visible_groups(stage: Stage, view: View, assets: Assets) -> list[Group]:
+def _visible_groups(scene: RenderScene, view: View, assets: Assets) -> list[Group]:
     """The geoms of each instance. Cheap and small ones come first, since what they hide need not be traced."""
-    primitives = [(geom,) for geom in np.flatnonzero(view.visible).tolist() if not is_triangulated(stage.model, geom)]
+    primitives = [(geom,) for geom in np.flatnonzero(view.visible).tolist() if not is_triangulated(scene.model, geom)]
     meshes = [group for group in assets.groups if view.visible[list(group)].any()]
     return [*primitives, *sorted(meshes, key=lambda group: assets.geometry.bvhs[group].radius)]
 
 
-def _fit_layers(stage: Stage, groups: list[Group], max_layers: int) -> tuple[set[Group], dict[int, list[int]]]:
+def _fit_layers(scene: RenderScene, groups: list[Group], max_layers: int) -> tuple[set[Group], dict[int, list[int]]]:
     """The groups that the layers hold, and the options at each `userdata` address that tell the layers apart."""
     if max_layers < 1:
         return set(), {}
     found: defaultdict[int, set[int]] = defaultdict(set)
     weights: defaultdict[int, float] = defaultdict(float)
     for group in groups:
-        if choice := stage.geom_choice.get(group[0]):
+        if choice := scene.geom_choice.get(group[0]):
             address, option = choice
             found[address].add(option)
-            weights[address] += stage.model.geom_rbound[list(group)].sum()
+            weights[address] += scene.model.geom_rbound[list(group)].sum()
     options: dict[int, list[int]] = {}
     for address in sorted(found, key=lambda address: -weights[address]):
         if math.prod(len(values) + 1 for values in (found[address], *options.values())) <= max_layers:
             options[address] = sorted(found[address])
-    held = {group for group in groups if group[0] not in stage.geom_choice or stage.geom_choice[group[0]][0] in options}
+    held = {group for group in groups if group[0] not in scene.geom_choice or scene.geom_choice[group[0]][0] in options}
     return held, options
 
 
@@ -148,14 +148,14 @@ def _layer_inputs(
 
 
 def _instance_fields(
-    stage: Stage, view: View, assets: Assets, skeleton: Skeleton, groups: list[Group]
+    scene: RenderScene, view: View, assets: Assets, skeleton: Skeleton, groups: list[Group]
 ) -> dict[str, Any]:
-    model = stage.model
+    model = scene.model
     instances: list[dict[str, Any]] = []
     surfaces: list[dict[str, Any]] = []
     for number, group in enumerate(groups):
         geom = group[0]
-        choice_at, option = stage.geom_choice.get(geom, (-1, 0))
+        choice_address, option = scene.geom_choice.get(geom, (-1, 0))
         shape = _mesh_shape(assets, group) if is_triangulated(model, geom) else _primitive_shape(model, geom)
         shape["radius"] = shape["radius"] * 1.0001 + 1e-4  # culling must outlast rounding
         instances.append(
@@ -163,21 +163,21 @@ def _instance_fields(
                 **shape,
                 "body": skeleton.number(model.geom_bodyid[geom]),
                 "first_surface": len(surfaces),
-                "choice_at": choice_at,
+                "choice_address": choice_address,
                 "option": option,
                 "translucent": rgba_of(model, geom)[3] < 1,
                 "casts_shadow": model.geom_castshadow[geom],
-                "has_holes": cutoff_of(stage, geom) > 0 or not view.visible[list(group)].all(),
+                "has_holes": cutoff_of(scene, geom) > 0 or not view.visible[list(group)].all(),
             }
         )
         surfaces += [
-            {**surface_row(stage, geom), "instance": number, "hidden": not view.visible[geom]} for geom in group
+            {**surface_row(scene, geom), "instance": number, "hidden": not view.visible[geom]} for geom in group
         ]
     return {
         "instances": table(layout.Instance, instances),
         "instance_count": len(instances),
         "surfaces": table(layout.Surface, surfaces),
-        "segments": np.array([-1, *(stage.geom_segment[geom] for group in groups for geom in group)], np.int32),
+        "segments": np.array([-1, *(scene.geom_segment[geom] for group in groups for geom in group)], np.int32),
     }
 
 

@@ -48,7 +48,7 @@ def sensor_fields(view: View, body: int) -> dict[str, Any]:
         "position": view.pos,
         "quat_w": view.quat[0],
         "quat_xyz": view.quat[1:],
-        "varies_at": -1 if view.varies_at is None else view.varies_at,
+        "address": -1 if view.address is None else view.address,
         "near": max(view.near, 0.0),
         "far": view.far,
         "width": width,

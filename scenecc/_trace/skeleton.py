@@ -9,7 +9,7 @@ import numpy as np
 
 from scenecc._trace import poses
 from scenecc._trace.kernels import layout
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._trace.tables import table
 
 _Mode = mujoco.mjtCamLight
@@ -102,8 +102,8 @@ def bodies_of_light(model: mujoco.MjModel, light: int) -> list[int]:
     return [model.light_bodyid[light], *(body for anchor in anchors for body in (anchor.start, *anchor))]
 
 
-def _light_row(stage: Stage, skeleton: Skeleton, light: int) -> dict[str, Any]:
-    model = stage.model
+def _light_row(scene: RenderScene, skeleton: Skeleton, light: int) -> dict[str, Any]:
+    model = scene.model
     follows, aims_at = _anchors(model, light)
     position = model.light_pos[light]
     direction = model.light_dir[light]
@@ -124,7 +124,7 @@ def _light_row(stage: Stage, skeleton: Skeleton, light: int) -> dict[str, Any]:
         "direction": direction,
         "follows": renumbered(follows),
         "aims_at": renumbered(aims_at),
-        "varies_at": stage.light_varies_at.get(light, -1),
+        "address": scene.light_addresses.get(light, -1),
         "directional": model.light_type[light] == _Kind.mjLIGHT_DIRECTIONAL,
         "casts_shadow": model.light_castshadow[light],
         "ambient": model.light_ambient[light],
@@ -136,12 +136,12 @@ def _light_row(stage: Stage, skeleton: Skeleton, light: int) -> dict[str, Any]:
     }
 
 
-def light_fields(stage: Stage, skeleton: Skeleton, lights: list[int]) -> dict[str, Any]:
-    rows = [_light_row(stage, skeleton, light) for light in lights]
-    headlight = stage.model.vis.headlight
+def light_fields(scene: RenderScene, skeleton: Skeleton, lights: list[int]) -> dict[str, Any]:
+    rows = [_light_row(scene, skeleton, light) for light in lights]
+    headlight = scene.model.vis.headlight
     if headlight.active:
         colors = {"ambient": headlight.ambient, "diffuse": headlight.diffuse, "specular": headlight.specular}
-        unattached = {"body": -1, "follows": _NO_ANCHOR, "aims_at": _NO_ANCHOR, "varies_at": -1}
+        unattached = {"body": -1, "follows": _NO_ANCHOR, "aims_at": _NO_ANCHOR, "address": -1}
         rows.append({"direction": (1, 0, 0), "directional": True, **colors, **unattached})
     ambient = np.full(3, 0.0 if rows else _UNLIT_AMBIENT).tolist()
     return {"lights": table(layout.Light, rows), "light_count": len(rows), "ambient": ambient}

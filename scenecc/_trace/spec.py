@@ -55,17 +55,17 @@ class View:
     shadows: bool = False
     supersample: int = 1
     """`rgb` averages this many rays a side in each pixel. Other channels use the pixel's center."""
-    varies_at: int | None = None
+    address: int | None = None
     """The `userdata` address of the offsets to `pos`, `quat`, fx and fy."""
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class RenderScene:
     """Everything that views can see: the model, and what MJCF cannot hold."""
 
     model: mujoco.MjModel
     fingerprint: str
-    """Equal for equal stages, in any process."""
+    """Equal for equal scenes, in any process."""
     geom_segment: np.ndarray
     """(ngeom,): the value that `segmentation` reports for each geom."""
     vertex_colors: Mapping[int, np.ndarray] = field(default_factory=dict)
@@ -76,7 +76,7 @@ class Stage:
     """Ids of materials that show their color as it is, whatever the lights."""
     geom_choice: Mapping[int, tuple[int, int]] = field(default_factory=dict)
     """Geom id to (address, option): the geom exists only in worlds where `userdata[address] == option`."""
-    geom_color_at: Mapping[int, int] = field(default_factory=dict)
+    color_addresses: Mapping[int, int] = field(default_factory=dict)
     """Geom id to the `userdata` address of the offsets to its color."""
-    light_varies_at: Mapping[int, int] = field(default_factory=dict)
+    light_addresses: Mapping[int, int] = field(default_factory=dict)
     """Light id to the `userdata` address of the offsets to its position, direction (both in its body) and diffuse."""

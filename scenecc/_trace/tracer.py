@@ -17,15 +17,17 @@ from scenecc._trace.kernels.layout import INPUTS
 from scenecc._trace.plan import Plan, input_shapes, plan_view
 from scenecc._trace.selection import wants_warp
 from scenecc._trace.sensors import CHANNEL_TYPES, image_shape
-from scenecc._trace.spec import Channel, Stage, View
+from scenecc._trace.spec import Channel, RenderScene, View
 
 Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
 
 
-def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", "numba", "warp"] = "auto") -> Tracer:
+def make_tracer(
+    scene: RenderScene, views: Sequence[View], *, tracer: Literal["auto", "numba", "warp"] = "auto"
+) -> Tracer:
     """A JAX function from one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to each view's channels."""
     uses_warp = wants_warp(tracer)
-    _check_addresses(stage, views)
+    _check_addresses(scene, views)
     channels = [tuple(dict.fromkeys(view.channels)) for view in views]
     traced = [
         dataclasses.replace(view, channels=names, visible=np.asarray(view.visible, bool))
@@ -35,12 +37,12 @@ def make_tracer(stage: Stage, views: Sequence[View], *, tracer: Literal["auto", 
     if not traced:
         return lambda qpos, mocap_pos, mocap_quat, userdata: tuple({} for _ in channels)
 
-    assets = assets_for(stage, traced)
-    plans = [plan_view(stage, view, assets) for view in traced]
+    assets = assets_for(scene, traced)
+    plans = [plan_view(scene, view, assets) for view in traced]
     outputs = [_output_type(view, name) for view in traced for name in view.channels]
     make_function = _warp_function if uses_warp else _numba_function
-    call = make_function(_content_key(stage, traced), plans, outputs)
-    shapes = input_shapes(stage.model)
+    call = make_function(_content_key(scene, traced), plans, outputs)
+    shapes = input_shapes(scene.model)
 
     def trace(qpos: Any, mocap_pos: Any, mocap_quat: Any, userdata: Any) -> tuple[dict[Channel, jax.Array], ...]:
         inputs = [jnp.asarray(array, jnp.float32) for array in (qpos, mocap_pos, mocap_quat, userdata)]
@@ -69,21 +71,21 @@ def _warp_function(key: str, plans: Sequence[Plan], outputs: Sequence[jax.ShapeD
     return device_function(key, launcher, [*outputs, *launcher.scratch])
 
 
-def _check_addresses(stage: Stage, views: Sequence[View]) -> None:
+def _check_addresses(scene: RenderScene, views: Sequence[View]) -> None:
     """The kernels trust these."""
     spans = [
-        *((address, 1) for address, _ in stage.geom_choice.values()),
-        *((address, COLOR_SIZE) for address in stage.geom_color_at.values()),
-        *((address, LIGHT_SIZE) for address in stage.light_varies_at.values()),
-        *((view.varies_at, SENSOR_SIZE) for view in views if view.varies_at is not None),
+        *((address, 1) for address, _ in scene.geom_choice.values()),
+        *((address, COLOR_SIZE) for address in scene.color_addresses.values()),
+        *((address, LIGHT_SIZE) for address in scene.light_addresses.values()),
+        *((view.address, SENSOR_SIZE) for view in views if view.address is not None),
     ]
     for address, length in spans:
-        if not 0 <= address <= stage.model.nuserdata - length:
-            raise ValueError(f"userdata[{address}:{address + length}] is outside the model's {stage.model.nuserdata}")
+        if not 0 <= address <= scene.model.nuserdata - length:
+            raise ValueError(f"userdata[{address}:{address + length}] is outside the model's {scene.model.nuserdata}")
 
 
-def _content_key(stage: Stage, views: Sequence[View]) -> str:
-    digest = hashlib.sha256(stage.fingerprint.encode())
+def _content_key(scene: RenderScene, views: Sequence[View]) -> str:
+    digest = hashlib.sha256(scene.fingerprint.encode())
 
     def add(value: Any) -> None:
         if dataclasses.is_dataclass(value):

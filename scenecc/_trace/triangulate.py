@@ -8,7 +8,7 @@ import numpy as np
 
 from scenecc._trace import poses
 from scenecc._trace.kernels import layout
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 
 CREASE_COSINE = 0.8  # where a vertex normal is further than this from its face's, MuJoCo draws the face's
 
@@ -49,21 +49,21 @@ def mesh_id(model: mujoco.MjModel, geom: int) -> int:
     return int(model.geom_dataid[geom]) if shows_mesh else -1
 
 
-def mesh_in_body(stage: Stage, geom: int) -> Mesh:
+def mesh_in_body(scene: RenderScene, geom: int) -> Mesh:
     """A mesh or height field, as float32 in its body's frame."""
-    model = stage.model
+    model = scene.model
     if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_HFIELD:
         mesh = _height_field(model, model.geom_dataid[geom])
     else:
-        mesh = _mesh(stage, mesh_id(model, geom))
+        mesh = _mesh(scene, mesh_id(model, geom))
     pose = poses.geom_frame(model, geom)
     vertices = poses.apply(pose, mesh.vertices).astype(np.float32)
     normals = (mesh.normals.values @ pose[:3]).astype(np.float32)
     return Mesh(vertices, mesh.faces, Indexed(normals, mesh.normals.indices), uv=mesh.uv, colors=mesh.colors)
 
 
-def _mesh(stage: Stage, number: int) -> Mesh:
-    model = stage.model
+def _mesh(scene: RenderScene, number: int) -> Mesh:
+    model = scene.model
 
     def rows(name: str) -> slice:
         start = getattr(model, f"mesh_{name}adr")[number]
@@ -78,7 +78,7 @@ def _mesh(stage: Stage, number: int) -> Mesh:
         faces=model.mesh_face[faces],
         normals=Indexed(model.mesh_normal[rows("normal")], model.mesh_facenormal[faces]),
         uv=uv,
-        colors=stage.vertex_colors.get(number),
+        colors=scene.vertex_colors.get(number),
     )
 
 

@@ -1,4 +1,4 @@
-"""Stages, views and reference rays for the tracer's tests, built without the rest of scenecc."""
+"""Scenes, views and reference rays for the tracer's tests, built without the rest of scenecc."""
 
 import hashlib
 import itertools
@@ -6,21 +6,21 @@ import itertools
 import mujoco
 import numpy as np
 
-from scenecc._trace.spec import Pinhole, RayBundle, Stage, View
+from scenecc._trace.spec import Pinhole, RayBundle, RenderScene, View
 from scenecc._trace.tracer import make_tracer
 
 GEOMETRY = ("depth", "distance", "segmentation", "normal", "points")
 DOWN = (0.5**0.5, 0, 0.5**0.5, 0)
 
 
-def stage_of(source, **extras):
-    """A stage from MJCF, an MjSpec or a model. Each geom is its own segment."""
+def scene_of(source, **extras):
+    """A scene from MJCF, an MjSpec or a model. Each geom is its own segment."""
     spec = mujoco.MjSpec.from_string(source) if isinstance(source, str) else source
     model = spec.compile() if isinstance(spec, mujoco.MjSpec) else spec
     saved = np.empty(mujoco.mj_sizeModel(model), np.uint8)
     mujoco.mj_saveModel(model, buffer=saved)
     fingerprint = hashlib.sha256(saved.tobytes() + repr(extras).encode()).hexdigest()
-    return Stage(model, fingerprint, np.arange(model.ngeom), **extras)
+    return RenderScene(model, fingerprint, np.arange(model.ngeom), **extras)
 
 
 def pinhole(width=32, height=24, fov_y_deg=60):
@@ -41,9 +41,9 @@ def looking(pos, target):
     return {"pos": tuple(pos), "quat": tuple(quat)}
 
 
-def view_of(stage, projection=None, channels=GEOMETRY, **options):
+def view_of(scene, projection=None, channels=GEOMETRY, **options):
     defaults = {"body": 0, "pos": (0, 0, 0), "quat": (1, 0, 0, 0), "near": 0.0, "far": 20.0}
-    defaults["visible"] = stage.model.geom_group <= 2
+    defaults["visible"] = scene.model.geom_group <= 2
     return View(projection=projection or pinhole(), channels=channels, **(defaults | options))
 
 
@@ -51,11 +51,11 @@ def inputs_of(data):
     return tuple(np.float32(array) for array in (data.qpos, data.mocap_pos, data.mocap_quat, data.userdata))
 
 
-def render(stage, view, data=None, *, tracer="numba", userdata=None):
-    data = data or mujoco.MjData(stage.model)
+def render(scene, view, data=None, *, tracer="numba", userdata=None):
+    data = data or mujoco.MjData(scene.model)
     if userdata is not None:
         data.userdata[:] = userdata
-    (channels,) = make_tracer(stage, [view], tracer=tracer)(*inputs_of(data))
+    (channels,) = make_tracer(scene, [view], tracer=tracer)(*inputs_of(data))
     return {name: np.asarray(array) for name, array in channels.items()}
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from scenecc._trace.spec import Pinhole
 
-from .staging import DOWN, add_mesh, add_texture, bundle, looking, pinhole, stage_of, view_of
+from .staging import DOWN, add_mesh, add_texture, bundle, looking, pinhole, scene_of, view_of
 
 pytestmark = pytest.mark.slow
 
@@ -18,12 +18,12 @@ ORANGE = 255 * np.array([1, 0.5, 0.25])
 SQUARE = [(2, 1, 1), (2, -1, 1), (2, -1, -1), (2, 1, -1)], [(0, 2, 1), (0, 3, 2)]
 
 
-def scene(head, body, **extras):
-    return stage_of(f"<mujoco>{head}<worldbody>{body}</worldbody></mujoco>", **extras)
+def scene_from(head, body, **extras):
+    return scene_of(f"<mujoco>{head}<worldbody>{body}</worldbody></mujoco>", **extras)
 
 
-def from_above(stage, **options):
-    return view_of(stage, pinhole(33, 33, 90), ("rgb", "points", "segmentation"), pos=(0, 0, 2), quat=DOWN, **options)
+def from_above(scene, **options):
+    return view_of(scene, pinhole(33, 33, 90), ("rgb", "points", "segmentation"), pos=(0, 0, 2), quat=DOWN, **options)
 
 
 def assert_close(rgb, expected):
@@ -32,15 +32,15 @@ def assert_close(rgb, expected):
 
 def test_a_directional_light_follows_lamberts_law(render):
     light = '<light type="directional" dir="3 0 -4" diffuse=".5 .5 1" ambient=".1 .1 .1"/>'
-    stage = scene(DARK + MATTE, light + FLOOR)
-    assert_close(render(stage, from_above(stage))["rgb"], ORANGE * (0.1 + 0.8 * np.array([0.5, 0.5, 1])))
+    scene = scene_from(DARK + MATTE, light + FLOOR)
+    assert_close(render(scene, from_above(scene))["rgb"], ORANGE * (0.1 + 0.8 * np.array([0.5, 0.5, 1])))
 
 
 @pytest.mark.parametrize("kind", ["point", "spot"])
 def test_lights_with_a_position(render, kind):
     light = f'<light type="{kind}" pos=".2 0 1" diffuse="1 1 1" attenuation="1 .2 .1" cutoff="50" exponent="3"/>'
-    stage = scene(DARK + MATTE, light + FLOOR)
-    seen = render(stage, from_above(stage))
+    scene = scene_from(DARK + MATTE, light + FLOOR)
+    seen = render(scene, from_above(scene))
     distance = np.linalg.norm(seen["points"] - (0.2, 0, 1), axis=-1, keepdims=True)
     cone = np.where(1 / distance > np.cos(np.radians(50)), distance**-3, 0) if kind == "spot" else 1
     assert_close(seen["rgb"], ORANGE * cone / distance / (1 + 0.2 * distance + 0.1 * distance**2))
@@ -49,8 +49,8 @@ def test_lights_with_a_position(render, kind):
 def test_highlights_and_emission(render):
     material = '<asset><material name="m" specular=".6" shininess=".25" emission=".3" rgba="1 0 0 1"/></asset>'
     light = '<light type="directional" diffuse="0 0 0" specular="1 1 1"/>'
-    stage = scene(DARK + material, light + '<geom type="plane" size="0 0 1" material="m"/>')
-    seen = render(stage, from_above(stage))
+    scene = scene_from(DARK + material, light + '<geom type="plane" size="0 0 1" material="m"/>')
+    seen = render(scene, from_above(scene))
     to_eye = (0, 0, 2) - seen["points"]
     half_angle = np.arccos(2 / np.linalg.norm(to_eye, axis=-1, keepdims=True)) / 2
     assert_close(seen["rgb"], 255 * (0.6 * np.cos(half_angle) ** 32 + (0.3, 0, 0)))
@@ -61,11 +61,11 @@ def test_lights_move_as_in_mujoco(render, mode):
     arm = """<body name="{}" pos="{}"><freejoint/>{}<geom size=".1" group="3"/>
         <body pos=".3 0 0"><joint/><geom size=".2" pos=".2 0 0" group="3"/></body></body>"""
     light = f'<light mode="{mode}" target="aim" pos=".1 0 .5" dir=".2 0 -1" diffuse="1 1 1" exponent="4" cutoff="90"/>'
-    stage = scene(DARK + MATTE, FLOOR + arm.format("lamp", "0 0 1", light) + arm.format("aim", "0 .5 0", ""))
-    data = mujoco.MjData(stage.model)
+    scene = scene_from(DARK + MATTE, FLOOR + arm.format("lamp", "0 0 1", light) + arm.format("aim", "0 .5 0", ""))
+    data = mujoco.MjData(scene.model)
     data.qpos += np.random.default_rng(0).normal(0, 0.15, data.qpos.shape)
-    mujoco.mj_forward(stage.model, data)
-    seen = render(stage, from_above(stage), data)
+    mujoco.mj_forward(scene.model, data)
+    seen = render(scene, from_above(scene), data)
     rays = seen["points"] - data.light_xpos[0]
     rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
     assert_close(seen["rgb"], ORANGE * (np.maximum(rays @ data.light_xdir[0], 0) ** 4 * -rays[..., 2])[..., None])
@@ -79,8 +79,8 @@ def test_shadows(render, kind, blocker):
     body = f"""<light type="{kind}" pos="0 0 5" ambient=".2 .2 .2"/>{FLOOR}
         <body mocap="true" pos="0 0 3"><geom type="{blocker}" {shape}/></body>
         <geom type="{blocker}" {shape} pos=".6 0 3" castshadow="false"/>"""
-    stage = scene(DARK + MATTE + f'<asset><mesh name="slab" vertex="{corners}"/></asset>', body)
-    lit, shadowed = (render(stage, from_above(stage, shadows=shadows)) for shadows in (False, True))
+    scene = scene_from(DARK + MATTE + f'<asset><mesh name="slab" vertex="{corners}"/></asset>', body)
+    lit, shadowed = (render(scene, from_above(scene, shadows=shadows)) for shadows in (False, True))
     inside = np.abs(lit["points"]).max(axis=-1) < (0.75 if kind == "point" else 0.3)
     assert_close(shadowed["rgb"][inside], 0.2 * ORANGE)
     np.testing.assert_array_equal(shadowed["rgb"][~inside], lit["rgb"][~inside])
@@ -94,8 +94,8 @@ def test_translucent_geoms_blend_whichever_of_them_move(render, moving):
         f'<geom type="box" size="9 9 .1" rgba="{rgba}"/></body>'
         for name, (z, rgba) in geoms.items()
     )
-    stage = scene(FLAT, body)
-    seen = render(stage, from_above(stage))
+    scene = scene_from(FLAT, body)
+    seen = render(scene, from_above(scene))
     past_red, past_green = 0.7**2, 0.5**2  # MuJoCo draws each twice
     assert_close(seen["rgb"], 255 * np.array([1 - past_red, past_red * (1 - past_green), past_red * past_green]))
     assert (seen["segmentation"] == 0).all()
@@ -116,36 +116,36 @@ def textured_square(image, head=FLAT, role=mujoco.mjtTextureRole.mjTEXROLE_RGB):
     return spec
 
 
-def facing_square(stage, pixels, channels=("rgb",), **options):
+def facing_square(scene, pixels, channels=("rgb",), **options):
     center = (pixels - 1) / 2
-    return view_of(stage, Pinhole(pixels, pixels, pixels, pixels, center, center), channels, **options)
+    return view_of(scene, Pinhole(pixels, pixels, pixels, pixels, center, center), channels, **options)
 
 
 def test_a_texture_at_its_own_size_is_reproduced(render):
     image = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
-    stage = stage_of(textured_square(image))
-    assert_close(render(stage, facing_square(stage, 16))["rgb"], image)
+    scene = scene_of(textured_square(image))
+    assert_close(render(scene, facing_square(scene, 16))["rgb"], image)
 
 
 def test_a_minified_texture_is_averaged(render):
     image = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
-    stage = stage_of(textured_square(image))
+    scene = scene_of(textured_square(image))
     np.testing.assert_allclose(
-        render(stage, facing_square(stage, 8))["rgb"], image.reshape(8, 16, 8, 16, 3).mean(axis=(1, 3)), atol=3
+        render(scene, facing_square(scene, 8))["rgb"], image.reshape(8, 16, 8, 16, 3).mean(axis=(1, 3)), atol=3
     )  # each of the eight filter passes rounds to a byte
 
 
 def test_unlit_materials_ignore_lights(render):
     image = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
-    stage = stage_of(textured_square(image, DARK), unlit=frozenset({0}))
-    assert_close(render(stage, facing_square(stage, 16))["rgb"], image)
+    scene = scene_of(textured_square(image, DARK), unlit=frozenset({0}))
+    assert_close(render(scene, facing_square(scene, 16))["rgb"], image)
 
 
 def test_vertex_colors_are_interpolated(render):
     colors = np.array([(0, 0, 90), (255, 0, 90), (255, 255, 90), (0, 255, 90)], np.uint8)
-    stage = stage_of(square(), vertex_colors={0: colors})
+    scene = scene_of(square(), vertex_colors={0: colors})
     down, across = 255 * (np.mgrid[:8, :8] + 0.5) / 8
-    assert_close(render(stage, facing_square(stage, 8))["rgb"], np.stack([across, down, np.full((8, 8), 90)], axis=-1))
+    assert_close(render(scene, facing_square(scene, 8))["rgb"], np.stack([across, down, np.full((8, 8), 90)], axis=-1))
 
 
 @pytest.mark.parametrize("role", [mujoco.mjtTextureRole.mjTEXROLE_RGB, mujoco.mjtTextureRole.mjTEXROLE_RGBA])
@@ -158,22 +158,22 @@ def test_every_channel_sees_through_a_cut_out(render, role, shape):
         pose = {"pos": (2, 0, 0), "xyaxes": (0, -1, 0, 0, 0, 1)}
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(1, 1, 1), material="m", **pose)
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=(1, 9, 9), pos=(5, 0, 0), rgba=(0, 0, 1, 1))
-    stage = stage_of(spec, alpha_cutoffs={0: 0.5})
-    np.testing.assert_allclose(render(stage, facing_square(stage, 8, ("depth",)))["depth"], np.where(solid, 2, 4), 1e-6)
-    assert_close(render(stage, facing_square(stage, 8))["rgb"], np.where(solid[..., None], (255, 0, 0), (0, 0, 255)))
+    scene = scene_of(spec, alpha_cutoffs={0: 0.5})
+    np.testing.assert_allclose(render(scene, facing_square(scene, 8, ("depth",)))["depth"], np.where(solid, 2, 4), 1e-6)
+    assert_close(render(scene, facing_square(scene, 8))["rgb"], np.where(solid[..., None], (255, 0, 0), (0, 0, 255)))
 
 
 @pytest.mark.parametrize("channels", [("rgb",), ("rgb", "depth")])
 def test_supersampling_averages_a_larger_image(render, channels):
     body = '<geom size=".5" rgba="1 0 0 1"/><body mocap="true" pos=".3 .4 0"><geom type="box" size=".3 .3 .3"/></body>'
-    stage, pose = scene("", body), looking((2, 0, 1), (0, 0, 0))
-    large = render(stage, view_of(stage, pinhole(63, 45), ("rgb",), **pose))["rgb"]
-    smooth = render(stage, view_of(stage, pinhole(21, 15), channels, supersample=3, **pose))
+    scene, pose = scene_from("", body), looking((2, 0, 1), (0, 0, 0))
+    large = render(scene, view_of(scene, pinhole(63, 45), ("rgb",), **pose))["rgb"]
+    smooth = render(scene, view_of(scene, pinhole(21, 15), channels, supersample=3, **pose))
     assert_close(smooth["rgb"], large.reshape(15, 3, 21, 3, 3).mean(axis=(1, 3)))
     if "depth" in channels:
-        np.testing.assert_array_equal(smooth["depth"], render(stage, view_of(stage, pinhole(21, 15), **pose))["depth"])
+        np.testing.assert_array_equal(smooth["depth"], render(scene, view_of(scene, pinhole(21, 15), **pose))["depth"])
 
 
 def test_a_miss_is_black_without_a_skybox(render):
-    stage = scene("", "")
-    assert not render(stage, view_of(stage, bundle([(0, 0, 0)], (1, 0, 0)), ("rgb",)))["rgb"].any()
+    scene = scene_from("", "")
+    assert not render(scene, view_of(scene, bundle([(0, 0, 0)], (1, 0, 0)), ("rgb",)))["rgb"].any()

@@ -16,8 +16,8 @@ from .staging import (
     random_data,
     random_model,
     rotation,
+    scene_of,
     sphere_mesh,
-    stage_of,
     view_of,
 )
 
@@ -34,11 +34,11 @@ SOLIDS = {
 
 
 def world(body):
-    return stage_of(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+    return scene_of(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
 
 
-def assert_agrees_with_mj_ray(render, stage, view, data):
-    traced, expected = render(stage, view, data), mj_ray_channels(stage.model, data, view)
+def assert_agrees_with_mj_ray(render, scene, view, data):
+    traced, expected = render(scene, view, data), mj_ray_channels(scene.model, data, view)
     assert (expected["segmentation"] >= 0).mean() > 0.1
     for name, values in expected.items():
         error = np.abs(traced[name] - values).reshape(*expected["depth"].shape, -1).max(axis=-1)
@@ -52,39 +52,39 @@ def scattered(rng, shape, spread):
 @pytest.mark.parametrize(("seed", "offset"), [(0, (0, 0, 0)), (1, (0, 0, 0)), (2, (40, -30, 5))])
 def test_random_models(render, seed, offset):
     model, rng = random_model(seed, offset), np.random.default_rng(seed)
-    stage, data, tip = stage_of(model), random_data(model, seed), model.body("tip").id
+    scene, data, tip = scene_of(model), random_data(model, seed), model.body("tip").id
     views = (
-        view_of(stage, pinhole(63, 50), **looking(np.add(offset, (3, 1, 1)), offset)),
-        view_of(stage, pinhole(63, 50, 110), body=tip, pos=(0.1, 0, 0.2), near=0.3, far=6),
-        view_of(stage, scattered(rng, (3001,), 1), pos=offset),
-        view_of(stage, scattered(rng, (9, 350), 0), body=tip, near=0.05),
+        view_of(scene, pinhole(63, 50), **looking(np.add(offset, (3, 1, 1)), offset)),
+        view_of(scene, pinhole(63, 50, 110), body=tip, pos=(0.1, 0, 0.2), near=0.3, far=6),
+        view_of(scene, scattered(rng, (3001,), 1), pos=offset),
+        view_of(scene, scattered(rng, (9, 350), 0), body=tip, near=0.05),
     )
     for view in views:
-        assert_agrees_with_mj_ray(render, stage, view, data)
+        assert_agrees_with_mj_ray(render, scene, view, data)
 
 
 @pytest.mark.parametrize("kind", SOLIDS)
 def test_solids_from_inside_and_outside(render, kind):
-    stage = world(f'<geom type="{kind}" {SOLIDS[kind]} euler="10 20 30"/>')
-    view = view_of(stage, scattered(np.random.default_rng(0), (2000,), 0.6))
-    assert_agrees_with_mj_ray(render, stage, view, mujoco.MjData(stage.model))
+    scene = world(f'<geom type="{kind}" {SOLIDS[kind]} euler="10 20 30"/>')
+    view = view_of(scene, scattered(np.random.default_rng(0), (2000,), 0.6))
+    assert_agrees_with_mj_ray(render, scene, view, mujoco.MjData(scene.model))
 
 
 @pytest.mark.parametrize("kind", SOLIDS)
 def test_rays_along_the_axes_of_solids(render, kind):
-    stage = world(f'<geom type="{kind}" {SOLIDS[kind]}/>')
+    scene = world(f'<geom type="{kind}" {SOLIDS[kind]}/>')
     axes = np.vstack([np.eye(3), -np.eye(3)])
     origins = -2 * axes[:, None] + np.array([0, 0.1, 0.9])[:, None] * np.roll(axes, 1, axis=1)[:, None]
-    assert_agrees_with_mj_ray(render, stage, view_of(stage, bundle(origins, axes[:, None])), mujoco.MjData(stage.model))
+    assert_agrees_with_mj_ray(render, scene, view_of(scene, bundle(origins, axes[:, None])), mujoco.MjData(scene.model))
 
 
 def test_a_height_field_has_sides_and_a_base(render):
     spec, rng = mujoco.MjSpec(), np.random.default_rng(0)
     spec.add_hfield(name="hills", nrow=5, ncol=8, size=(0.6, 0.4, 0.3, 0.2), userdata=rng.random(40))
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="hills")
-    stage, origins = stage_of(spec), 1.5 * sphere_mesh(20)[0]
-    view = view_of(stage, bundle(origins, rng.normal(0, 0.2, origins.shape) - origins))
-    assert_agrees_with_mj_ray(render, stage, view, mujoco.MjData(stage.model))
+    scene, origins = scene_of(spec), 1.5 * sphere_mesh(20)[0]
+    view = view_of(scene, bundle(origins, rng.normal(0, 0.2, origins.shape) - origins))
+    assert_agrees_with_mj_ray(render, scene, view, mujoco.MjData(scene.model))
 
 
 def test_a_signed_distance_field_is_seen_as_its_mesh(render):
@@ -93,14 +93,14 @@ def test_a_signed_distance_field_is_seen_as_its_mesh(render):
     spec.worldbody.add_geom(type=MESH, meshname="ball")
     model = spec.compile()
     model.geom_type[0] = mujoco.mjtGeom.mjGEOM_SDF
-    stage = stage_of(model)
-    assert render(stage, view_of(stage, bundle([(-3, 0, 0)], (1, 0, 0))))["distance"] == pytest.approx(2)
+    scene = scene_of(model)
+    assert render(scene, view_of(scene, bundle([(-3, 0, 0)], (1, 0, 0))))["distance"] == pytest.approx(2)
 
 
 def test_planes_are_seen_from_both_sides(render):
-    stage = world('<geom type="plane" size="1 0 1"/>')
+    scene = world('<geom type="plane" size="1 0 1"/>')
     rays = bundle([(0, 500, 2), (0, 0, -3), (1.1, 0, 2), (0, 0, 1)], [(0, 0, -1), (0, 0, 1), (0, 0, -1), (0, 1, 0)])
-    seen = render(stage, view_of(stage, rays))
+    seen = render(scene, view_of(scene, rays))
     np.testing.assert_array_equal(seen["distance"], [2, 3, 20, 20])
     np.testing.assert_array_equal(seen["normal"], [(0, 0, 1), (0, 0, -1), (0, 0, 0), (0, 0, 0)])
 
@@ -110,10 +110,10 @@ def test_no_ray_slips_through_an_edge_or_a_vertex(render, center):
     spec, (vertices, faces) = mujoco.MjSpec(), sphere_mesh(24)
     add_mesh(spec, "ball", vertices, faces)
     spec.worldbody.add_geom(type=MESH, meshname="ball", pos=center)
-    stage, edges = stage_of(spec), (vertices[faces] + vertices[np.roll(faces, 1, axis=1)]).reshape(-1, 3) / 2
+    scene, edges = scene_of(spec), (vertices[faces] + vertices[np.roll(faces, 1, axis=1)]).reshape(-1, 3) / 2
     for eye in ((0, 0, 0), (0.3, -0.2, 0.5)):
         targets = np.vstack([vertices, edges]) - eye
-        distance = render(stage, view_of(stage, bundle((0, 0, 0), targets), pos=np.add(center, eye)))["distance"]
+        distance = render(scene, view_of(scene, bundle((0, 0, 0), targets), pos=np.add(center, eye)))["distance"]
         np.testing.assert_allclose(distance, np.linalg.norm(targets, axis=1), atol=1e-4)
 
 
@@ -121,8 +121,8 @@ def test_triangles_far_smaller_than_pixels(render):
     spec = mujoco.MjSpec()
     add_mesh(spec, "ball", *sphere_mesh(60))
     spec.worldbody.add_geom(type=MESH, meshname="ball", pos=(2, 0, 0), contype=0, conaffinity=0)
-    stage = stage_of(spec)
-    assert_agrees_with_mj_ray(render, stage, view_of(stage, pinhole(40, 30)), mujoco.MjData(stage.model))
+    scene = scene_of(spec)
+    assert_agrees_with_mj_ray(render, scene, view_of(scene, pinhole(40, 30)), mujoco.MjData(scene.model))
 
 
 def test_meshes_that_defeat_the_surface_area_heuristic(render):
@@ -133,24 +133,24 @@ def test_meshes_that_defeat_the_surface_area_heuristic(render):
     spec = mujoco.MjSpec()
     add_mesh(spec, "nest", vertices, faces + faces[:2] * 100)
     spec.worldbody.add_geom(type=MESH, meshname="nest", contype=0, conaffinity=0)
-    stage = stage_of(spec)
-    view = view_of(stage, scattered(np.random.default_rng(0), (1500,), 0.5))
-    assert_agrees_with_mj_ray(render, stage, view, mujoco.MjData(stage.model))
+    scene = scene_of(spec)
+    view = view_of(scene, scattered(np.random.default_rng(0), (1500,), 0.5))
+    assert_agrees_with_mj_ray(render, scene, view, mujoco.MjData(scene.model))
 
 
 def test_a_hundred_small_mocap_geoms(render):
     rng = np.random.default_rng(0)
     disc = '<body mocap="true" pos="{} {} .001"><geom type="cylinder" size=".03 .001"/></body>'
-    stage = world(
+    scene = world(
         '<geom type="plane" size="0 0 1"/>' + "".join(disc.format(*xy) for xy in rng.uniform(-0.5, 0.5, (100, 2)))
     )
-    view = view_of(stage, pinhole(64, 64), **looking((0.8, 0, 0.8), (0, 0, 0)))
-    assert_agrees_with_mj_ray(render, stage, view, mujoco.MjData(stage.model))
+    view = view_of(scene, pinhole(64, 64), **looking((0.8, 0, 0.8), (0, 0, 0)))
+    assert_agrees_with_mj_ray(render, scene, view, mujoco.MjData(scene.model))
 
 
 def test_of_coplanar_faces_the_first_geom_is_seen(render):
-    stage = world('<geom type="box" size="1 1 .3" pos="0 0 .4"/><geom type="box" size=".5 .5 .1" pos=".1 0 .6"/>')
-    assert set(render(stage, view_of(stage, **looking((0.3, 0.2, 2), (0, 0, 0.7))))["segmentation"].flat) <= {0, -1}
+    scene = world('<geom type="box" size="1 1 .3" pos="0 0 .4"/><geom type="box" size=".5 .5 .1" pos=".1 0 .6"/>')
+    assert set(render(scene, view_of(scene, **looking((0.3, 0.2, 2), (0, 0, 0.7))))["segmentation"].flat) <= {0, -1}
 
 
 def test_an_off_center_camera_projects_like_opencv(render):
@@ -158,10 +158,10 @@ def test_an_off_center_camera_projects_like_opencv(render):
     pixels, depths = np.array([(3, 5), (44, 7), (20, 33), (49, 37)]), np.array([1.0, 2.5, 4.0, 1.7])
     right = (pixels[:, 0] - camera.cx) * depths / camera.fx
     down = (pixels[:, 1] - camera.cy) * depths / camera.fy
-    stage = world(
+    scene = world(
         "".join(f'<geom size=".002" pos="{z} {-x} {-y}"/>' for x, y, z in zip(right, down, depths, strict=True))
     )
-    seen = render(stage, view_of(stage, camera))
+    seen = render(scene, view_of(scene, camera))
     expected = np.full((38, 50), -1)
     expected[pixels[:, 1], pixels[:, 0]] = range(4)
     np.testing.assert_array_equal(seen["segmentation"], expected)
@@ -169,9 +169,9 @@ def test_an_off_center_camera_projects_like_opencv(render):
 
 
 def test_near_and_far_are_planes_for_a_camera(render):
-    stage = world('<geom type="box" size=".5 9 9" pos="1.5 0 0"/>')
+    scene = world('<geom type="box" size=".5 9 9" pos="1.5 0 0"/>')
     for near, far, depth, segment in ((0.9, 5, 1, 0), (1.1, 5, 2, 0), (2.1, 5, 5, -1), (0.1, 0.99, 0.99, -1)):
-        seen = render(stage, view_of(stage, pinhole(9, 7, 100), near=near, far=far))
+        seen = render(scene, view_of(scene, pinhole(9, 7, 100), near=near, far=far))
         np.testing.assert_allclose(seen["depth"], depth, rtol=1e-6)
         np.testing.assert_allclose(seen["points"][..., 0], depth, rtol=1e-6)
         np.testing.assert_allclose(seen["distance"], np.linalg.norm(seen["points"], axis=-1), rtol=1e-6)
@@ -184,20 +184,20 @@ def test_a_view_can_hide_one_mesh_of_a_body(render, hidden):
     add_mesh(spec, "ball", *sphere_mesh(2))
     for x in (3, 6, 9):
         spec.worldbody.add_geom(type=MESH, meshname="ball", pos=(x, 0, 0))
-    stage = stage_of(spec)
-    seen = render(stage, view_of(stage, bundle([(0, 0, 0)], (1, 0, 0)), visible=np.arange(3) > hidden))
+    scene = scene_of(spec)
+    seen = render(scene, view_of(scene, bundle([(0, 0, 0)], (1, 0, 0)), visible=np.arange(3) > hidden))
     assert seen["segmentation"] == [1, 2, -1][hidden]
 
 
 @pytest.mark.parametrize("align", ["parent", "yaw", "world"])
 def test_alignment_applies_to_the_mount(render, align):
-    stage = world('<body pos="1 2 3" euler="20 30 40"><joint/><geom size=".1" group="3"/></body>')
+    scene = world('<body pos="1 2 3" euler="20 30 40"><joint/><geom size=".1" group="3"/></body>')
     mount = (0.1, 0.2, 0.3), (0.9, 0.1, -0.2, 0.3)
     rays = bundle((0, 0, 0), np.eye(3))
-    view = view_of(stage, rays, body=1, pos=(0.5, 0, 0.1), quat=DOWN, mount=mount, align=align, far=2)
-    body = rotation(stage.model.body_quat[1])
+    view = view_of(scene, rays, body=1, pos=(0.5, 0, 0.1), quat=DOWN, mount=mount, align=align, far=2)
+    body = rotation(scene.model.body_quat[1])
     axes = body @ rotation(mount[1])
     yaw = np.arctan2(axes[1, 0], axes[0, 0])
     axes = {"parent": axes, "yaw": rotation((np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))), "world": np.eye(3)}[align]
     origin = (1, 2, 3) + body @ mount[0] + axes @ view.pos
-    np.testing.assert_allclose(render(stage, view)["points"], origin + 2 * (axes @ rotation(DOWN)).T, atol=1e-5)
+    np.testing.assert_allclose(render(scene, view)["points"], origin + 2 * (axes @ rotation(DOWN)).T, atol=1e-5)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from . import opengl_reference
-from .staging import add_mesh, add_texture, looking, pinhole, sphere_mesh, stage_of, view_of
+from .staging import add_mesh, add_texture, looking, pinhole, scene_of, sphere_mesh, view_of
 
 pytestmark = pytest.mark.slow
 
@@ -80,10 +80,10 @@ def images(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_geom_looks_as_it_does_in_mujoco(render, images, name):
-    stage = stage_of(mujoco.MjModel.from_binary_path(str(images / f"{name}.mjb")))
+    scene = scene_of(mujoco.MjModel.from_binary_path(str(images / f"{name}.mjb")))
     pose = looking((0.3, -2.8, 2), np.add((0.3, -2.8, 2), (0, 0.85, -0.5)))
-    view = view_of(stage, pinhole(240, 180, 50), ("rgb", "segmentation"), far=200, shadows=True, **pose)
-    seen = render(stage, view)
+    view = view_of(scene, pinhole(240, 180, 50), ("rgb", "segmentation"), far=200, shadows=True, **pose)
+    seen = render(scene, view)
     error = np.abs(seen["rgb"].astype(int) - np.load(images / f"{name}.npy")).max(axis=-1)
     # OpenGL lights the corners of facets, where the tracer lights each point of the true surface.
     assert error.mean() < 4

@@ -21,20 +21,20 @@ from scenecc._trace import assets
 from scenecc._trace.kernels import compiler
 from scenecc._trace.tracer import make_tracer
 
-from .staging import GEOMETRY, bundle, inputs_of, looking, pinhole, random_data, random_model, stage_of, view_of
+from .staging import GEOMETRY, bundle, inputs_of, looking, pinhole, random_data, random_model, scene_of, view_of
 
 
 def batch_of_worlds(tracer="numba", seed=0, worlds=6):
     model = random_model(seed)
-    stage = stage_of(model)
+    scene = scene_of(model)
     views = [
-        view_of(stage, pinhole(70, 45), ("rgb", *GEOMETRY), **looking((3, 1, 1), (0, 0, 0))),
-        view_of(stage, None, ()),
-        view_of(stage, pinhole(), ("depth", "rgb"), body=model.body("tip").id),
-        view_of(stage, bundle((0, 0, 0), np.random.default_rng(0).normal(size=(21, 3))), ("distance",)),
+        view_of(scene, pinhole(70, 45), ("rgb", *GEOMETRY), **looking((3, 1, 1), (0, 0, 0))),
+        view_of(scene, None, ()),
+        view_of(scene, pinhole(), ("depth", "rgb"), body=model.body("tip").id),
+        view_of(scene, bundle((0, 0, 0), np.random.default_rng(0).normal(size=(21, 3))), ("distance",)),
     ]
     inputs = zip(*(inputs_of(random_data(model, world)) for world in range(worlds)), strict=True)
-    return make_tracer(stage, views, tracer=tracer), [np.stack(arrays) for arrays in inputs]
+    return make_tracer(scene, views, tracer=tracer), [np.stack(arrays) for arrays in inputs]
 
 
 def digest(channels):
@@ -138,13 +138,13 @@ def test_scratch_does_not_grow_with_the_batch():
 
 @pytest.mark.slow
 def test_tracers_share_geometry_and_let_go_of_it(tracer):
-    stage = stage_of(random_model(10))
-    views = [view_of(stage, pinhole(side, side)) for side in (4, 8)]
-    tracers = [make_tracer(stage, [view], tracer=tracer) for view in views]
-    first, second = (weakref.ref(assets.assets_for(stage, [view]).geometry.leaves) for view in views)
+    scene = scene_of(random_model(10))
+    views = [view_of(scene, pinhole(side, side)) for side in (4, 8)]
+    tracers = [make_tracer(scene, [view], tracer=tracer) for view in views]
+    first, second = (weakref.ref(assets.assets_for(scene, [view]).geometry.leaves) for view in views)
     assert first() is second()
-    jax.block_until_ready([jax.jit(trace)(*inputs_of(random_data(stage.model, 0))) for trace in tracers])
-    del stage, tracers
+    jax.block_until_ready([jax.jit(trace)(*inputs_of(random_data(scene.model, 0))) for trace in tracers])
+    del scene, tracers
     xla._recent.clear()
     for _ in range(5):  # each of JAX's caches lets go of the next only once it has been collected
         gc.collect()

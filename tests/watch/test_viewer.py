@@ -13,7 +13,7 @@ from PIL import Image
 from scenecc._link.ray_patterns import rays
 from scenecc._link.sensor_pose import sensor_world_pose
 from scenecc._runtime.sensors import raycast
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._watch.replay import Replayer, without_noise
 from scenecc._watch.viewer import native, posing
 from scenecc._watch.viewer.export import GlbExporter
@@ -55,7 +55,7 @@ def attribute(glb, mesh, name):
 def test_each_drawn_triangle_lies_on_mujocos_surface(shape):
     built = scene(entities={"thing": {"kind": "object", "shape": shape, "fixed": True, "collides": False}})
     (model, data), (geom,) = at_start(built), np.flatnonzero(built._compiled.index.visible)
-    glb = GlbExporter(raycast._stage(built._compiled)).export({geom: np.ones(4)})
+    glb = GlbExporter(raycast.render_scene(built._compiled)).export({geom: np.ones(4)})
     (mesh,) = trimesh.load(io.BytesIO(glb), "glb").geometry.values()
     assert mesh.volume > 0
     where = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom]
@@ -77,8 +77,10 @@ def test_the_glb_keeps_textures_dark_colors_and_each_geoms_own_material():
     for material in ("cut out", "unlit", ""):
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="m", material=material)
     vertex_colors = {0: np.full((4, 3), 10, np.uint8)}
-    stage = Stage(spec.compile(), "", np.arange(3), vertex_colors, alpha_cutoffs={0: 0.25}, unlit=frozenset([1]))
-    glb = GlbExporter(stage).export({0: np.ones(4), 1: np.ones(4), 2: np.array([0.02, 0.5, 1.2, 0.5])})
+    render_scene = RenderScene(
+        spec.compile(), "", np.arange(3), vertex_colors, alpha_cutoffs={0: 0.25}, unlit=frozenset([1])
+    )
+    glb = GlbExporter(render_scene).export({0: np.ones(4), 1: np.ones(4), 2: np.array([0.02, 0.5, 1.2, 0.5])})
 
     document, _ = chunks(glb)
     cut_out, unlit, plain = (document["materials"][mesh["primitives"][0]["material"]] for mesh in document["meshes"])
@@ -119,7 +121,7 @@ def test_mujocos_viewer_is_given_the_episodes_room_and_color(run):
     (choice,) = [each for each in compiled.program.variations if each.kind == "choice"]
     for step, world in np.ndindex(2, 3):
         posing.set_state(model, data, snapshot_of(run, 4 * step, world))
-        native.apply_randomization(raycast._stage(compiled), model, data)
+        native.apply_randomization(raycast.render_scene(compiled), model, data)
         rooms = {
             option for name, option in zip(choice.targets, choice.options, strict=True) if model.geom(name).group < 3
         }

@@ -14,7 +14,7 @@ from scenecc._link.ray_patterns import seen_geoms
 from scenecc._link.sensors import SENSORS
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinds import implementations
-from scenecc._trace.spec import Stage, View
+from scenecc._trace.spec import RenderScene, View
 
 _VIEW_OPTIONS = implementations("sensors", [kind for kind, row in SENSORS.items() if row.traced], "view_options")
 
@@ -35,7 +35,7 @@ class SensorTracer:
             if isinstance(caster, RayCaster) and caster.address is not None:
                 self._userdata_scale[caster.address + np.array([userdata.SENSOR_FX, userdata.SENSOR_FY])] = caster.zoom
         with jax.ensure_compile_time_eval():
-            self._trace = make_tracer(_stage(compiled), views, tracer=tracer)
+            self._trace = make_tracer(render_scene(compiled), views, tracer=tracer)
 
     def __call__(self, data: Data) -> Mapping[Channel, jax.Array]:
         views = self._trace(data.qpos, data.mocap_pos, data.mocap_quat, data.userdata * self._userdata_scale)
@@ -61,12 +61,12 @@ def _view(index: SceneIndex, sensor: Sensor, channels: Any) -> View:
         channels=tuple(channels),
         align=caster.align,
         mount=(tuple(frame.offset.pos.tolist()), tuple(frame.offset.quat.tolist())),
-        varies_at=caster.address,
+        address=caster.address,
         **_VIEW_OPTIONS[sensor.kind](caster.pattern),
     )
 
 
-def _stage(compiled: Compiled) -> Stage:
+def render_scene(compiled: Compiled) -> RenderScene:
     index = compiled.index
     model = compiled.model
     program = compiled.program
@@ -75,7 +75,7 @@ def _stage(compiled: Compiled) -> Stage:
     geoms = index.geom_ids
     colors = [each for each in program.variations if each.kind == "color"]
     choices = [each for each in program.variations if each.kind == "choice"]
-    return Stage(
+    return RenderScene(
         model=model,
         fingerprint=compiled.fingerprint,
         geom_segment=np.array([segment_ids.get(name, -1) for name in index.geom_segments], np.int32),
@@ -90,6 +90,6 @@ def _stage(compiled: Compiled) -> Stage:
             for choice in choices
             for name, option in zip(choice.targets, choice.options, strict=True)
         },
-        geom_color_at={geoms[name]: color.address for color in colors for name in color.targets},
-        light_varies_at={model.light(light.name).id: light.address for light in program.lights},
+        color_addresses={geoms[name]: color.address for color in colors for name in color.targets},
+        light_addresses={model.light(light.name).id: light.address for light in program.lights},
     )

@@ -22,7 +22,7 @@ from .layout import Job
 _MAX_RAYS_PER_LAUNCH = (2**31 - 1) // 3  # kernels index their outputs with 32 bits
 _SCRATCH = {"frames": host_layout.Frame, "light_states": host_layout.LightState}
 
-# Tracers of one stage hold the same host arrays, and so share their copies on a device.
+# Tracers of one scene hold the same host arrays, and so share their copies on a device.
 _uploads: weakref.WeakValueDictionary[tuple[int, str], Any] = weakref.WeakValueDictionary()
 _lock = threading.RLock()  # Warp's runtime is not thread-safe
 

@@ -87,7 +87,7 @@ def focal_lengths(job: Job, world: int) -> tuple[Floats, Floats]:
     sensor = job.sensor
     fx = spread(sensor.fx)
     fy = spread(sensor.fy)
-    if sensor.varies_at >= 0:
-        fx = fx + userdata_value(job, world, sensor.varies_at + SENSOR_FX)
-        fy = fy + userdata_value(job, world, sensor.varies_at + SENSOR_FY)
+    if sensor.address >= 0:
+        fx = fx + userdata_value(job, world, sensor.address + SENSOR_FX)
+        fy = fy + userdata_value(job, world, sensor.address + SENSOR_FY)
     return fx, fy

@@ -73,10 +73,10 @@ def _place_sensor(job: Job, world: int) -> None:
     position = sensor.position
     w = spread(sensor.quat_w)
     xyz = sensor.quat_xyz
-    if sensor.varies_at >= 0:
-        position = position + userdata_vec(job, world, sensor.varies_at + SENSOR_POS)
-        w = w + userdata_value(job, world, sensor.varies_at + SENSOR_QUAT)
-        xyz = xyz + userdata_vec(job, world, sensor.varies_at + SENSOR_QUAT + 1)
+    if sensor.address >= 0:
+        position = position + userdata_vec(job, world, sensor.address + SENSOR_POS)
+        w = w + userdata_value(job, world, sensor.address + SENSOR_QUAT)
+        xyz = xyz + userdata_vec(job, world, sensor.address + SENSOR_QUAT + 1)
     job.frames[sensor_row(job, world)] = compose(mount, from_quaternion(w, xyz, position))
 
 
@@ -98,10 +98,10 @@ def _place_light(job: Job, world: int, number: int) -> None:
     position = light.position
     direction = light.direction
     diffuse = light.diffuse
-    if light.varies_at >= 0:
-        position = position + userdata_vec(job, world, light.varies_at + LIGHT_POS)
-        direction = direction + userdata_vec(job, world, light.varies_at + LIGHT_DIRECTION)
-        diffuse = maximum(diffuse + userdata_vec(job, world, light.varies_at + LIGHT_COLOR), vec(0.0, 0.0, 0.0))
+    if light.address >= 0:
+        position = position + userdata_vec(job, world, light.address + LIGHT_POS)
+        direction = direction + userdata_vec(job, world, light.address + LIGHT_DIRECTION)
+        diffuse = maximum(diffuse + userdata_vec(job, world, light.address + LIGHT_COLOR), vec(0.0, 0.0, 0.0))
     if light.follows.first >= 0:
         position = position + _anchor_point(job, world, light.follows)
     else:
@@ -133,9 +133,9 @@ def forward_kinematics(job: Job, world: int) -> None:
 def exists(job: Job, world: int, number: int) -> bool:
     """Whether this world has chosen an instance."""
     instance = job.instances[number]
-    if instance.choice_at < 0:
+    if instance.choice_address < 0:
         return True
-    return userdata_value(job, world, instance.choice_at) == instance.option
+    return userdata_value(job, world, instance.choice_address) == instance.option
 
 
 @inline

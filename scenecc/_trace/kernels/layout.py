@@ -84,7 +84,7 @@ class Instance:
     radius: float
     root: int
     first_surface: int
-    choice_at: int
+    choice_address: int
     option: float
     translucent: int
     casts_shadow: int
@@ -100,7 +100,7 @@ class Surface:
     hidden: int
     color: Vec
     alpha: float
-    color_at: int
+    color_address: int
     vertex_colors: int
     unlit: int
     emission: float
@@ -140,7 +140,8 @@ class Light:
     follows: Anchor
     """Where `first` is not negative, the light keeps its offset from this, and does not turn."""
     aims_at: Anchor
-    varies_at: int
+    address: int
+    """Of its random offsets in `userdata`, or -1."""
     directional: int
     casts_shadow: int
     ambient: Vec
@@ -177,7 +178,8 @@ class Sensor:
     position: Vec
     quat_w: float
     quat_xyz: Vec
-    varies_at: int
+    address: int
+    """Of its random offsets in `userdata`, or -1."""
     pinhole: int
     one_origin: int
     fx: float

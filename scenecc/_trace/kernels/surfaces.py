@@ -174,8 +174,8 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         else:
             outward = _facing(rotate(frame, shape_normal(instance.shape, instance.size, point)), ray.direction)
         own = surface.color
-        if surface.color_at >= 0:
-            own = saturated(own + userdata_vec(job, world, surface.color_at))
+        if surface.color_address >= 0:
+            own = saturated(own + userdata_vec(job, world, surface.color_address))
             recolored = recolored | here
         if surface.vertex_colors != 0:
             own = times(own, _vertex_color(job, hit, here))

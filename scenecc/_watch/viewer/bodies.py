@@ -30,14 +30,14 @@ class _Node:
 class Bodies:
     def __init__(self, scene: viser.SceneApi, compiled: Compiled) -> None:
         self._scene = scene
-        self._stage = raycast._stage(compiled)
-        self._exporter = GlbExporter(self._stage)
+        self._render_scene = raycast.render_scene(compiled)
+        self._exporter = GlbExporter(self._render_scene)
         index = compiled.index
         groups = defaultdict(list)
         for geom in np.flatnonzero(index.visible).tolist():
             entity = entity_of(index.geom_segments[geom])
             body = int(index.model.geom_bodyid[geom])
-            groups[entity, body, self._stage.geom_choice.get(geom)].append(geom)
+            groups[entity, body, self._render_scene.geom_choice.get(geom)].append(geom)
         self._nodes = [
             _Node(name=f"/scene/{number}", entity=entity, body=body, geoms=geoms)
             for number, ((entity, body, _), geoms) in enumerate(groups.items())
@@ -46,7 +46,7 @@ class Bodies:
 
     def draw(self, data: mujoco.MjData, hidden: Container[str]) -> None:
         for node in self._nodes:
-            if node.entity not in hidden and is_chosen(self._stage, node.geoms[0], data.userdata):
+            if node.entity not in hidden and is_chosen(self._render_scene, node.geoms[0], data.userdata):
                 handle = self._with_current_colors(node, data.userdata)
                 handle.position = data.xpos[node.body].copy()
                 handle.wxyz = data.xquat[node.body].copy()
@@ -56,10 +56,10 @@ class Bodies:
 
     def _with_current_colors(self, node: _Node, userdata: np.ndarray) -> viser.GlbHandle:
         """Sends the node again if a randomized color has changed."""
-        randomized = [geom for geom in node.geoms if geom in self._stage.geom_color_at]
-        signature = b"".join(episode_rgba(self._stage, geom, userdata).tobytes() for geom in randomized)
+        randomized = [geom for geom in node.geoms if geom in self._render_scene.color_addresses]
+        signature = b"".join(episode_rgba(self._render_scene, geom, userdata).tobytes() for geom in randomized)
         if node.handle is None or signature != node.sent_colors:
-            glb = self._exporter.export({geom: episode_rgba(self._stage, geom, userdata) for geom in node.geoms})
+            glb = self._exporter.export({geom: episode_rgba(self._render_scene, geom, userdata) for geom in node.geoms})
             node.handle = self._scene.add_glb(node.name, glb, cast_shadow=False, receive_shadow=False)
             node.sent_colors = signature
         return node.handle

@@ -14,7 +14,7 @@ from trimesh.visual.material import PBRMaterial
 
 from scenecc._trace.materials import cutoff_of, texture_of
 from scenecc._trace.mipmaps import linear_from_srgb
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._watch.viewer.meshes import geom_mesh
 
 _LARGEST_TEXTURE = 2048
@@ -23,9 +23,9 @@ _FLOAT_COLORS = "_COLOR_0"  # trimesh keeps floats only in an attribute whose na
 
 
 class GlbExporter:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._model = stage.model
+    def __init__(self, render_scene: RenderScene) -> None:
+        self._render_scene = render_scene
+        self._model = render_scene.model
         self._materials: dict[int, PBRMaterial] = {}
 
     def export(self, colors: Mapping[int, np.ndarray]) -> bytes:
@@ -36,7 +36,7 @@ class GlbExporter:
         return export_glb(scene, include_normals=True, tree_postprocessor=lambda tree: self._set_colors(tree, colors))
 
     def _trimesh(self, geom: int) -> trimesh.Trimesh:
-        mesh = geom_mesh(self._stage, geom)
+        mesh = geom_mesh(self._render_scene, geom)
         texture = texture_of(self._model, geom)
         is_2d = texture >= 0 and self._model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
         uv = mesh.uv if is_2d else None
@@ -115,8 +115,8 @@ class GlbExporter:
         surface["baseColorFactor"] = [*linear_from_srgb(np.clip(rgb, 0, 1)).tolist(), alpha]
         if alpha < 1:
             material["alphaMode"] = "BLEND"
-        elif cutoff := cutoff_of(self._stage, geom):
+        elif cutoff := cutoff_of(self._render_scene, geom):
             material |= {"alphaMode": "MASK", "alphaCutoff": cutoff}
-        if int(self._model.geom_matid[geom]) in self._stage.unlit:
+        if int(self._model.geom_matid[geom]) in self._render_scene.unlit:
             material["extensions"] = {_UNLIT: {}}
         return material

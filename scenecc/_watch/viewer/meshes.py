@@ -7,17 +7,17 @@ import numpy as np
 import trimesh
 
 from scenecc import _rotations as rot
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._trace.triangulate import CREASE_COSINE, Indexed, Mesh, is_triangulated, mesh_in_body
 
 _INFINITE_PLANE = 6  # model extents from its center to its drawn edge
 
 
-def geom_mesh(stage: Stage, geom: int) -> Mesh:
+def geom_mesh(render_scene: RenderScene, geom: int) -> Mesh:
     """At a sharp edge, and where a primitive is flat, each face has its own normal."""
-    model = stage.model
+    model = render_scene.model
     if is_triangulated(model, geom):
-        return _with_creases(mesh_in_body(stage, geom))
+        return _with_creases(mesh_in_body(render_scene, geom))
     local = _PRIMITIVES[mujoco.mjtGeom(model.geom_type[geom])](model, geom)
     pose = rot.Pose(model.geom_pos[geom], model.geom_quat[geom])
     normals = Indexed(rot.rotate(pose.quat, local.normals.values), local.normals.indices)

@@ -11,7 +11,7 @@ import mujoco
 from scenecc._link.compiled import Compiled
 from scenecc._runtime.sensors import raycast
 from scenecc._trace.materials import episode_rgba, is_chosen
-from scenecc._trace.spec import Stage
+from scenecc._trace.spec import RenderScene
 from scenecc._watch.recording import Arrays, step_seconds
 from scenecc._watch.viewer import posing
 
@@ -55,7 +55,7 @@ def play(compiled: Compiled, model: mujoco.MjModel, steps: Sequence[Arrays]) -> 
     from mujoco import viewer
 
     data = mujoco.MjData(model)
-    stage = raycast._stage(compiled)
+    render_scene = raycast.render_scene(compiled)
     with viewer.launch_passive(model, data) as window:
         start = time.monotonic()
         while window.is_running():
@@ -64,14 +64,14 @@ def play(compiled: Compiled, model: mujoco.MjModel, steps: Sequence[Arrays]) -> 
                 if posing.set_state(model, data, steps[step]):
                     mujoco.mj_comPos(model, data)
                     mujoco.mj_camlight(model, data)
-                    apply_randomization(stage, model, data)
+                    apply_randomization(render_scene, model, data)
             window.sync()
             time.sleep(1 / 60)
 
 
-def apply_randomization(stage: Stage, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+def apply_randomization(render_scene: RenderScene, model: mujoco.MjModel, data: mujoco.MjData) -> None:
     """Gives a copy of the scene's model the episode's background and colors."""
-    for geom in stage.geom_choice:
-        model.geom_group[geom] = _SHOWN_GROUP if is_chosen(stage, geom, data.userdata) else _HIDDEN_GROUP
-    for geom in stage.geom_color_at:
-        model.geom_rgba[geom] = episode_rgba(stage, geom, data.userdata)
+    for geom in render_scene.geom_choice:
+        model.geom_group[geom] = _SHOWN_GROUP if is_chosen(render_scene, geom, data.userdata) else _HIDDEN_GROUP
+    for geom in render_scene.color_addresses:
+        model.geom_rgba[geom] = episode_rgba(render_scene, geom, data.userdata)

@@ -47,12 +47,12 @@ class Sensors:
         self._index = compiled.index
         self._extent = float(compiled.model.stat.extent)
         casters = [(sensor, sensor.probe) for sensor in compiled.program.sensors if isinstance(sensor.probe, RayCaster)]
-        self._casters = sorted(casters, key=lambda pair: not isinstance(pair[1].pattern, Camera))
+        self._casters = sorted(casters, key=lambda pair: pair[0].camera is None)
         self.names = [sensor.name for sensor, _ in self._casters]
         observed = compiled.program.observed_channels
         channels: list[SensorChannel] = []
-        for sensor, caster in self._casters:
-            if isinstance(caster.pattern, Camera):
+        for sensor, _ in self._casters:
+            if sensor.camera:
                 shown = [name for name in sensor.channels if name == "rgb" or (sensor.name, name) in observed]
                 channels += [(sensor, name) for name in shown]
             else:
@@ -73,8 +73,8 @@ class Sensors:
             frame = self._add_or_update(node, self._server.scene.add_frame, show_axes=False)
             frame.position, frame.wxyz = sensor_world_pose(self._index, data, sensor)
             frame.visible = sensor.name not in hidden
-            if isinstance(caster.pattern, Camera):
-                self._draw_frustum(node, _episode_intrinsics(caster.pattern, caster.address, data))
+            if sensor.camera:
+                self._draw_frustum(node, _episode_intrinsics(sensor.camera, caster.address, data))
             elif sensor.name not in hidden:
                 self._draw_rays(node, caster, readings[f"{sensor.name}.distance"])
             self._draw_panel(sensor.name, readings)

@@ -11,7 +11,7 @@ from scenecc._trace import plan
 from scenecc._trace.assets import assets_for
 from scenecc._trace.tracer import make_tracer
 
-from .staging import GEOMETRY, inputs_of, looking, pinhole, random_data, random_model, stage_of, view_of
+from .staging import GEOMETRY, inputs_of, looking, pinhole, random_data, random_model, scene_of, view_of
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ def room(color=(0.2, 0.4, 0.6), light=(0, 0, 3, 0, 0, -1, 0.5, 0.5, 0.5), **extr
     def words(values):
         return " ".join(map(str, values))
 
-    return stage_of(
+    return scene_of(
         f"""
         <mujoco><size nuserdata="12"/>
           <asset><mesh name="wedge" vertex="0 0 0  .6 0 0  0 .6 0  0 0 .6"/></asset>
@@ -51,12 +51,12 @@ def assert_same_image(traced, expected):
 def test_each_world_sees_only_its_own_choices(tracer, render, monkeypatch, max_layers):
     monkeypatch.setattr(plan, "_MAX_LAYERS", max_layers)
     choices = {1: (0, 0), 2: (0, 1), 3: (1, 2), 5: (0, 1)}
-    stage, plain = room(geom_choice=choices), room()
-    stage = dataclasses.replace(stage, fingerprint=f"{stage.fingerprint} {max_layers}")
+    scene, plain = room(geom_choice=choices), room()
+    scene = dataclasses.replace(scene, fingerprint=f"{scene.fingerprint} {max_layers}")
     userdata = np.zeros((6, 12), np.float32)
     userdata[:, :2] = [(0, 0), (1, 2), (0, 2), (7, -1), (np.nan, 2), (0.5, 1e30)]
-    trace = make_tracer(stage, [view_of(stage, None, EVERYTHING, **POSE)], tracer=tracer)
-    (batch,) = jax.vmap(trace, in_axes=(None, None, None, 0))(*inputs_of(mujoco.MjData(stage.model))[:3], userdata)
+    trace = make_tracer(scene, [view_of(scene, None, EVERYTHING, **POSE)], tracer=tracer)
+    (batch,) = jax.vmap(trace, in_axes=(None, None, None, 0))(*inputs_of(mujoco.MjData(scene.model))[:3], userdata)
     for world, values in enumerate(userdata):
         visible = np.array([geom not in choices or values[choices[geom][0]] == choices[geom][1] for geom in range(6)])
         expected = render(plain, view_of(plain, None, EVERYTHING, visible=visible, **POSE))
@@ -64,68 +64,68 @@ def test_each_world_sees_only_its_own_choices(tracer, render, monkeypatch, max_l
 
 
 def test_color_offsets_reach_static_and_moving_geoms(render):
-    stage, expected = room(geom_color_at={0: 2, 4: 2}), room(color=(0.7, 0, 1))
-    traced = render(stage, view_of(stage, None, EVERYTHING, **POSE), userdata=[0, 0, 0.5, -0.9, 0.4, *[0] * 7])
+    scene, expected = room(color_addresses={0: 2, 4: 2}), room(color=(0.7, 0, 1))
+    traced = render(scene, view_of(scene, None, EVERYTHING, **POSE), userdata=[0, 0, 0.5, -0.9, 0.4, *[0] * 7])
     assert_same_image(traced, render(expected, view_of(expected, None, EVERYTHING, **POSE)))
 
 
 def test_light_offsets(render):
-    stage, expected = room(light_varies_at={0: 3}), room(light=(1, 0.5, 2, -0.3, 0.1, -1, 0.9, 0.5, 0.1))
+    scene, expected = room(light_addresses={0: 3}), room(light=(1, 0.5, 2, -0.3, 0.1, -1, 0.9, 0.5, 0.1))
     offsets = [0, 0, 0, 1, 0.5, -1, -0.3, 0.1, 0, 0.4, 0, -0.4]
-    traced = render(stage, view_of(stage, None, EVERYTHING, **POSE), userdata=offsets)
+    traced = render(scene, view_of(scene, None, EVERYTHING, **POSE), userdata=offsets)
     assert_same_image(traced, render(expected, view_of(expected, None, EVERYTHING, **POSE)))
 
 
 def test_camera_offsets(render):
-    stage, camera = room(), pinhole()
+    scene, camera = room(), pinhole()
     offsets = np.array([0.1, -0.2, 0.3, 0.05, 0.02, -0.03, 0.1, 4, -3])
-    traced = render(stage, view_of(stage, camera, EVERYTHING, varies_at=1, **POSE), userdata=[0, *offsets, 0, 0])
+    traced = render(scene, view_of(scene, camera, EVERYTHING, address=1, **POSE), userdata=[0, *offsets, 0, 0])
     moved = {"pos": POSE["pos"] + offsets[:3], "quat": POSE["quat"] + offsets[3:7]}
     zoomed = dataclasses.replace(camera, fx=camera.fx + 4, fy=camera.fy - 3)
-    assert_same_image(traced, render(stage, view_of(stage, zoomed, EVERYTHING, **moved)))
+    assert_same_image(traced, render(scene, view_of(scene, zoomed, EVERYTHING, **moved)))
 
 
 @pytest.mark.parametrize(
     ("extras", "options", "static", "relit"),
     [
         ({}, {}, 3, False),
-        ({"geom_color_at": {0: 2}, "geom_choice": {3: (0, 0)}}, {}, 3, False),
-        ({"light_varies_at": {0: 3}}, {}, 3, True),
-        ({}, {"varies_at": 0}, 0, False),
+        ({"color_addresses": {0: 2}, "geom_choice": {3: (0, 0)}}, {}, 3, False),
+        ({"light_addresses": {0: 3}}, {}, 3, True),
+        ({}, {"address": 0}, 0, False),
     ],
 )
 def test_a_camera_keeps_its_static_layer_unless_it_varies_itself(extras, options, static, relit):
-    stage = room(**extras)
-    view = view_of(stage, None, ("rgb",), visible=np.arange(6) != 2, **options)
-    fields = plan.plan_view(stage, view, assets_for(stage, [view])).fields
+    scene = room(**extras)
+    view = view_of(scene, None, ("rgb",), visible=np.arange(6) != 2, **options)
+    fields = plan.plan_view(scene, view, assets_for(scene, [view])).fields
     assert (fields["static_count"], fields["relit"]) == (static, relit)
 
 
 def test_an_address_outside_userdata_is_refused():
-    stage = room()
+    scene = room()
     with pytest.raises(ValueError, match=r"userdata\[4:13\]"):
-        make_tracer(stage, [view_of(stage, varies_at=4)])
+        make_tracer(scene, [view_of(scene, address=4)])
 
 
 @pytest.mark.parametrize("options", [{}, {"supersample": 2}, {"shadows": True}])
 def test_the_static_layer_changes_nothing(render, options):
     model = random_model(3)
     model.geom_rgba[2::3, 3] = 0.5
-    stage, data = stage_of(model), random_data(model, 3)
-    layered = render(stage, view_of(stage, pinhole(50, 41), EVERYTHING, **POSE, **options), data)
-    full = render(stage, view_of(stage, pinhole(50, 41), EVERYTHING, varies_at=0, **POSE, **options), data)
+    scene, data = scene_of(model), random_data(model, 3)
+    layered = render(scene, view_of(scene, pinhole(50, 41), EVERYTHING, **POSE, **options), data)
+    full = render(scene, view_of(scene, pinhole(50, 41), EVERYTHING, address=0, **POSE, **options), data)
     jax.tree.map(np.testing.assert_array_equal, layered, full)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -3e38, 1e19])
 def test_values_that_are_not_finite_spoil_only_their_own_world(tracer, bad):
     model = random_model(4)
-    stage = stage_of(model, geom_color_at={0: 0}, light_varies_at={0: 0}, geom_choice={2: (0, 0)})
+    scene = scene_of(model, color_addresses={0: 0}, light_addresses={0: 0}, geom_choice={2: (0, 0)})
     views = [
-        view_of(stage, pinhole(12, 8), EVERYTHING, shadows=True, **options)
-        for options in (POSE, {"body": model.body("tip").id, "varies_at": 0})
+        view_of(scene, pinhole(12, 8), EVERYTHING, shadows=True, **options)
+        for options in (POSE, {"body": model.body("tip").id, "address": 0})
     ]
-    trace = jax.vmap(make_tracer(stage, views, tracer=tracer))
+    trace = jax.vmap(make_tracer(scene, views, tracer=tracer))
     good = inputs_of(random_data(model, 4))
     flat = np.concatenate([array.ravel() for array in good])
     worlds = np.where(np.eye(len(flat) + 1, len(flat), dtype=bool), np.float32(bad), flat)
