@@ -1,4 +1,4 @@
-"""A compiled model, adhas_material by the scene's names."""
+"""A compiled model, addressed by the scene's names."""
 
 from collections.abc import Collection, Iterable
 from functools import cached_property

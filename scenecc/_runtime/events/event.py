@@ -1,6 +1,9 @@
 """The base of every event."""
 
+from collections.abc import Mapping
+
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from scenecc._link.index import SceneIndex
@@ -20,6 +23,11 @@ class Event:
     def step(self, data: Data, key: jax.Array, steps: jax.Array) -> Data:
         """After the action has set the controls, and before physics. `steps` counts the steps already taken."""
         return data
+
+
+def with_block(data: Data, address: int, parts: Mapping[int, jax.Array]) -> Data:
+    """Writes a whole block, whose `parts` are keyed by where they start in it."""
+    return with_offsets(data, address, jnp.concatenate([parts[start] for start in sorted(parts)]))
 
 
 def with_offsets(data: Data, addresses: int | np.ndarray, offsets: jax.Array) -> Data:

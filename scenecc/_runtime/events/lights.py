@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from scenecc import _rotations as rot
 from scenecc._ir import userdata
 from scenecc._runtime.data import Data
-from scenecc._runtime.events.event import Event, with_offsets
+from scenecc._runtime.events.event import Event, with_block
 from scenecc._runtime.streams import sampler
 
 
@@ -17,7 +17,10 @@ class RandomizeLights(Event):
             moved = light.mount.pose().inverse() @ light.mount.pose(sample)
             direction = rot.rotate(moved.quat, -rot.Z) + rot.Z
             color = jnp.clip(sample(light.color), 0, 1) - light.color.nominal
-            data = with_offsets(data, light.address + userdata.LIGHT_POS, moved.pos)
-            data = with_offsets(data, light.address + userdata.LIGHT_DIRECTION, direction)
-            data = with_offsets(data, light.address + userdata.LIGHT_COLOR, color[: userdata.COLOR_SIZE])
+            block = {
+                userdata.LIGHT_POS: moved.pos,
+                userdata.LIGHT_DIRECTION: direction,
+                userdata.LIGHT_COLOR: color[: userdata.COLOR_SIZE],
+            }
+            data = with_block(data, light.address, block)
         return data

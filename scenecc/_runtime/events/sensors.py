@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from scenecc._ir import userdata
 from scenecc._ir.program import RayCaster
 from scenecc._runtime.data import Data
-from scenecc._runtime.events.event import Event, with_offsets
+from scenecc._runtime.events.event import Event, with_block
 from scenecc._runtime.streams import sampler
 
 _FOV_BOUNDS_DEG = (0.01, 179)
@@ -18,15 +18,18 @@ class RandomizeSensors(Event):
         for sensor in self.index.program.sensors:
             if not isinstance(sensor.probe, RayCaster) or sensor.probe.address is None:
                 continue
-            address = sensor.probe.address
             written = sensor.mount.pose()
             sampled = sensor.mount.pose(sample)
-            data = with_offsets(data, address + userdata.SENSOR_POS, sampled.pos - written.pos)
-            data = with_offsets(data, address + userdata.SENSOR_QUAT, sampled.quat - written.quat)
+            focal_offset = jnp.zeros(1)
             camera = sensor.camera
             if camera and camera.fov_y_deg and camera.fov_y_deg.random:
                 fov = jnp.radians(jnp.clip(sample(camera.fov_y_deg), *_FOV_BOUNDS_DEG))
                 focal_offset = camera.height / 2 / jnp.tan(fov / 2) - camera.fy
-                data = with_offsets(data, address + userdata.SENSOR_FX, focal_offset)
-                data = with_offsets(data, address + userdata.SENSOR_FY, focal_offset)
+            block = {
+                userdata.SENSOR_POS: sampled.pos - written.pos,
+                userdata.SENSOR_QUAT: sampled.quat - written.quat,
+                userdata.SENSOR_FX: focal_offset,
+                userdata.SENSOR_FY: focal_offset,
+            }
+            data = with_block(data, sensor.probe.address, block)
         return data
