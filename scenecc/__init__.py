@@ -1,7 +1,6 @@
 """A declarative scene and sensor compiler for MuJoCo."""
 
 import importlib as _importlib
-import importlib.metadata as _metadata
 import typing as _typing
 
 from scenecc import _shipped, _xla_flags
@@ -26,7 +25,7 @@ __all__ = [
     "load",
     "validate",
 ]
-__version__ = _metadata.version("scenecc")
+__version__ = "0.2.0"
 
 _LAZY_MODULES = {
     "ArraySpec": "scenecc._link.specs",

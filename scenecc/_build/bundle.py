@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from scenecc._build.assets import FOLDER
+from scenecc._build.format_versions import VERSIONS, lowest_version
 from scenecc._build.manifest import fingerprint, plain, read_program, unknown_fields
 from scenecc._diagnostics import SceneError, file_error, quoted
 from scenecc._files import write_atomically
@@ -20,7 +21,6 @@ from scenecc._link.compiled import Compiled, digest
 from scenecc._link.program_kinds import unknown_kinds
 
 FORMAT = "scenecc-bundle"
-VERSION = 1
 XML = "scene.xml"
 MANIFEST = "manifest.json"
 
@@ -35,12 +35,13 @@ _UPGRADE_OR_REBUILD = "upgrade scenecc if a later release wrote the bundle, or e
 def write_bundle(compiled: Compiled, folder: Path) -> None:
     files = {**compiled.assets, XML: compiled.xml.encode()}
     hashes = {name: digest(content) for name, content in files.items()}
+    program = plain(compiled.program)
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": lowest_version(program),
         "fingerprint": compiled.fingerprint,
         "files": hashes,
-        "program": plain(compiled.program),
+        "program": program,
     }
     manifest_text = json.dumps(manifest, indent=1, sort_keys=True) + "\n"
     try:
@@ -155,12 +156,12 @@ def _read_manifest(path: Path) -> Manifest | None:
             return None
         version = manifest["version"]
         # Any other name could lead outside the folder.
-        if version == VERSION and not all(map(_OWN_NAME.fullmatch, manifest["files"].keys())):
+        if version in VERSIONS and not all(map(_OWN_NAME.fullmatch, manifest["files"].keys())):
             return None
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
-    if version != VERSION:
-        message = f"the bundle's version is {version}, and this release reads version {VERSION}"
+    if version not in VERSIONS:
+        message = f"the bundle's version is {version}, and this release reads up to version {VERSIONS[-1]}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
     return manifest
 

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from scenecc._build.format_versions import VERSIONS, lowest_version
+from scenecc._build.manifest import plain
 from scenecc._diagnostics import Diagnostic, SceneError, file_error
 from scenecc._files import write_atomically
 from scenecc._link.compiled import Compiled
@@ -20,7 +22,6 @@ from scenecc._runtime.data import FIELDS, initial_data
 from scenecc._watch.identity import check_same_scene, describe, history_length
 
 FORMAT = "scenecc-recording"
-VERSION = 1
 Arrays = dict[str, np.ndarray]
 
 _HEADER = "header"
@@ -77,8 +78,9 @@ def initial_snapshot(compiled: Compiled) -> Arrays:
 
 def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarray], worlds: list[int]) -> None:
     names = sorted(steps.keys() - {"scene"})
+    version = lowest_version(plain(compiled.program), names)
     # A zip file's checksums do not cover its list of members, so the header repeats that.
-    header = {"format": FORMAT, "version": VERSION, "worlds": worlds, "arrays": names, "scene": describe(compiled)}
+    header = {"format": FORMAT, "version": version, "worlds": worlds, "arrays": names, "scene": describe(compiled)}
     members: dict[str, Any] = {_HEADER: np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)}
     members |= {_PREFIX + name: np.ascontiguousarray(steps[name]) for name in names}
     buffer = io.BytesIO()
@@ -121,8 +123,8 @@ def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: P
     text = archive[_HEADER].tobytes() if _HEADER in archive else b""
     if FORMAT.encode() not in text or (header := json.loads(text))["format"] != FORMAT:
         raise _not_a_recording(path)
-    if header["version"] != VERSION:
-        message = f"the recording's version is {header['version']}, and this release reads version {VERSION}"
+    if header["version"] not in VERSIONS:
+        message = f"the recording's version is {header['version']}, and this release reads up to version {VERSIONS[-1]}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
     warnings = check_same_scene(compiled, header["scene"], path)
     arrays = {name: archive[_PREFIX + name] for name in header["arrays"]}

@@ -138,7 +138,7 @@ def test_another_release_is_accepted_only_with_the_same_source_and_layout(run, t
 @pytest.mark.parametrize(
     ("change", "code"),
     [
-        (lambda header, arrays: header.update(version=2, scene=None), "unknown-version"),
+        (lambda header, arrays: header.update(version=99, scene=None), "unknown-version"),
         (lambda header, arrays: header.update(format="other"), "not-a-recording"),
         (lambda header, arrays: header.update(scene=[]), "damaged-recording"),
         (lambda header, arrays: header.update(worlds=[0]), "damaged-recording"),
