@@ -33,8 +33,13 @@ def _join(*parts: Array) -> Array:
 
 
 def norm(vector: Array) -> Array:
-    """The Euclidean length: (..., n) -> (...)."""
-    return namespace(vector).sqrt((vector * vector).sum(axis=-1))
+    """The Euclidean length: (..., n) -> (...). Its derivative at the zero vector is 0."""
+    squared = (vector * vector).sum(axis=-1)
+    if namespace(vector) is np:
+        return np.sqrt(squared)
+    from scenecc._derivatives import sqrt  # imports JAX
+
+    return sqrt(squared)
 
 
 def unit(vector: Array) -> Array:

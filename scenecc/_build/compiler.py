@@ -11,6 +11,7 @@ from scenecc._build import visuals
 from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
+from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
 from scenecc._build.entity_tree import EntityTree
@@ -90,12 +91,14 @@ class _Compiler:
             check_sensor_placement(index, initial, sensor, background, self.report)
 
         xml = self.spec.to_xml()
+        solid_geoms = solid_geom_names(index)
         del model, index, initial  # a large scan's model is worth freeing before the next is compiled
         source = source_hash(self.world, self.assets.source_hashes)
         program = dataclasses.replace(program, beyond_mjx=beyond_mjx, source=source)
         compiled = seal(xml, self.assets.used_by(xml), program)
         with self.mujoco_errors():
             _ = compiled.model  # the saved XML must load too
+        warn_of_impossible_contacts(compiled.index, solid_geoms, self.report)  # only now are the pairs pruned
         if self.world.substitute:
             warn_if_slow(compiled.index, self.report)
         return compiled
@@ -116,7 +119,9 @@ class _Compiler:
         return loaded
 
     def add_entities(self, arrangement: Arrangement) -> None:
-        geoms = GeomWriter(self.spec, self.assets, _contact_bits(arrangement.tree.robots()))
+        robots = arrangement.tree.robots()
+        priority = max((int(robot.model.geom_priority.max(initial=0)) for robot in robots.values()), default=0)
+        geoms = GeomWriter(self.spec, self.assets, _contact_bits(robots), priority)
         bodies = BodyWriter(self.spec, geoms, self.randomization)
         attachments = [arrangement.attachment(name) for name in arrangement.tree.parents]
         floor = _floor_geom(attachments)
@@ -178,7 +183,7 @@ class _Compiler:
                 else:
                     mesh_paths(ref.name, world.folder)
 
-    def fit_to_mjx(self, index: SceneIndex, initial: mujoco.MjData, option_sources: dict[str, str]) -> tuple[str, ...]:
+    def fit_to_mjx(self, index: SceneIndex, initial: mujoco.MjData, option_sources: Mapping[str, str | None]) -> tuple[str, ...]:
         """Prunes collision pairs and substitutes for what MJX lacks. Returns what it still lacks."""
         without_self_collision = [
             entity.name
@@ -189,7 +194,7 @@ class _Compiler:
         for first, second in excluded:
             self.spec.add_exclude(bodyname1=first, bodyname2=second)
         substitutions = Substitutions(index, self.report, enabled=self.world.substitute)
-        fit_options(self.spec, option_sources, substitutions)
+        fit_options(self.spec, index.model, option_sources, substitutions)
         fit_elements(self.spec, index, substitutions)
         fit_colliders(self.spec, index, excluded, substitutions)
         return tuple(substitutions.unsupported)

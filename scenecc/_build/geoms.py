@@ -30,10 +30,12 @@ class GeomNames(NamedTuple):
 
 
 class GeomWriter:
-    def __init__(self, spec: mujoco.MjSpec, assets: Assets, contact_bits: int) -> None:
+    def __init__(self, spec: mujoco.MjSpec, assets: Assets, contact_bits: int, robot_priority: int) -> None:
+        """`robot_priority` is the highest that any robot gives a geom."""
         self._spec = spec
         self._assets = assets
         self._contact_bits = contact_bits
+        self._friction_priority = robot_priority + 1
         self._meshes: set[str] = set()
         materials.add_matte(spec)
 
@@ -132,7 +134,7 @@ class GeomWriter:
             settings["density"] = content.density
         if geom.friction:
             settings["friction"] = [geom.friction.nominal[0], *_SPIN_AND_ROLL_FRICTION]
-            settings["priority"] = 1  # or else MuJoCo takes the larger of two frictions
+            settings["priority"] = self._friction_priority  # or else the larger of two frictions holds
         return settings
 
 

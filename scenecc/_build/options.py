@@ -33,15 +33,15 @@ _ONLY_INHERITED = (
 _FAR_REACHING_FLAGS = ("CONSTRAINT", "CONTACT", "GRAVITY")
 
 
-def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report) -> dict[str, str]:
-    """Returns, for each option that was inherited, the robot that it came from."""
+def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report) -> dict[str, str | None]:
+    """Returns, for each option that is not a default, the robot that it came from, or None for the scene."""
     spec.option.timestep = world.timestep
     for name, value in (*world.default_options.items(), *world.options.items()):
         if enum := _ENUMS.get(name):
             value = getattr(enum.type, enum.prefix + str(value).upper())
         setattr(spec.option, name, value)
 
-    sources = {}
+    sources: dict[str, str | None] = dict.fromkeys(world.options)
     for name in (*world.default_options, *_ONLY_INHERITED):
         values = {entity: getattr(robot.model.opt, name) for entity, robot in robots.items() if _sets(robot, name)}
         if values:

@@ -6,9 +6,13 @@ import mujoco
 import numpy as np
 
 
+def contacts_disabled(model: mujoco.MjModel) -> bool:
+    return bool(model.opt.disableflags & (mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_CONSTRAINT))
+
+
 def collision_pairs(model: mujoco.MjModel, also_excluded: Iterable[tuple[int, int]] = ()) -> np.ndarray:
     """Geom ids shaped (n, 2): the explicit pairs first, in their order, then those that the filters let through."""
-    if model.opt.disableflags & (mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_CONSTRAINT):
+    if contacts_disabled(model):
         return np.zeros((0, 2), int)
     solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
     body = model.geom_bodyid[solid]

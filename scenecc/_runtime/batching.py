@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax.custom_batching import custom_vmap
 
+from scenecc._derivatives import differentiated_as, with_derivative_of
+
 T = TypeVar("T")
 _ACCELERATOR_CHUNK = 256
 
@@ -27,7 +29,10 @@ def over_batch(function: Callable[..., T], batch: Sequence[int]) -> Callable[...
 
 
 def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
-    """On the CPU, a `vmap` of the result runs at most this many worlds at a time. Pass every traced value."""
+    """On the CPU, a `vmap` of the result runs at most this many worlds at a time. Pass every traced value.
+
+    Derivatives are taken of the whole batch at once, since JAX cannot reverse a `custom_vmap`.
+    """
     if not on_cpu():
         return function
     function = jax.jit(function)  # so that the rule below reuses its trace
@@ -48,11 +53,14 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
             result = jax.tree.map(lambda x: x.reshape(index.size, *x.shape[2:])[:size], result)
         return result, jax.tree.map(lambda _: True, result)
 
-    return wrapped
+    return differentiated_as(wrapped, function)
 
 
 def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:
-    """`function(*arguments) if needed else otherwise`. Unlike `lax.cond`, under `vmap` it runs only where needed."""
+    """`function(*arguments) if needed else otherwise`. Unlike `lax.cond`, under `vmap` it runs only where needed.
+
+    What `function` returns has no derivative.
+    """
     function = jax.jit(function)  # so that the rule below reuses its trace
 
     @custom_vmap
@@ -77,4 +85,5 @@ def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *a
         result = jax.lax.fori_loop(0, turns, serve, otherwise)
         return result, jax.tree.map(lambda _: True, result)
 
-    return run(needed, otherwise, arguments)
+    result = run(needed, *jax.lax.stop_gradient((otherwise, arguments)))
+    return with_derivative_of(result, otherwise, where=lambda *_: jnp.logical_not(needed))

@@ -10,7 +10,7 @@ import pytest
 from helpers import at_start, codes, only_error, scene, written
 from mujoco import mjx
 
-from scenecc._build.mjx import colliders, compatibility
+from scenecc._build.mjx import support
 
 GYMNASIUM = importlib.resources.files("gymnasium") / "envs/mujoco/assets"
 TABLE = {"kind": "table", "size": [1, 0.8, 0.7], "pos": [1.2, 0, 0]}
@@ -209,7 +209,7 @@ def test_a_can_stands_on_a_table_and_stays_round_for_the_floor():
 
 def test_the_lists_of_what_mjx_supports_are_true():
     enums = ("TrnType", "DynType", "GainType", "BiasType", "EqType", "TendonType", "SensorType")
-    for name, (_, listed) in zip(enums, compatibility.SUPPORTED.values(), strict=True):
+    for name, (_, listed) in zip(enums, support.SUPPORTED.values(), strict=True):
         assert set(listed.split()) == {member.name for member in getattr(mjx, name)}
     lacking = {
         (a, b)
@@ -217,9 +217,7 @@ def test_the_lists_of_what_mjx_supports_are_true():
         for b in range(1, 8)
         if not mjx._src.collision_driver.has_collision_fn(*sorted((a, b)))
     }
-    assert {frozenset(pair) for pair in lacking} == {
-        frozenset((a, b)) for a in colliders.ROUND for b in colliders.FACETED
-    }
+    assert {frozenset(pair) for pair in lacking} == {frozenset((a, b)) for a in support.ROUND for b in support.FACETED}
 
 
 def test_many_pairs_get_a_warning_with_a_remedy_that_works(shared):

@@ -13,7 +13,6 @@ from scenecc._link.motions import MOTIONS
 from scenecc._link.sensors import SENSORS
 from scenecc._link.tasks import TASKS
 from scenecc._link.names import entity_of
-from scenecc._link.pairs import collision_pairs
 from scenecc._link.index import SceneIndex
 
 
@@ -23,10 +22,10 @@ def check_program(index: SceneIndex, report: Report) -> None:
         check_sensor(index, sensor, report)
     for _, motion in program.motions:
         _each(report, index.frame, [motion.target] if motion.target else [])
-    for entity, cost in program.costs:
+    for _, cost in program.costs:
         with report.catching(cost.at):
             if cost.kind == "contact":
-                _warn_if_apart(index, Ref(entity), [cost.target], cost.at, report)
+                index.geoms([cost.target])
             else:
                 index.frame(cost.target)
     _check_actions(index, report)
@@ -71,20 +70,6 @@ def check_sensor(index: SceneIndex, sensor: Sensor, report: Report) -> None:
         "joints": lambda ref: index.joints([ref]),
     }
     _each(report, lookups[kind.targets], sensor.probe.targets)
-    if kind.contacts:
-        with report.catching(sensor.at):
-            _warn_if_apart(index, sensor.mount.parent, sensor.probe.targets, sensor.at, report)
-
-
-def _warn_if_apart(index: SceneIndex, first: Ref, others: Iterable[Ref], at: KeyPath, report: Report) -> None:
-    others = list(others)
-    own = index.geoms([first])
-    pairs = collision_pairs(index.model)
-    theirs = index.geoms(others) if others else ~own
-    if not np.any(own[pairs] & theirs[pairs[:, ::-1]]):
-        message = f"`{first.name}` can never touch {quoted(ref.name for ref in others) or 'anything'}"
-        remedy = "name bodies that collide, of which one can move; hazards, goals and backgrounds never collide"
-        report.warn(at, "no-contact", message, remedy, on_key=True)
 
 
 def _check_actions(index: SceneIndex, report: Report) -> None:
@@ -101,9 +86,7 @@ def _check_actions(index: SceneIndex, report: Report) -> None:
 
 def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
     _each(report, index.frame, [task.frame, *([task.object] if task.object else [])])
-    for finger in task.fingers:
-        with report.catching(finger.at):
-            _warn_if_apart(index, finger, [task.object] if task.object else [], finger.at, report)
+    _each(report, lambda finger: index.geoms([finger]), task.fingers)
     with report.catching(task.target.at):
         removes_targets = TASKS[task.kind].removes_targets
         lookup = index.frames if removes_targets else index.frame

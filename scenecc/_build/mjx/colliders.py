@@ -7,18 +7,13 @@ contact bits.
 import mujoco
 import numpy as np
 
+from scenecc._build.mjx import support
 from scenecc._build.mjx.compatibility import Substitutions
 from scenecc._build.mjx.proxies import SHAPE_NAMES, add_proxy, proxy_is_capsule
 from scenecc._build.mjx.pruning import restrict_contact_bits, static_geoms
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
-
-_GEOM = mujoco.mjtGeom
-ROUND = tuple(SHAPE_NAMES)
-FACETED = (int(_GEOM.mjGEOM_BOX), int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_HFIELD))
-"""MJX has no collider for a round geom against a faceted one."""
-_WITHOUT_MARGIN = (int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_HFIELD))
 
 # A geom's roles. Their alphabetical order sets the contact bits, which are part of the fingerprint.
 _STATIC = "inert"
@@ -38,10 +33,10 @@ def fit_colliders(
     both_static[: model.npair] = False
     pairs = pairs[~both_static]
 
-    is_round = np.isin(model.geom_type, ROUND)
-    is_faceted = np.isin(model.geom_type, FACETED)
-    lacks_collider = (is_round[pairs] & is_faceted[pairs[:, ::-1]]).any(axis=1)
+    is_round = np.isin(model.geom_type, support.ROUND)
+    lacks_collider = support.lacks_collider(model, pairs)
     _fit_margins(spec, index, pairs, lacks_collider, substitutions)
+    _report_box_margins(spec, index, pairs, substitutions)
     _fit_friction(spec, index, pairs, substitutions)
 
     round_geoms = [int(geom) for geom in np.unique(pairs[lacks_collider]) if is_round[geom]]
@@ -82,7 +77,7 @@ def _roles(
         if geom in proxies:
             roles[proxies[geom]] = frozenset(role | {_PROXY})
             role.add(_REPLACED)
-        if proxies and index.model.geom_type[geom] in FACETED:
+        if proxies and index.model.geom_type[geom] in support.FACETED:
             role.add(_FACETED)
         roles[spec.geom(name)] = frozenset(role)
     return roles
@@ -113,7 +108,9 @@ def _fit_margins(
     spec: mujoco.MjSpec, index: SceneIndex, pairs: np.ndarray, lacks_collider: np.ndarray, substitutions: Substitutions
 ) -> None:
     model = index.model
-    has_mesh = np.asarray(np.isin(model.geom_type[pairs], _WITHOUT_MARGIN).any(axis=1))
+    if not len(pairs):  # with contacts disabled, even the explicit pairs are not listed
+        return
+    has_mesh = np.asarray(np.isin(model.geom_type[pairs], support.WITHOUT_MARGIN).any(axis=1))
     for row in np.flatnonzero(lacks_collider):  # a proxy that is no capsule is a mesh
         has_mesh[row] |= not any(proxy_is_capsule(index, geom) for geom in pairs[row])
     explicit_rows = np.flatnonzero(has_mesh[: model.npair] & (model.pair_margin != 0))
@@ -128,16 +125,22 @@ def _fit_margins(
             element.gap = 0
 
 
+def _report_box_margins(spec: mujoco.MjSpec, index: SceneIndex, pairs: np.ndarray, substitutions: Substitutions) -> None:
+    """MJX accepts them, so they stay for the backends that follow them."""
+    for gap in support.box_margins(index.model, pairs):
+        is_pair = gap.noun == "pair"
+        element = _explicit_pair(spec, index, pairs[gap.number]) if is_pair else spec.geom(gap.name(index.model))
+        if element.margin:  # unless it was taken away for a mesh
+            entity = _owner(element)
+            outcome = 'with the backend "mjx" those contacts begin where the surfaces meet'
+            substitutions.request(entity, f"{gap.fault}, and `{entity}` sets them", outcome)
+
+
 def _fit_friction(spec: mujoco.MjSpec, index: SceneIndex, pairs: np.ndarray, substitutions: Substitutions) -> None:
     model = index.model
-    if model.opt.cone != mujoco.mjtCone.mjCONE_ELLIPTIC:
+    if model.opt.cone != mujoco.mjtCone.mjCONE_ELLIPTIC or not len(pairs):
         return
-    # A contact has the largest `condim` among its geoms of the highest priority.
-    bit_pairs = pairs[model.npair :]
-    priority = model.geom_priority[bit_pairs]
-    decides = priority == priority.max(axis=1, keepdims=True)
-    frictionless = (model.geom_condim[bit_pairs] * decides).max(axis=1) == 1
-    geoms = np.unique(bit_pairs[frictionless][decides[frictionless]])
+    geoms = support.frictionless_geoms(model, pairs[model.npair :])
     elements = [_explicit_pair(spec, index, pairs[row]) for row in np.flatnonzero(model.pair_dim == 1)]
     elements += [spec.geom(model.geom(geom).name) for geom in geoms]
     for element in elements:

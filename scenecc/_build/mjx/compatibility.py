@@ -1,32 +1,23 @@
-"""Finds what MJX cannot run, without importing it. A test holds these lists to MJX's own."""
+"""Substitutes for the options and elements that MJX lacks, or reports them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import mujoco
 import numpy as np
 
+from scenecc._build.mjx import support
 from scenecc._diagnostics import KeyPath, Report
-from scenecc._link.index import SceneIndex
+from scenecc._link.index import HINGE, SLIDE, SceneIndex
 from scenecc._link.names import entity_of
-from scenecc._link.pairs import collision_pairs
 
-SUPPORTED = {
-    "actuator_trntype": (mujoco.mjtTrn, "JOINT JOINTINPARENT SITE TENDON"),
-    "actuator_dyntype": (mujoco.mjtDyn, "NONE INTEGRATOR FILTER FILTEREXACT MUSCLE"),
-    "actuator_gaintype": (mujoco.mjtGain, "FIXED AFFINE MUSCLE"),
-    "actuator_biastype": (mujoco.mjtBias, "NONE AFFINE MUSCLE"),
-    "eq_type": (mujoco.mjtEq, "CONNECT WELD JOINT TENDON"),
-    "tendon_type": (mujoco.mjtTendon, "FIXED SPATIAL"),
-    "sensor_type": (
-        mujoco.mjtSensor,
-        "MAGNETOMETER CAMPROJECTION RANGEFINDER JOINTPOS TENDONPOS ACTUATORPOS BALLQUAT FRAMEPOS FRAMEXAXIS FRAMEYAXIS "
-        "FRAMEZAXIS FRAMEQUAT SUBTREECOM CLOCK VELOCIMETER GYRO JOINTVEL TENDONVEL ACTUATORVEL BALLANGVEL FRAMELINVEL "
-        "FRAMEANGVEL SUBTREELINVEL SUBTREEANGMOM TOUCH CONTACT ACCELEROMETER FORCE TORQUE ACTUATORFRC JOINTACTFRC "
-        "TENDONACTFRC FRAMELINACC FRAMEANGACC TACTILE",
-    ),
+_INTEGRATOR = mujoco.mjtIntegrator
+_USE_C_ENGINE = 'step with `physics="mujoco"`'
+_OPTION_SUBSTITUTES = {
+    support.NO_PGS: ("the scene uses Newton's", mujoco.mjtSolver.mjSOL_NEWTON),
+    support.NO_NOSLIP: ("the scene does without", 0),
+    support.NO_IMPLICIT: ("the scene uses `implicitfast`", _INTEGRATOR.mjINT_IMPLICITFAST),
 }
-_NOUNS = {"eq": "equality"}
-_NET_FORCE = 3  # a contact sensor's `reduce`
+_REFLECTED = {support.ACTUATOR_DAMPING: "damping", support.ACTUATOR_ARMATURE: "armature"}
 
 
 class Substitutions:
@@ -42,20 +33,25 @@ class Substitutions:
     def request(self, entity: str | None, fault: str, outcome: str) -> bool:
         """Reports a lack that has a substitute. Returns whether the caller is to make the substitution."""
         if not self._enabled:
-            self.report_unsupported(entity, fault)
+            self.refuse_mjx(entity, fault)
             return False
-        remedy = 'to keep the model as it is, set `substitute: false` under `physics` and step with `physics="mujoco"`'
+        remedy = f"to keep the model as it is, set `substitute: false` under `physics` and {_USE_C_ENGINE}"
         self._report.warn(self._key_of(entity), "mjx-substitute", f"{fault}; instead, {outcome}", remedy)
         return True
 
-    def report_unsupported(self, entity: str | None, fault: str) -> None:
+    def refuse_mjx(self, entity: str | None, fault: str) -> None:
+        """The scene builds, and only the MJX backend refuses it."""
         if fault not in self.unsupported:
             self.unsupported.append(fault)
-        if self._enabled:
-            remedy = 'remove it, or set `substitute: false` under `physics` and step with `physics="mujoco"`'
-            self._report.error(self._key_of(entity), "mjx-unsupported", fault, remedy)
-        else:
-            self._report.warn(self._key_of(entity), "mjx-unsupported", fault, 'step with `physics="mujoco"`')
+        self._report.warn(self._key_of(entity), "mjx-unsupported", fault, _USE_C_ENGINE)
+
+    def refuse_scene(self, entity: str | None, fault: str) -> None:
+        """An error, unless the scene has said that it does without substitutes."""
+        if not self._enabled:
+            self.refuse_mjx(entity, fault)
+            return
+        remedy = f"remove it, or set `substitute: false` under `physics` and {_USE_C_ENGINE}"
+        self._report.error(self._key_of(entity), "mjx-unsupported", fault, remedy)
 
     def _key_of(self, entity: str | None) -> KeyPath:
         if entity not in self._entities:
@@ -63,77 +59,85 @@ class Substitutions:
         return ("entities", entity, "file" if self._entities[entity].robot else "shape")
 
 
-def fit_options(spec: mujoco.MjSpec, sources: Mapping[str, str], substitutions: Substitutions) -> None:
-    """`sources` holds, for each option that a robot's file set, that robot."""
-    option = spec.option
-    integrators = mujoco.mjtIntegrator
+def fit_options(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, sources: Mapping[str, str | None], substitutions: Substitutions
+) -> None:
+    """`sources` holds, for each option that was set, the robot whose file set it, or None for the scene."""
+    for gap in support.option_gaps(model):
+        entity = sources.get(gap.option)
+        if gap.fault == support.NO_IMPLICIT_DRAG:
+            _fit_drag(spec, model, entity, substitutions, may_use_euler="integrator" not in sources)
+        elif gap.flag:
+            if substitutions.request(entity, gap.fault, "it is off"):
+                spec.option.enableflags &= ~gap.flag
+        elif gap.fault in _OPTION_SUBSTITUTES:
+            outcome, value = _OPTION_SUBSTITUTES[gap.fault]
+            if substitutions.request(entity, gap.fault, outcome):
+                setattr(spec.option, gap.option, value)
+        else:
+            substitutions.refuse_mjx(entity, gap.fault)
 
-    def substitute(name: str, fault: str, outcome: str, **changes: object) -> None:
-        if substitutions.request(sources.get(name), fault, outcome):
-            for field, value in changes.items():
-                setattr(option, field, value)
 
-    if option.solver == mujoco.mjtSolver.mjSOL_PGS:
-        substitute("solver", "MJX has no PGS solver", "the scene uses Newton's", solver=mujoco.mjtSolver.mjSOL_NEWTON)
-    if option.noslip_iterations:
-        substitute("noslip_iterations", "MJX has no noslip solver", "the scene does without", noslip_iterations=0)
-    if option.integrator == integrators.mjINT_IMPLICIT:
-        fault = "MJX has no `implicit` integrator"
-        substitute("integrator", fault, "the scene uses `implicitfast`", integrator=integrators.mjINT_IMPLICITFAST)
-    fluid_options = [name for name in ("density", "viscosity", "wind") if name in sources]
-    if fluid_options and option.integrator == integrators.mjINT_IMPLICITFAST:
-        fault = "MJX has no fluid drag under `implicitfast`"
-        substitute(fluid_options[0], fault, "the scene uses `euler`", integrator=integrators.mjINT_EULER)
-    for name, bit in mujoco.mjtEnableBit.__members__.items():
-        if name.startswith("mjENBL_") and name != "mjENBL_INVDISCRETE" and option.enableflags & int(bit):
-            fault = f"MJX lacks the flag `{name.removeprefix('mjENBL_').lower()}`"
-            substitute("enableflags", fault, "it is off", enableflags=option.enableflags & ~int(bit))
+def _fit_drag(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, entity: str | None, substitutions: Substitutions, *, may_use_euler: bool
+) -> None:
+    """Euler lets any MJX loop step the model, but it makes servos shake. The MJX backend can do without it."""
+    needs_implicit = model.actuator_biasprm[:, 2].any() or model.actuator_gainprm[:, 2].any()
+    if needs_implicit or model.tendon_damping.any() or not may_use_euler:
+        outcome = 'the backend "mjx" integrates the drag alone explicitly, and `mjx.put_model` refuses the model'
+        substitutions.request(entity, support.NO_IMPLICIT_DRAG, outcome)
+    elif substitutions.request(entity, support.NO_IMPLICIT_DRAG, "the scene uses `euler`"):
+        spec.option.integrator = _INTEGRATOR.mjINT_EULER
 
 
 def fit_elements(spec: mujoco.MjSpec, index: SceneIndex, substitutions: Substitutions) -> None:
-    """Leaves out the MJCF sensors that MJX lacks. For the other elements there is no substitute."""
     model = index.model
     sensors = list(spec.sensors)
     first_robot = next((entity.name for entity in index.program.entities if entity.robot), None)
 
-    def owner(name: str) -> str | None:
-        """An element without a name can only be a robot's."""
-        return entity_of(name) or first_robot
+    def describe(gap: support.Gap) -> tuple[str | None, str]:
+        """The entity and the fault. An element without a name can only be a robot's."""
+        entity = entity_of(gap.name(model) or _name_of_part(model, sensors, gap)) or first_robot
+        return entity, f"{gap.fault}, which `{entity}` has"
 
-    for noun, number, kind in _unsupported_elements(model):
-        if noun == "sensor":
-            entity = owner(sensors[number].name or sensors[number].objname)
-        else:
-            entity = owner(getattr(model, noun)(number).name)
-        fault = f"MJX lacks this kind of `{kind.lower()}` {_NOUNS.get(noun, noun)}, which `{entity}` has"
-        if noun != "sensor":
-            substitutions.report_unsupported(entity, fault)
-        elif substitutions.request(entity, fault, "that sensor is left out"):
-            spec.delete(sensors[number])
-    for flex in spec.flexes:
-        entity = owner(flex.name)
-        substitutions.report_unsupported(entity, f"MJX has no flexes, and `{entity}` has one")
-    for geom in np.unique(collision_pairs(model)):
-        if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_SDF:
-            entity = owner(model.geom(geom).name)
-            substitutions.report_unsupported(entity, f"MJX cannot collide SDF geoms, and `{entity}` has one")
-    if model.nplugin:
-        substitutions.report_unsupported(first_robot, "MJX runs no engine plugins, and a robot uses one")
-    if model.nhistory:
-        substitutions.report_unsupported(first_robot, "MJX has no delays in actuators or sensors, and a robot uses one")
+    for gap in support.missing_elements(model):
+        substitutions.refuse_scene(*describe(gap))
+    for gap in support.ignored_settings(model):
+        entity, fault = describe(gap)
+        field = _REFLECTED.get(gap.fault)
+        if field is None or not _drives_scalar_joint(model, gap.number):
+            substitutions.refuse_mjx(entity, fault)
+        elif substitutions.request(entity, fault, "its joint has it, times the square of the gear, to the same effect"):
+            _move_to_joint(spec, model, gap.number, field)
+    for gap in support.sensor_gaps(model):
+        if substitutions.request(*describe(gap), "that sensor is left out"):
+            spec.delete(sensors[gap.number])
 
 
-def _unsupported_elements(model: mujoco.MjModel) -> Iterator[tuple[str, int, str]]:
-    """Yields MuJoCo's noun for each element, its id and its type, such as `("sensor", 2, "E_KINETIC")`."""
-    for field, (enum, supported) in SUPPORTED.items():
-        noun = field.split("_")[0]
-        for number, value in enumerate(getattr(model, field)):
-            kind = enum(value).name.split("_", 1)[1]
-            if kind not in supported.split() or (kind == "CONTACT" and _lacks_contact_sensor(model, number)):
-                yield noun, number, kind
+def _name_of_part(model: mujoco.MjModel, sensors: list[mujoco.MjsSensor], gap: support.Gap) -> str:
+    """Of what an unnamed element acts on."""
+    if gap.noun == "sensor":
+        return str(sensors[gap.number].objname)
+    if gap.noun == "pair":
+        return str(model.geom(model.pair_geom2[gap.number]).name)
+    return ""
 
 
-def _lacks_contact_sensor(model: mujoco.MjModel, sensor: int) -> bool:
-    matched = {int(model.sensor_objtype[sensor]), int(model.sensor_reftype[sensor])}
-    by_geom = matched <= {int(mujoco.mjtObj.mjOBJ_GEOM), int(mujoco.mjtObj.mjOBJ_UNKNOWN)}
-    return not by_geom or model.sensor_intprm[sensor, 1] == _NET_FORCE
+def _drives_scalar_joint(model: mujoco.MjModel, actuator: int) -> bool:
+    transmissions = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
+    if int(model.actuator_trntype[actuator]) not in transmissions:
+        return False
+    return int(model.jnt_type[model.actuator_trnid[actuator, 0]]) in (int(HINGE), int(SLIDE))
+
+
+def _move_to_joint(spec: mujoco.MjSpec, model: mujoco.MjModel, number: int, field: str) -> None:
+    """Reflects an actuator's linear damping or its armature through its gear."""
+    actuator = spec.actuator(model.actuator(number).name)
+    joint = spec.joint(actuator.target)
+    reflected = getattr(model, f"actuator_{field}")[number] * np.square(model.actuator_gear[number, 0])
+    if field == "armature":
+        joint.armature += reflected
+        actuator.armature = 0
+    else:
+        joint.damping[0] += reflected
+        actuator.damping[0] = 0

@@ -26,13 +26,25 @@ def warn_if_slow(index: SceneIndex, report: Report) -> None:
     is_own = geom_entity[pairs] == costliest  # (pairs, 2)
     self_collisions = is_own.all(axis=1).sum()
 
+    # A collision proxy is a mesh that the user never wrote.
+    own_geoms = np.unique(pairs[is_own])
+    written = [geom for geom in own_geoms if not model.geom(geom).name.endswith(".mjx")]
+    has_meshes = (model.geom_type[written] == _GEOM.mjGEOM_MESH).any()
+
     remedies = []
-    if entity.robot and self_collisions:
-        remedies.append(f"set `self_collision: false` on `{entity.name}` ({self_collisions:,} pairs)")
-    if (model.geom_type[pairs[is_own]] == _GEOM.mjGEOM_MESH).any():
-        remedies.append("give it primitive colliders, as Menagerie's mjx_ files do")
-    if not entity.robot:
-        remedies.append("lower `count`, or set `collides: false`")
+    if entity.robot:
+        if self_collisions:
+            remedies.append(f"set `self_collision: false` on `{entity.name}` ({self_collisions:,} pairs)")
+        if has_meshes:
+            remedies.append("give it primitive colliders, as Menagerie's mjx_ files do")
+        else:
+            remedies.append('set `contype="0" conaffinity="0"` in its file on the geoms that need not collide')
+    else:
+        if entity.counted:
+            remedies.append("lower `count`")
+        if has_meshes:
+            remedies.append("give it a primitive `shape`")
+        remedies.append("remove some of the objects that it can touch")
     remedies.append('step with `physics="mujoco"`')
     message = f"{len(pairs):,} collision pairs, most costly those of `{entity.name}`, will make MJX very slow"
     report.warn(("entities", entity.name), "slow-collisions", message, "; or ".join(remedies), on_key=True)

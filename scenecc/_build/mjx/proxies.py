@@ -12,7 +12,10 @@ from scenecc._link.names import entity_of
 _GEOM = mujoco.mjtGeom
 SHAPE_NAMES = {int(_GEOM.mjGEOM_CYLINDER): "cylinder", int(_GEOM.mjGEOM_ELLIPSOID): "ellipsoid"}
 """The geom types that have a proxy."""
-_CONTACT_FIELDS = ("contype", "conaffinity", "condim", "priority", "friction", "solref", "solimp", "margin", "gap")
+_CONTACT_FIELDS = (
+    "contype", "conaffinity", "condim", "priority", "friction", "solref", "solimp", "margin", "gap", "adhesion",
+    "surfacevel",
+)  # fmt: skip
 _SIDES = 16  # MJX's polygons have at most 20 vertices
 
 

@@ -20,8 +20,9 @@ class Object(Placeable):
     mass: Annotated[Value, random_number(number(1e-7))] | None = key("In kilograms. Unset, from `density`.", None)
     density: Positive = key("In kilograms per cubic meter.", 1000)
     friction: Annotated[Value, random_number(number(1e-4))] | None = key(
-        "Sliding friction. When set, it holds in all of the object's contacts, whatever it touches. Unset, "
-        "a contact has the larger of 1 and the other side's friction.",
+        "Sliding friction. When set, it holds in all of the object's contacts, whatever it touches; of two that are "
+        "set, the larger holds. Unset, a contact has the larger of 1 and the other side's friction, unless a robot's "
+        "file gives its geom a `priority`.",
         None,
     )
     rolling_friction: Flag = key("Whether its contacts also resist spinning and rolling.", False)

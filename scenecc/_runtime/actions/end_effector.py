@@ -4,9 +4,11 @@ Working from the command and not the measured pose keeps an arm that sags under 
 """
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from scenecc import _rotations as rot
+from scenecc._derivatives import differentiated_as
 from scenecc._ir.values import Ref
 from scenecc._link.index import Frame
 from scenecc._link.names import entity_of
@@ -50,9 +52,20 @@ def controls(command: Command) -> jax.Array:
     goal_pos = measured + limit_length(lead, max(_LEAD_STEPS * group.scale, _LEAST_LEAD))
     if group.rotation_scale:
         turn = rot.rotate(base_quat, action[3:6] * group.rotation_scale)
-        goal_quat = rot.multiply(rot.about(rot.unit(turn), rot.norm(turn)), commanded.quat)
+        goal_quat = rot.multiply(differentiated_as(_quat_of, _smooth_quat_of)(turn), commanded.quat)
     else:
         start = Kinematics(model, command.initial)
         base_from_tip = rot.multiply(rot.conjugate(start.pose(base).quat), start.pose(tip).quat)
         goal_quat = rot.multiply(base_quat, base_from_tip)
     return intercept + slope * chain.solve(angles, rot.Pose(goal_pos, goal_quat))
+
+
+def _quat_of(turn: jax.Array) -> jax.Array:
+    """From a rotation vector (3,)."""
+    return jnp.asarray(rot.about(rot.unit(turn), rot.norm(turn)))
+
+
+def _smooth_quat_of(turn: jax.Array) -> jax.Array:
+    """The same, with the right derivative at no turn, where there is no axis."""
+    angle = rot.norm(turn)
+    return jnp.append(jnp.cos(angle / 2), turn / 2 * jnp.sinc(angle / (2 * np.pi)))

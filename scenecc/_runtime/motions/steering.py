@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from scenecc._derivatives import rsqrt
 from scenecc._ir.program import Motion
 
 Components = list[jax.Array]
@@ -61,7 +62,7 @@ class Steering:
 def normalized(vector: Components, *, where: jax.Array) -> Components:
     """Of length 1 where that is asked for and possible, and otherwise 0."""
     squared = _squared_length(vector)
-    factor = jnp.where(where & (squared > 0), jax.lax.rsqrt(squared), 0)
+    factor = jnp.where(where & (squared > 0), rsqrt(squared), 0)
     return [part * factor for part in vector]
 
 

@@ -18,6 +18,7 @@ from scenecc._runtime.physics.contact_pairs import ContactPairs
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
+NO_DERIVATIVE = 'physics="{}" has no derivatives; use physics="mjx", or wrap what it returns in jax.lax.stop_gradient'
 
 
 class Advanced(NamedTuple):
@@ -92,7 +93,9 @@ class Backend(abc.ABC):
             offset = data.userdata[randomization.address]
             for edit in QUANTITIES[randomization.kind].edits(self.model, randomization):
                 field = fields.get(edit.field, jnp.asarray(getattr(self.model, edit.field)))
-                amount = offset if edit.operation == "add" else 1 + offset / edit.nominal
+                # Far below its nominal value, a positive quantity is lost in the offset's rounding.
+                ratio = jnp.maximum(1 + offset / edit.nominal, jnp.finfo(jnp.float32).eps)
+                amount = offset if edit.operation == "add" else ratio
                 fields[edit.field] = getattr(field.at[edit.where], edit.operation)(amount)
         return fields
 

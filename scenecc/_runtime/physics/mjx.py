@@ -1,6 +1,7 @@
 """MJX's JAX implementation, which runs on every device."""
 
-from typing import Any
+import copy
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +9,20 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
+from scenecc._derivatives import refuse_reverse_mode
 from scenecc._link.compiled import Compiled
 from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
+from scenecc._link.pairs import contacts_disabled
 from scenecc._runtime.batching import chunked, on_cpu
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
+
+T = TypeVar("T")
+_SOLVER_LOOPS = (
+    "this scene has contacts, limits or other constraints, and jax.grad cannot pass through the loop of MJX's solver; "
+    "set `iterations: 1` under `physics`, or use jax.jvp or jax.jacfwd"
+)
 
 
 class MjxBackend(Backend):
@@ -21,13 +30,25 @@ class MjxBackend(Backend):
         if compiled.program.beyond_mjx:
             raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
         super().__init__(compiled)
+        option = self.model.opt
+        has_fluid = option.density > 0 or option.viscosity > 0 or option.wind.any()
+        self._explicit_drag = has_fluid and option.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        accepted = copy.copy(self.model)
+        if self._explicit_drag:
+            accepted.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER  # only `put_model` reads it
+        if contacts_disabled(accepted):  # MJX would still ask for a collider for each pair
+            accepted.geom_contype[:] = 0
+            accepted.geom_conaffinity[:] = 0
         with jax.ensure_compile_time_eval():
-            self._model = mjx.put_model(self.model, impl="jax")
-            self._blank = mjx.make_data(self.model, impl="jax")
+            self._model = mjx.put_model(accepted, impl="jax")
+            self._blank = mjx.make_data(accepted, impl="jax")
         self._chunk = cpu_chunk_size(self.index.model)
         self._chunked_forward = chunked(self._forward, self._chunk)  # kept, so that resets and steps trace it once
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
+        if contacts_disabled(self.index.model):
+            for pair in list(spec.pairs):
+                spec.delete(pair)
         if on_cpu() and is_tiny(self.index.model):
             # MJX then factorizes inline, which is twice as quick as a LAPACK call for each 3 x 3 matrix.
             spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
@@ -42,23 +63,34 @@ class MjxBackend(Backend):
         return self._model.replace(**{name: value for name, value in fields.items() if hasattr(self._model, name)})
 
     def advance(self, data: Data, substeps: int) -> Advanced:
-        def run(data: Data) -> tuple[Data, jax.Array]:
+        def run(data: Data) -> tuple[dict[str, jax.Array], jax.Array]:
             model = self._episode_model(data)
 
             def substep(state: dict[str, jax.Array], _: None) -> tuple[dict[str, jax.Array], jax.Array]:
                 # Carrying the state alone, and not all of mjx.Data, lets XLA drop what nothing reads.
-                stepped = mjx.step(model, self._blank.replace(**self.inputs(data) | state))
+                stepped = self._step(model, self._blank.replace(**self.inputs(data) | state))
                 return {name: getattr(stepped, name) for name in EVOLVING}, stepped.qpos
 
             start = {name: getattr(data, name) for name in EVOLVING}
-            end, trajectory = jax.lax.scan(substep, start, length=substeps)
-            return data.replace(**end), trajectory
+            return jax.lax.scan(substep, start, length=substeps)
 
-        stepped, trajectory = chunked(run, self._chunk)(data)
-        return Advanced(stepped, trajectory, jnp.array(False))
+        end, trajectory = self._solved(chunked(run, self._chunk)(data))
+        return Advanced(data.replace(**end), trajectory, jnp.array(False))
+
+    def _step(self, model: Any, start: Any) -> Any:
+        if not self._explicit_drag:
+            return mjx.step(model, start)
+        # MJX lacks only the drag's derivative, so the forces include the drag and the implicit solve leaves it out.
+        return mjx.implicit(model.tree_replace({"opt._impl.has_fluid_params": False}), mjx.forward(model, start))
 
     def dynamics(self, data: Data) -> Dynamics:
-        return self._chunked_forward(data)
+        return self._solved(self._chunked_forward(data))
+
+    def _solved(self, results: T) -> T:
+        """Puts a remedy in place of JAX's complaint about the solver's loop."""
+        if self._blank._impl.efc_J.size and self.model.opt.iterations != 1:
+            return refuse_reverse_mode(results, _SOLVER_LOOPS)
+        return results
 
     def _forward(self, data: Data) -> Dynamics:
         solved = mjx.forward(self._episode_model(data), self._blank.replace(**self.inputs(data)))

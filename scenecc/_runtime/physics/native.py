@@ -10,10 +10,11 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
+from scenecc._derivatives import refuse_derivative
 from scenecc._ffi.threads import thread_count
 from scenecc._ffi.xla import native_function
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics
+from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics
 
 _W = mujoco.mjtWarning
 _DIVERGED = [int(_W.mjWARN_BADQPOS), int(_W.mjWARN_BADQVEL), int(_W.mjWARN_BADQACC), int(_W.mjWARN_BADCTRL)]
@@ -77,13 +78,16 @@ class NativeBackend(Backend):
         fill = _Runner(self.model, tuple(state), tuple(overrides), work)
         outputs = [jax.ShapeDtypeStruct(shape, data.qpos.dtype) for shape in shapes] + [jax.ShapeDtypeStruct((), bool)]
         key = f"{self.compiled.fingerprint}/{name}/{self.contact_pairs.bodies.tolist()}"
-        return native_function(key, fill, outputs)(*state.values(), *overrides.values())
+        call = refuse_derivative(native_function(key, fill, outputs), NO_DERIVATIVE.format("mujoco"))
+        return call(*state.values(), *overrides.values())
 
 
 class _Runner:
     def __init__(self, model: mujoco.MjModel, state: Sequence[str], overrides: Sequence[str], work: _Work) -> None:
         self.state = state
         self.overrides = overrides
+        # MuJoCo's bound is for states. A constant of the model, such as a bead's inverse inertia, may pass it.
+        self.bounds = [mujoco.mjMAXVAL] * len(state) + [np.inf] * len(overrides)
         self.work = work
         self.lock = threading.Lock()
         self.batch = functools.lru_cache(maxsize=4)(
@@ -95,8 +99,8 @@ class _Runner:
         with self.lock:
             batch = self.batch(worlds)
             valid = np.ones(worlds, bool)
-            for values in inputs:
-                valid &= (np.abs(values) < mujoco.mjMAXVAL).reshape(worlds, -1).all(axis=1)
+            for values, bound in zip(inputs, self.bounds, strict=True):
+                valid &= (np.abs(values) < bound).reshape(worlds, -1).all(axis=1)
             batch.warning[...] = 0
             results = self._run(batch, inputs, valid)
             counts = batch.warning[..., 1]

@@ -10,12 +10,13 @@ import mujoco
 import numpy as np
 from jax.custom_batching import custom_vmap
 
+from scenecc._derivatives import refuse_derivative
 from scenecc._extras import require
 from scenecc._link.compiled import Compiled
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics
+from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 
 T = TypeVar("T")
@@ -82,7 +83,8 @@ class WarpBackend(Backend):
             result = flat(jax.tree.map(lambda x: x.reshape(math.prod(lead), *x.shape[2:]), batch))
             return jax.tree.map(lambda x: x.reshape(*lead, *x.shape[1:]), result), jax.tree.map(lambda _: True, result)
 
-        return jax.tree.map(lambda x: x[0], flat(jax.tree.map(lambda x: x[None], data)))
+        guarded = refuse_derivative(flat, NO_DERIVATIVE.format("warp"))
+        return jax.tree.map(lambda x: x[0], guarded(jax.tree.map(lambda x: x[None], data)))
 
     def advance(self, data: Data, substeps: int) -> Advanced:
         def work(model: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from scenecc import _rotations as rot
+from scenecc._derivatives import arctan2
 from scenecc._ir.program import Proximity, Sensor
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinematics import separation
@@ -25,10 +26,10 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     ]
     local = rot.unrotate(pose.quat, jnp.concatenate(offsets))
     x, y, z = local.T
-    azimuth = jnp.arctan2(y, x) / (2 * jnp.pi) % 1
+    azimuth = arctan2(y, x) / (2 * jnp.pi) % 1
     offers = _strength(probe, rot.norm(local))[:, None] * _shares(azimuth, probe.bins, wraps=True)
     if probe.elevation_bins is not None:
-        elevation = jnp.arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
+        elevation = arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
         bands = _shares(elevation, probe.elevation_bins, wraps=False)
         offers = bands[:, :, None] * offers[:, None, :]
     return offers.max(axis=0)

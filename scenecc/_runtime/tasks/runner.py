@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 
+from scenecc._derivatives import with_derivative_of
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
 from scenecc._link.tasks import TASKS
@@ -79,6 +80,7 @@ class SceneTaskRunner:
             unchanged = (state.data, layout_failed)
             arguments = (state.data, transition.key, transition.starts)
             data, layout_failed = batched_cond(score.success, self._respawn, unchanged, *arguments)
+            data = with_derivative_of(data, state.data, where=jnp.equal)  # only the target has jumped
         if data is not None:
             state = state.with_data(data, affects_physics=self.index.affects_physics(self.target))
         return TaskStep(
