@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from scenecc import _rotations as rot
 from scenecc._build import materials
 from scenecc._build.assets import Assets
 from scenecc._build.loading import LoadedGeom
+from scenecc._build.meshes import Solid
 from scenecc._build.meshes.msh import decode_msh
 from scenecc._ir.world import Body, Geom
 
@@ -65,6 +67,8 @@ class GeomWriter:
                 added.group = group
                 added.castshadow = not content.one_of  # a room's ceiling would put everything in the dark
                 visual.append(added.name)
+        if loaded.solid:
+            _set_inertial(body, content, loaded.geom, loaded.solid)
         return GeomNames(visual, self._add_hulls(body, content, loaded, geom_prefix, asset_prefix))
 
     def _add_visuals(
@@ -136,6 +140,15 @@ class GeomWriter:
             settings["friction"] = [geom.friction.nominal[0], *_SPIN_AND_ROLL_FRICTION]
             settings["priority"] = self._friction_priority  # or else the larger of two frictions holds
         return settings
+
+
+def _set_inertial(body: mujoco.MjsBody, content: Body, geom: Geom, solid: Solid) -> None:
+    """Overrides what the hulls would weigh. The solid is the whole of the body."""
+    mass = content.mass.nominal[0] if content.mass else content.density * solid.volume
+    body.explicitinertial = True
+    body.mass = mass
+    body.ipos, body.iquat = rot.Pose(np.array(geom.pos), np.array(geom.quat)) @ rot.Pose(solid.center, solid.quat)
+    body.inertia = solid.moments * mass / solid.volume
 
 
 def _volume(hull: bytes) -> float:

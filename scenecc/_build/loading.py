@@ -5,17 +5,18 @@ import glob
 import itertools
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import assert_never
 
 from scenecc import _limits
 from scenecc._build.assets import Assets
-from scenecc._build.meshes import Mesh, convex_parts, read_mesh, resolve_path
+from scenecc._build.meshes import Mesh, Solid, concave_solid, convex_parts, read_mesh, resolve_path
 from scenecc._build.robots.robot import Robot, load_robot
 from scenecc._diagnostics import AlreadyReportedError, Report
 from scenecc._faults import FaultError
 from scenecc._ir.world import Body, EntitySpec, Geom, Import, Light, MeshFile
+from scenecc._text import plain_spaces
 
 _METERS_PER_UNIT = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
 
@@ -28,6 +29,8 @@ class LoadedGeom:
     mesh: Mesh | None = None
     hulls: tuple[bytes, ...] = ()
     """The mesh's convex colliders, as MSH files."""
+    solid: Solid | None = None
+    """What gives the body its inertia, where the hulls do not."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,24 @@ def load_entity(entity: EntitySpec, folder: Path, assets: Assets, report: Report
                 return LoadedEntity(entity, robot=load_robot(entity, source, folder, assets, report))
             raise AlreadyReportedError
         case Body() as body:
+            _warn_of_unused_friction(entity, body, report)
             return LoadedEntity(entity, geoms=_load_geoms(body, folder, assets, report))
         case Light():
             return LoadedEntity(entity)
         case unknown:
             assert_never(unknown)
+
+
+def _warn_of_unused_friction(entity: EntitySpec, body: Body, report: Report) -> None:
+    if any(geom.collides for geom in body.geoms):
+        return
+    written = {
+        "friction": any(geom.friction for geom in body.geoms),
+        "rolling_friction": any(geom.condim > 3 for geom in body.geoms),
+    }
+    for key in filter(written.get, written):
+        message = f"`{key}` has no effect, since `{entity.name}` has no contacts"
+        report.warn((*entity.at, key), "unused-key", message, f"remove `{key}` or `collides: false`", on_key=True)
 
 
 def _load_geoms(body: Body, folder: Path, assets: Assets, report: Report) -> tuple[LoadedGeom, ...]:
@@ -89,14 +105,19 @@ def mesh_paths(text: str, folder: Path) -> list[Path]:
         if not any(char in text for char in "*?["):
             raise
     pattern = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
-    matches = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
-    files = (folder / match for match in matches if (folder / match).is_file())
-    paths = sorted(itertools.islice(files, _limits.COUNT + 1))
+    paths = _matches(pattern, folder) or _matches(plain_spaces(pattern).strip(), folder)
     if not paths:
         raise FaultError("missing-file", f"no file matches `{folder / pattern}`", "check the glob")
     if len(paths) > _limits.COUNT:
         raise FaultError("limit", f"the glob matches more than the limit of {_limits.COUNT:,} files", "narrow it")
     return paths
+
+
+def _matches(pattern: str, folder: Path) -> list[Path]:
+    """Stops at the first file beyond the limit."""
+    matches = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    files = (folder / match for match in matches if (folder / match).is_file())
+    return sorted(itertools.islice(files, _limits.COUNT + 1))
 
 
 def _load_mesh(body: Body, geom: Geom, path: Path, assets: Assets, report: Report) -> LoadedGeom:
@@ -106,14 +127,19 @@ def _load_mesh(body: Body, geom: Geom, path: Path, assets: Assets, report: Repor
     assets.note_source(path)
     warnings = list(mesh.warnings)
     hulls: tuple[bytes, ...] = ()
+    solid = None
     if geom.collides or body.free or body.mass:  # hulls also carry the inertia
-        hulls, hull_warnings = convex_parts(mesh, decompose=file.decompose)
+        hulls, concave = convex_parts(mesh, decompose=file.decompose)
+        solid = concave_solid(mesh)
+        if body.free and solid is None:
+            note = "; it is not closed, so its inertia is the hull's too"
+            concave = tuple(replace(problem, message=problem.message + note) for problem in concave)
         if geom.collides:
-            warnings += hull_warnings
+            warnings += concave
     for warning in warnings:
         report.add("warning", file.at, warning)
     _check_units(path, file, mesh, report)
-    return LoadedGeom(geom, mesh, hulls)
+    return LoadedGeom(geom, mesh, hulls, solid)
 
 
 def _check_units(path: Path, file: MeshFile, mesh: Mesh, report: Report) -> None:

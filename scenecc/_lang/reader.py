@@ -23,6 +23,7 @@ from scenecc._text import plain_spaces
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|nan)", re.IGNORECASE)
+_ESCAPED_SURROGATE = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 
@@ -110,7 +111,7 @@ class _Composer:
         self.typed_lines = typed_lines
         self.report = report
         text = "\n".join(report.source.lines)
-        self.events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self.events = _events(text)
         self.anchors: dict[str, _Node] = {}
 
     def fatal(self, span: Span, code: str, message: str, help: str) -> SceneError:
@@ -244,12 +245,35 @@ class _Composer:
             self.report.warn(tight[0][0].span, "decimal-comma", f"`{first},{second}` was read as two numbers", remedy)
 
 
+def _events(text: str) -> Iterator[Any]:
+    if not _ESCAPED_SURROGATE.search(text):
+        yield from yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return
+    # JSON escapes a character beyond U+FFFF as two halves. libyaml refuses them, and the slower parser hands them on.
+    loader = yaml.SafeLoader(text)
+    mark = None
+    try:
+        while event := loader.get_event():  # type: ignore[no-untyped-call]
+            if isinstance(event, yaml.ScalarEvent):
+                mark = event.start_mark
+                event.value = _join_surrogates(event.value)
+                mark = None
+            yield event
+    except (ValueError, OverflowError):
+        problem = "found an escape that is no Unicode character"
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark or loader.get_mark()) from None  # type: ignore
+
+
+def _join_surrogates(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16")
+
+
 def _unquote(inside: str, quote: str) -> str:
     """Resolves the escapes in what stands between two quotes, and changes nothing else."""
     if quote == "'":
         return inside.replace("''", "'")
     escapes = r"\\(x..|u....|U........|.)"
-    return re.sub(escapes, lambda escape: yaml.safe_load(f'"{plain_spaces(escape[0])}"'), inside)
+    return _join_surrogates(re.sub(escapes, lambda escape: yaml.safe_load(f'"{plain_spaces(escape[0])}"'), inside))
 
 
 def _syntax_remedy(text: str) -> str:

@@ -9,8 +9,9 @@ from importlib import metadata
 import numpy as np
 
 from scenecc._build.meshes.mesh import Mesh
-from scenecc._build.meshes.msh import decode_msh, encode_msh
-from scenecc._build.meshes.surface import Surface, distinct_rows, join
+from scenecc._build.meshes.msh import encode_msh
+from scenecc._build.meshes.shells import given_parts, welded
+from scenecc._build.meshes.surface import Surface
 from scenecc._cache import cache_dir
 from scenecc._faults import FaultError, Problem
 
@@ -30,10 +31,9 @@ def convex_parts(
     mesh: Mesh, *, decompose: bool, max_vertices: int = _HULL_VERTICES
 ) -> tuple[tuple[bytes, ...], tuple[Problem, ...]]:
     """Returns hulls as `.msh` files: the mesh's own, or with `decompose` several that follow its hollows."""
-    whole = join([Surface(*decode_msh(piece.msh)) for piece in mesh.pieces])
-    kept, renumbered = distinct_rows(whole.positions)
-    positions = whole.positions[kept].astype(float)
-    faces = renumbered[whole.faces]
+    if decompose and (given := given_hulls(mesh, max_vertices)):
+        return given, ()
+    positions, faces = welded(mesh)
     hull_vertices, hull_faces = _hull(positions, max_vertices)
     if decompose:
         return tuple(encode_msh(*_hull(part, _PART_VERTICES)) for part in _cached_parts(positions, faces)), ()
@@ -43,6 +43,11 @@ def convex_parts(
         message = f"the mesh is concave, but collides as its convex hull, which lies up to {gap:.2g} m off its surface"
         problems = (Problem("concave-mesh", message, "set `collision: parts` in the shape to follow its hollows"),)
     return (encode_msh(hull_vertices, hull_faces),), problems
+
+
+def given_hulls(mesh: Mesh, max_vertices: int) -> tuple[bytes, ...]:
+    """Returns the convex parts that the file is already in as `.msh` files, or none."""
+    return tuple(encode_msh(*_hull(part, max_vertices)) for part in given_parts(*welded(mesh)))
 
 
 def _hull(points: np.ndarray, max_vertices: int) -> tuple[np.ndarray, np.ndarray]:

@@ -34,11 +34,11 @@ def add_position_actuators(
     kp: float | None,
     kv: float | None,
 ) -> None:
-    """Adds a servo to each joint that turns or slides and is no mimic. `data` holds the robot at rest."""
+    """Adds a servo to each joint that turns or slides by itself. `data` holds the robot at rest."""
     model = data.model
     weak = []
     for joint in description.joints.values():
-        if not joint.is_scalar or joint.mimic is not None:
+        if not joint.is_scalar or joint.mimic is not None or joint.is_locked:
             continue
         followers = [
             (j, j.mimic.multiplier) for j in description.joints.values() if j.mimic and j.mimic.joint == joint.name

@@ -8,6 +8,8 @@ import numpy as np
 from scenecc._build.urdf.description import Description, Joint
 
 _HINGE, _SLIDE, _BALL = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtJoint.mjJNT_BALL
+_LOCK_PLAY = 1e-4  # radians or meters: MuJoCo refuses an empty range
+_LOCK_ARMATURE = 1.0
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def _rest(joint: Joint, description: Description) -> float:
 
 def _limits(joint: Joint, description: Description) -> tuple[float, float] | None:
     """A mimic's limits widen to wherever its leader takes it, or the two would fight."""
+    if joint.limits is not None and joint.is_locked:
+        return joint.limits[0] - _LOCK_PLAY, joint.limits[1] + _LOCK_PLAY
     if joint.mimic is None or joint.limits is None:
         return joint.limits
     leader = description.joints[joint.mimic.joint].limits
@@ -114,13 +118,18 @@ def _add_scalar_joint(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: Joint, d
     body.pos, body.quat = joint.pose.pos + moved, quat
 
     if joint.mimic is not None:
-        equality = spec.add_equality(
-            name=f"{joint.name}_mimic", type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.mimic.joint
-        )
-        equality.objtype = mujoco.mjtObj.mjOBJ_JOINT
-        equality.data[:5] = (0, joint.mimic.multiplier, 0, 0, 0)  # Measured from rest, which holds the offset.
-        equality.solref = (0.005, 1)  # A gear, not a spring.
-        equality.solimp[:2] = (0.99, 0.999)
+        _add_equality(spec, f"{joint.name}_mimic", joint.name, joint.mimic.joint, joint.mimic.multiplier)
+    if joint.is_locked:  # It stays a joint, so that scenes, sensors and mimics can name it.
+        _add_equality(spec, f"{joint.name}_lock", joint.name, leader="", multiplier=0)
+        added.armature = _LOCK_ARMATURE  # A constraint gives way in proportion to the inverse of the inertia.
+
+
+def _add_equality(spec: mujoco.MjSpec, name: str, joint: str, leader: str, multiplier: float) -> None:
+    equality = spec.add_equality(name=name, type=mujoco.mjtEq.mjEQ_JOINT, name1=joint, name2=leader)
+    equality.objtype = mujoco.mjtObj.mjOBJ_JOINT
+    equality.data[:5] = (0, multiplier, 0, 0, 0)  # Measured from rest, which holds the offset.
+    equality.solref = (0.005, 1)  # A gear, not a spring.
+    equality.solimp[:2] = (0.99, 0.999)
 
 
 def _add_compound_joint(body: mujoco.MjsBody, joint: Joint) -> None:

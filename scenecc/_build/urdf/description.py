@@ -80,6 +80,10 @@ class Joint:
     def is_scalar(self) -> bool:
         return self.kind in ("revolute", "continuous", "prismatic")
 
+    @property
+    def is_locked(self) -> bool:
+        return self.limits is not None and self.limits[0] == self.limits[1]
+
 
 @dataclass(frozen=True)
 class Description:

@@ -8,7 +8,9 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from scenecc._build.meshes import Material, Mesh, Piece, convex_parts, read_mesh
+from scenecc._build.meshes import Material, Mesh, Piece, Solid, concave_solid, convex_parts, given_hulls, read_mesh
+from scenecc._build.meshes.msh import decode_msh
+from scenecc._build.meshes.solids import solid_of
 from scenecc._build.meshes.source import Source, read_file
 from scenecc._build.meshes.surface import WHITE, Appearance, ImageFile
 from scenecc._build.meshes.textures import MaterialBuilder
@@ -30,7 +32,7 @@ class Geoms:
         self._spec, self._source, self._locator = spec, source, locator
         self._material_builder = MaterialBuilder(source)
         self._read: dict[tuple[Path, Vector, Appearance | None], Mesh] = {}
-        self._hulls: dict[tuple[Path, Vector], str] = {}
+        self._hulls: dict[tuple[Path, Vector], tuple[bytes, ...]] = {}
         self._meshes: dict[tuple[bytes, bytes], str] = {}
         self._appearances: dict[UrdfMaterial, Appearance | None] = {UrdfMaterial(): None}
         self._concave: list[str] = []
@@ -42,9 +44,18 @@ class Geoms:
         for index, shape in enumerate(link.visuals or link.collisions):
             box_vertices.append(_box_vertices(shape, self._add_visual(body, f"{body.name}_visual_{index}", shape)))
         for index, shape in enumerate(link.collisions):
-            mesh = self._hull(shape) if shape.kind == "mesh" else ""
-            _add_geom(body, f"{body.name}_collision_{index}", shape, mesh).group = COLLISION_GROUP
+            name = f"{body.name}_collision_{index}"
+            meshes = self._hull_assets(shape) if shape.kind == "mesh" else [""]
+            for part, mesh in enumerate(meshes):
+                _add_geom(body, name if len(meshes) == 1 else f"{name}_{part}", shape, mesh).group = COLLISION_GROUP
         return np.concatenate(box_vertices)
+
+    def solids(self, shape: Shape) -> list[Solid]:
+        """What a collision mesh weighs as, in its own frame: its closed volume, or else its hulls."""
+        path = self._locator.locate(shape.file)
+        if solid := concave_solid(self._mesh(path, shape.size, None)):
+            return [solid]
+        return [solid_of(vertices[faces]) for vertices, faces in map(decode_msh, self._hulls[path, shape.size])]
 
     def warn(self) -> None:
         """Reports each kind of flaw once: a robot's meshes come from one exporter, and share its habits."""
@@ -55,7 +66,7 @@ class Geoms:
             self._source.warn(
                 "concave-mesh",
                 f"has concave collision meshes, which collide as their convex hulls: {listing(self._concave)}",
-                "where a hollow matters, as between jaws, give the link one `<collision>` for each convex part",
+                "where a hollow matters, as between jaws, split the mesh into convex parts with CoACD or V-HACD",
             )
 
     def _add_visual(self, body: mujoco.MjsBody, name: str, shape: Shape) -> np.ndarray:
@@ -83,18 +94,22 @@ class Geoms:
             geom.material = self._material_asset(material or _DEFAULT_MATERIAL)
         return bounds
 
-    def _hull(self, shape: Shape) -> str:
+    def _hull_assets(self, shape: Shape) -> list[str]:
+        """The convex parts that the mesh is already in, or else its one hull."""
         path = self._locator.locate(shape.file)
         if (path, shape.size) not in self._hulls:
             mesh = self._mesh(path, shape.size, None)
             self._note_warnings(mesh, unless=_COLOR_WARNINGS)
-            (hull,), concave = convex_parts(mesh, decompose=False, max_vertices=_HULL_VERTICES)
-            if concave and path.name not in self._concave:
-                self._concave.append(path.name)
-            name = self._mesh_asset(f"{path.stem}_hull", hull, None)
+            hulls = given_hulls(mesh, _HULL_VERTICES)
+            if not hulls:
+                hulls, concave = convex_parts(mesh, decompose=False, max_vertices=_HULL_VERTICES)
+                if concave and path.name not in self._concave:
+                    self._concave.append(path.name)
+            self._hulls[path, shape.size] = hulls
+        names = [self._mesh_asset(f"{path.stem}_hull", hull, None) for hull in self._hulls[path, shape.size]]
+        for name in names:
             self._spec.mesh(name).inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX
-            self._hulls[path, shape.size] = name
-        return self._hulls[path, shape.size]
+        return names
 
     def _mesh(self, path: Path, scale: Vector, appearance: Appearance | None) -> Mesh:
         if (path, scale, appearance) not in self._read:

@@ -5,8 +5,9 @@ import numpy as np
 
 from scenecc._build.meshes.source import Source
 from scenecc._build.urdf.bodies import WeldGroup
-from scenecc._build.urdf.description import Inertial, Link, listing
-from scenecc._build.urdf.geoms import COLLISION_GROUP
+from scenecc._build.urdf.description import Inertial, Link, Shape, listing
+from scenecc._build.urdf.geoms import Geoms
+from scenecc._rotations import Pose
 
 _DENSITY = 1000.0  # kg/m^3, as MuJoCo assumes
 _SMALLEST_SIDE = 0.01  # meters: a link without shapes weighs a gram
@@ -20,6 +21,7 @@ def add_inertias(
     bodies: dict[str, mujoco.MjsBody],
     weld_groups: list[WeldGroup],
     box_vertices: dict[str, np.ndarray],
+    geoms: Geoms,
 ) -> None:
     """A link without mass stays so, unless that leaves a joint nothing to move.
 
@@ -43,7 +45,10 @@ def add_inertias(
                 repaired.append(name)
         if weld_group.moves and not weighed:
             for name in [name for name in weld_group.links if len(box_vertices[name])] or weld_group.links[:1]:
-                _estimate(bodies[name], box_vertices[name])
+                if links[name].collisions:
+                    _weigh_collisions(bodies[name], links[name].collisions, geoms)
+                else:
+                    _weigh_bounds(bodies[name], box_vertices[name])
                 estimated.append(name)
     if repaired:
         source.warn(
@@ -81,15 +86,28 @@ def _valid_moments(moments: np.ndarray, mass: float, box_vertices: np.ndarray) -
     return moments + max(shortfall, 0) / 2 * (np.arange(3) != moments.argmax())
 
 
-def _estimate(body: mujoco.MjsBody, box_vertices: np.ndarray) -> None:
-    solids = [geom for geom in body.geoms if geom.group == COLLISION_GROUP]
-    for geom in solids:
-        geom.density = _DENSITY
-    if not solids:
-        sides = _sides(box_vertices)
-        mass = _DENSITY * float(sides.prod())
-        center = (box_vertices.min(axis=0) + box_vertices.max(axis=0)) / 2 if len(box_vertices) else np.zeros(3)
-        _set_inertial(body, mass, center, np.array([1.0, 0, 0, 0]), _box_moments(mass, sides))
+def _weigh_collisions(body: mujoco.MjsBody, shapes: tuple[Shape, ...], geoms: Geoms) -> None:
+    """MuJoCo sums the shapes in a model of their own, where a box of the same inertia stands for each mesh."""
+    spec = mujoco.MjSpec()
+    summed = spec.worldbody.add_body()
+    for shape in shapes:
+        if shape.kind != "mesh":
+            kind = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
+            summed.add_geom(type=kind, size=shape.size, pos=shape.pose.pos, quat=shape.pose.quat, density=_DENSITY)
+            continue
+        for solid in geoms.solids(shape):
+            pos, quat = Pose(shape.pose.pos, shape.pose.quat) @ Pose(solid.center, solid.quat)
+            box = mujoco.mjtGeom.mjGEOM_BOX
+            summed.add_geom(type=box, size=solid.box_size, pos=pos, quat=quat, mass=_DENSITY * solid.volume)
+    total = spec.compile().body(1)
+    _set_inertial(body, total.mass[0], total.ipos, total.iquat, total.inertia)
+
+
+def _weigh_bounds(body: mujoco.MjsBody, box_vertices: np.ndarray) -> None:
+    sides = _sides(box_vertices)
+    mass = _DENSITY * float(sides.prod())
+    center = (box_vertices.min(axis=0) + box_vertices.max(axis=0)) / 2 if len(box_vertices) else np.zeros(3)
+    _set_inertial(body, mass, center, np.array([1.0, 0, 0, 0]), _box_moments(mass, sides))
 
 
 def _sides(box_vertices: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from scenecc import _limits
 from scenecc._build.meshes.colors import as_rgba
 from scenecc._build.meshes.source import Source, read_file
-from scenecc._build.meshes.xml_tree import parse_xml
+from scenecc._build.meshes.xml_tree import line_of, parse_xml
 from scenecc._build.urdf.description import Description, Inertial, Joint, Link, Mimic, Shape, UrdfMaterial, listing
 from scenecc._build.urdf.elements import Elements
 from scenecc._faults import FaultError
@@ -19,7 +19,7 @@ _SHAPES = ("box", "cylinder", "sphere", "capsule", "mesh")
 _TENSOR = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
 _SMALLEST = 1e-9  # size or effort; saved XML would round less to zero
 _UNBOUNDED_EFFORT = 1e30  # near the most that single precision holds
-_XACRO_SYNTAX = re.compile(r"\$\{|\$\((?!find )")
+_XACRO_SYNTAX = re.compile(r"\$\{[^}]*\}?|\$\((?!find )[^)]*\)?")
 
 
 def parse_urdf(source: Source) -> Description:
@@ -40,22 +40,27 @@ def parse_urdf(source: Source) -> Description:
     links = {name: _link(read, name, element, materials) for name, element in link_elements.items()}
     joints = {name: _joint(read, name, element, links) for name, element in joint_elements.items()}
     joints = {name: _resolve_mimic(read, joint, joints, joint_elements[name]) for name, joint in joints.items()}
+    _warn_of_zero_effort(read, joints, joint_elements)
     base, ordered = _tree(read, root, links, joints, joint_elements)
     return Description(root.get("name") or "robot", base, links, ordered, _mesh_folder(source, root))
 
 
 def _refuse_xacro(source: Source, root: Element) -> None:
-    used = [element for tag in ("link", "joint", "material") for top in root.findall(tag) for element in top.iter()]
-    if any(element.tag.startswith("xacro:") for element in root.iter()) or any(
-        _XACRO_SYNTAX.search(value) for element in used for value in element.attrib.values()
-    ):
-        output = source.path.name.removesuffix(".xacro").removesuffix(".urdf")
-        output += ".expanded.urdf" if source.path.suffix == ".urdf" else ".urdf"
-        raise FaultError(
-            "xacro-file",
-            f"{source.name} is a xacro template, and expanding one runs its author's code",
-            f'expand it yourself with `xacro "{source.path.name}" -o "{output}"`, and name the result',
-        )
+    macros = [(element, f"<{element.tag}>") for element in root.iter() if element.tag.startswith("xacro:")]
+    used = [element for top in root if top.tag in ("link", "joint", "material") for element in top.iter()]
+    substitutions = [
+        (element, text) for element in used for value in element.attrib.values() for text in _XACRO_SYNTAX.findall(value)
+    ]
+    if not macros and not substitutions:
+        return
+    element, text = (macros or substitutions)[0]
+    output = source.path.name.removesuffix(".xacro").removesuffix(".urdf")
+    output += ".expanded.urdf" if source.path.suffix == ".urdf" else ".urdf"
+    remedy = f'expand the file yourself with `xacro "{source.path.name}" -o "{output}"`, and name the result'
+    if not macros:
+        remedy = f"write its value in its place, or {remedy}"
+    message = f"{source.name}, line {line_of(element)}: `{text}` is xacro, and expanding that runs its author's code"
+    raise FaultError("xacro-file", message, remedy)
 
 
 def _by_name(read: Elements, root: Element, tag: str) -> dict[str, Element]:
@@ -170,16 +175,36 @@ def _joint(read: Elements, name: str, element: Element, links: dict[str, Link]) 
 
 
 def _range(read: Elements, name: str, joint: Element) -> tuple[float, float] | None:
-    lower, upper = (read.number(joint.find("limit"), key, 0) for key in ("lower", "upper"))
+    """Equal ends lock the joint, unless neither is written or it is a mimic."""
+    limit = joint.find("limit")
+    lower, upper = (read.number(limit, key, 0) for key in ("lower", "upper"))
+    is_written = limit is not None and any(limit.get(key, "").strip() for key in ("lower", "upper"))
+    remedy = "set `lower` below `upper` in its `<limit>`"
+    if lower == upper and abs(lower) < _limits.MAGNITUDE and is_written and joint.find("mimic") is None:
+        message = f"gives the joint `{name}` equal limits, so it is locked at {lower:g} and gets no actuator"
+        read.source.warn("urdf-limits", message, f"if it should move, {remedy}")
+        return lower, upper
     if lower >= upper:
-        read.source.warn(
-            "urdf-limits",
-            f"gives the joint `{name}` no range to move in ({lower:g} to {upper:g}), so it is left without limits",
-            "set `lower` and `upper` in its `<limit>`, or make it fixed",
-        )
+        message = f"gives the joint `{name}` no range to move in ({lower:g} to {upper:g}), so it is left without limits"
+        read.source.warn("urdf-limits", message, remedy)
     if lower >= upper or min(-lower, upper) >= _limits.MAGNITUDE:
         return None
     return max(lower, -_limits.MAGNITUDE), min(upper, _limits.MAGNITUDE)
+
+
+def _warn_of_zero_effort(read: Elements, joints: dict[str, Joint], elements: dict[str, Element]) -> None:
+    """Exporters write zero for an effort that nobody filled in."""
+    names = [
+        name
+        for name, joint in joints.items()
+        if joint.is_scalar and abs(read.number(elements[name].find("limit"), "effort", 1)) <= _SMALLEST
+    ]
+    if names:
+        read.source.warn(
+            "urdf-limits",
+            f"gives {listing(names)} an `effort` of 0, which is read as no limit on the force",
+            "set `effort` in the `<limit>` to what the motor can give, or remove it",
+        )
 
 
 def _resolve_mimic(read: Elements, joint: Joint, joints: dict[str, Joint], element: Element) -> Joint:

@@ -47,7 +47,7 @@ def read_urdf(
         bodies, weld_groups = add_bodies(spec, description, free_base=free_base)
         box_vertices = {name: geoms.add(body, description.links[name]) for name, body in bodies.items()}
         geoms.warn()
-        add_inertias(source, description.links, bodies, weld_groups, box_vertices)
+        add_inertias(source, description.links, bodies, weld_groups, box_vertices, geoms)
         spec.assets = geoms.assets
         data = _at_rest(spec)
         exclude_neighbors(spec, data, description.links, bodies, weld_groups)
