@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 import mujoco
 
 from scenecc._build import visuals
+from scenecc._build.arena import size_arena
 from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
@@ -75,6 +76,7 @@ class _Compiler:
         program = self.program(arrangement, sensors)
 
         self.progress("Compiling the model")
+        size_arena(self.spec)
         with self.mujoco_errors():
             model = self.spec.compile()
         index = SceneIndex(model, program, self.broken)

@@ -115,6 +115,11 @@ def test_xacro_is_refused_with_the_command(path, body):
     assert (problem.code, 'xacro "robot.urdf.xacro" -o "robot.urdf"' in problem.help) == ("xacro-file", True)
 
 
+@pytest.mark.parametrize("text", ["$(arg name)", "$(optenv NAME b)", "${name}"])
+def test_a_leftover_substitution_is_quoted_with_its_line(path, text):
+    assert f"line 3: `{text}`" in refusal(path, link("a") + link(f"left_{text}_link")).message
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [

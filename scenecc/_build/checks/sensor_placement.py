@@ -10,7 +10,7 @@ from scenecc import _rotations as rot
 from scenecc._build.mjx.pruning import z_range
 from scenecc._diagnostics import Report
 from scenecc._faults import Problem
-from scenecc._ir.program import Camera, Fan, RayCaster, Sensor
+from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._link.index import SceneIndex
 from scenecc._link.ray_patterns import rays, seen_geoms
 from scenecc._link.sensor_pose import sensor_world_pose
@@ -19,6 +19,14 @@ _GEOM = mujoco.mjtGeom
 # Toward a cube's 26 neighbors, nudged so that no ray runs along a face.
 _ALL_AROUND = rot.unit(np.array([way for way in itertools.product((-1, 0.01, 1), repeat=3) if way != (0.01,) * 3]))
 _MAX_RAYS = 4096
+# The shapes that `mju_rayGeom` takes. Any other ends the process.
+_PRIMITIVES = {int(getattr(_GEOM, f"mjGEOM_{name}")) for name in ("SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX")}
+_HOW_TO_AIM: dict[type, str] = {
+    Camera: "aim it with `look_at` (unrotated, it looks along +x)",
+    Fan: "tilt its `elevation` down, or add something for it to see (unrotated, it scans about +z)",
+    Grid: "move `pos` above a surface (unrotated, it looks down, along -z)",
+    RayList: "point its `directions` at something",
+}
 
 
 def check_sensor_placement(
@@ -95,7 +103,9 @@ class _InitialView:
             return None
         if self._any_ray_hits():
             return None
-        remedy = "aim it with `look_at` (unrotated, it looks along +x), and check `near`, `far` and the meshes' `units`"
+        remedy = f"{_HOW_TO_AIM[type(self.pattern)]}, and check `near`, `far` and the meshes' `units`"
+        if not self.seen.any():
+            remedy = "add an entity that is `visible`, and that its `sees` and `ignores` let it see"
         return Problem("sees-nothing", f"`{self.name}` sees nothing at the start", remedy)
 
     def _any_ray_hits(self) -> bool:
@@ -114,8 +124,8 @@ class _InitialView:
 
 def _encloses(model: mujoco.MjModel, data: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
     """Whether rays from the point (3,) meet the geom's inner side in every direction."""
-    geom_type = model.geom_type[geom]
-    if geom_type in (_GEOM.mjGEOM_HFIELD, _GEOM.mjGEOM_SDF):
+    geom_type = int(model.geom_type[geom])
+    if geom_type not in _PRIMITIVES and geom_type != _GEOM.mjGEOM_MESH:
         return False
 
     def meets_inner_side(direction: np.ndarray) -> bool:

@@ -10,6 +10,7 @@ from scenecc._build.meshes.shells import area_vectors, hull_volume_and_area, spl
 
 _LEAK = 0.01  # of the volume: a scan's pinholes and a CAD file's cracks are let pass
 _CONVEX = 0.999  # A mesh that fills this much of its hull is its hull.
+_MARGIN = 1e-8  # keeps a thin plate's largest moment below the sum of the others
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def solid_of(triangles: np.ndarray) -> Solid:
     middle = triangles.mean(axis=(0, 1), dtype=float)
     found = mass_properties(triangles - middle, density=1.0)
     moments, axes = np.linalg.eigh(np.asarray(found.inertia))
+    moments += _MARGIN * moments.sum()
     axes[:, 2] *= np.sign(np.linalg.det(axes))
     quat = np.zeros(4)
     mujoco.mju_mat2Quat(quat, axes.ravel())

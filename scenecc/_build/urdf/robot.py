@@ -7,6 +7,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from scenecc._build.arena import size_arena
 from scenecc._build.meshes.source import Source
 from scenecc._build.urdf.actuators import add_position_actuators
 from scenecc._build.urdf.bodies import add_bodies
@@ -70,7 +71,9 @@ def read_urdf(
 
 def _at_rest(spec: mujoco.MjSpec) -> mujoco.MjData:
     """Poses, contacts and the load of gravity. Solving the contacts of a jammed robot could overflow."""
-    model = spec.copy().compile()
+    spec = spec.copy()
+    size_arena(spec)
+    model = spec.compile()
     data = mujoco.MjData(model)
     for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_collision, mujoco.mj_comVel):
         stage(model, data)
