@@ -7,6 +7,7 @@ NAME_LENGTH = 100
 COUNT = 1_000  # instances of one entity
 BODIES = 5_000  # instances in the whole scene
 PARENTS = 64  # entities in a chain of them
+LINK_DEPTH = 490  # links in a URDF's chain of them; MuJoCo reads XML 500 levels deep
 SENSORS = 256
 IMAGE_SIDE = 8_192
 RAYS = 16_777_216  # for all sensors together, supersampling included

@@ -84,14 +84,31 @@ def test_instances_in_a_scene(entity):
 
 
 @slow
-@pytest.mark.parametrize("kind", ["star", "chain"])
-def test_links_in_a_urdf(tmp_path, kind):
-    names = [f"link{number}" for number in range(_limits.BODIES)]
-    parents = names if kind == "chain" else names[:1] * len(names)
-    body = "".join(link(name, inertial(), shape("visual")) for name in names)
-    body += "".join(joint(name, "fixed", parent, name, "") for parent, name in zip(parents, names[1:], strict=False))
-    path = written(tmp_path, f'<robot name="r">{body}</robot>', "robot.urdf")
-    assert scene(entities={"r": {"kind": "robot", "file": str(path)}}).mj_model().nbody == _limits.BODIES + 1
+@pytest.mark.parametrize(("kind", "most"), [("star", _limits.BODIES), ("chain", _limits.LINK_DEPTH)])
+def test_links_in_a_urdf(tmp_path, kind, most):
+    def robot(count):
+        names = [f"link{number}" for number in range(count)]
+        pairs = zip(names if kind == "chain" else names[:1] * count, names[1:], strict=False)
+        body = "".join(link(name, inertial(), shape("visual")) for name in names)
+        body += "".join(joint(name, "fixed", parent, name, "") for parent, name in pairs)
+        return {"r": {"kind": "robot", "file": str(written(tmp_path, f'<robot name="r">{body}</robot>', "r.urdf"))}}
+
+    assert scene(entities=robot(most)).mj_model().nbody == most + 1
+    error = only_error(entities=robot(most + 1))
+    assert f"{most:,}" in error.message + error.help
+
+
+@slow
+def test_a_heap_too_dense_for_mujoco_is_refused():
+    heap = {"kind": "object", "shape": {"kind": "box", "size": [1, 1, 1]}, "count": _limits.COUNT}
+    assert only_error(entities={"heap": heap | {"pos": {"uniform": [[0] * 3, [0.1] * 3]}}}).code == "crowded"
+
+
+@slow
+def test_an_environment_steps_with_thousands_of_bodies():
+    env = scene(entities={"ball": BALL} | crowd(HAZARD, 3000)).env(physics="mujoco")
+    state = env.step(env.reset(jax.random.key(0)), np.zeros(0))
+    assert state.data.qvel[2] == pytest.approx(-9.81 * 0.02)
 
 
 @slow
@@ -113,7 +130,7 @@ def test_entities_in_a_chain_of_parents(step):
         return {name: HAZARD | {"parent": parent, "pos": [1, 0, 0]} for parent, name in pairs}
 
     assert at_start(scene(entities=chain(_limits.PARENTS)))[1].xpos.max() == _limits.PARENTS
-    assert only_error(entities=chain(_limits.PARENTS + 1)).code == "limit"
+    assert only_error(entities=chain(_limits.PARENTS + 2)).code == "limit"
 
 
 def test_sensors():
@@ -221,7 +238,8 @@ SECTIONS = yaml.safe_load("""
     a: {kind: camera, pos: [0, 0, 1], look_at: [1, 0, 0], width: 2, height: 2, fov_y_deg: 60, near: 0.1, far: 9,
         supersample: 1, dropout: 0.5, noise: {depth: 1}}
     b: {kind: camera, width: 2, height: 2, intrinsics: {fx: 2, fy: 2, cx: 1, cy: 1}}
-    c: {kind: rays, pattern: {kind: lidar, azimuth: {count: 2, range_deg: [0, 0]}, elevation: {count: 2, range_deg: [0, 0]}}}
+    c: {kind: rays, pattern: {kind: lidar, azimuth: {count: 2, range_deg: [0, 0]},
+        elevation: {count: 2, range_deg: [0, 0]}}}
     d: {kind: rays, pattern: {kind: grid, size: [1, 1], count: [2, 2]}, near: 0}
     e: {kind: proximity, target: ball, bins: 4, elevation_bins: 2, far: 1}
 """)

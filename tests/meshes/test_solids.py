@@ -128,3 +128,13 @@ def test_an_object_keeps_convex_parts_when_asked(tmp_path, monkeypatch, collisio
     model, data = at_start(scene(entities={"cup": {"kind": "object", "shape": cup, "fixed": True}, "ball": ball}))
     mujoco.mj_step(model, data, 500)
     assert data.qpos[2] == pytest.approx(height + 0.02, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_what_coacd_writes_is_kept(tmp_path):
+    coacd = pytest.importorskip("coacd")
+    cup = one_surface()
+    parts = coacd.run_coacd(coacd.Mesh(cup.vertices, cup.faces), mcts_nodes=10, mcts_iterations=60, mcts_max_depth=2)
+    trimesh.Scene([trimesh.Trimesh(*part) for part in parts]).export(tmp_path / "cup.obj")
+    robot = read(tmp_path / "robot.urdf", link("a", shape("collision", '<mesh filename="cup.obj"/>')))
+    assert ((simulate(robot)[0].geom_group == 3).sum(), codes(robot)) == (len(parts), [])

@@ -37,7 +37,12 @@ def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Repor
     """An object's origin is its center, so one posed on a surface without a height starts half inside it."""
     model = index.model
     names = list(index.geom_ids)
-    mujoco.mj_collision(model, data)
+    try:
+        mujoco.mj_collision(model, data)
+    except mujoco.FatalError:
+        message = "so many bodies start inside one another that MuJoCo has no room for their contacts"
+        remedy = "spread them out with `place`, or lower `count`"
+        raise PlacedFaultError(("entities",), "crowded", message, remedy) from None
     for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):
         small, other = sorted(pair, key=lambda geom: model.geom_rbound[geom] or np.inf)
         entity = index.names.entities[entity_of(names[small])]

@@ -238,9 +238,14 @@ def _tree(
         raise read.fault(root, f"the links {listing(roots)} are not connected", "join them with fixed joints")
     ordered: dict[str, Joint] = {}
     pending = below[roots[0]][::-1] if roots else []
+    depths = dict.fromkeys(roots, 1)
     while pending:
         joint = pending.pop()
         ordered[joint.name] = joint
+        depths[joint.child] = depths[joint.parent] + 1
+        if depths[joint.child] > _limits.LINK_DEPTH:
+            message = f"`{joint.child}` makes a chain of links longer than the limit of {_limits.LINK_DEPTH}"
+            raise read.fault(elements[joint.name], message, "use fewer, longer links")
         pending += below[joint.child][::-1]
     if looped := [name for name in joints if name not in ordered]:
         raise read.fault(elements[looped[0]], f"the joints {listing(looped)} form a loop", "remove one of them")
