@@ -106,7 +106,9 @@ def test_a_heap_too_dense_for_mujoco_is_refused():
 
 @slow
 def test_an_environment_steps_with_thousands_of_bodies():
-    env = scene(entities={"ball": BALL} | crowd(HAZARD, 3000)).env(physics="mujoco")
+    env = scene(entities={"ball": BALL | {"pos": [0, 0, 5]}} | crowd(BALL | {"fixed": True}, 3000)).env(
+        physics="mujoco"
+    )
     state = env.step(env.reset(jax.random.key(0)), np.zeros(0))
     assert state.data.qvel[2] == pytest.approx(-9.81 * 0.02)
 

@@ -27,8 +27,10 @@ def one_surface():
     return trimesh.Trimesh(whole.vertices, whole.faces[uses[square] == 2])
 
 
-def inverted(mesh):
-    return trimesh.Trimesh(mesh.vertices, mesh.faces[:, ::-1])
+def inverted(mesh, step=1):
+    faces = mesh.faces.copy()
+    faces[::step] = mesh.faces[::step, ::-1]
+    return trimesh.Trimesh(mesh.vertices, faces)
 
 
 def inertial(model, name):
@@ -58,10 +60,11 @@ def as_object(path, collision="hull", **keys):
     [
         one_surface(),
         inverted(one_surface()),
+        inverted(one_surface(), step=3),
         trimesh.util.concatenate(boxes(CUP)),
         trimesh.util.concatenate([*boxes(CUP[:5]), inverted(*boxes(CUP[5:]))]),
     ],
-    ids=["closed", "inside-out", "parts", "one-part-inside-out"],
+    ids=["closed", "inside-out", "wound-both-ways", "parts", "one-part-inside-out"],
 )
 def test_an_object_weighs_what_its_volume_does(tmp_path, mesh):
     mesh.export(tmp_path / "cup.stl")

@@ -39,6 +39,26 @@ def _closed_runs(faces: np.ndarray) -> np.ndarray:
     return np.cumsum(ends) - ends
 
 
+def wound_alike(faces: np.ndarray) -> np.ndarray:
+    """Turns some of `faces` (F, 3), so that two which share an edge between them alone face the same side."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count = len(faces)
+    starts, ends = faces.ravel().astype(np.int64), np.roll(faces, -1, axis=1).ravel()
+    edges = np.minimum(starts, ends) * (faces.max() + 1) + np.maximum(starts, ends)
+    _, edge_ids, uses = np.unique(edges, return_inverse=True, return_counts=True)
+    shared = np.flatnonzero(uses[edge_ids] == 2)
+    first, second = shared[np.argsort(edges[shared])].reshape(-1, 2).T
+    # Node f is face f as it is, and f + count is that face turned. Those that agree are joined.
+    shift = count * (starts[first] == starts[second])
+    rows = np.concatenate([first // 3, first // 3 + count])
+    columns = np.concatenate([second // 3 + shift, second // 3 + count - shift])
+    graph = coo_array((np.ones(len(rows), bool), (rows, columns)), shape=(2 * count, 2 * count))
+    labels = connected_components(graph, directed=False)[1]
+    return np.where((labels[:count] > labels[count:])[:, None], faces[:, ::-1], faces)
+
+
 def given_parts(positions: np.ndarray, faces: np.ndarray) -> list[np.ndarray]:
     """The vertices (V, 3) of each shell if all are closed and convex, as V-HACD and CoACD write them, or else none."""
     shells = split_shells(faces)

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from scenecc._build.meshes.mesh import Mesh
-from scenecc._build.meshes.shells import area_vectors, hull_volume_and_area, split_shells, welded
+from scenecc._build.meshes.shells import area_vectors, hull_volume_and_area, split_shells, welded, wound_alike
 
 _LEAK = 0.01  # of the volume: a scan's pinholes and a CAD file's cracks are let pass
 _CONVEX = 0.999  # A mesh that fills this much of its hull is its hull.
@@ -68,6 +68,8 @@ def _closed_volume(triangles: np.ndarray) -> float:
 
 def _wound_outward(positions: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Turns the shells that are inside out, as mirrored ones often are, and leaves cavities facing inward."""
+    if not _closed_volume(positions[faces]):
+        faces = wound_alike(faces)
     if _closed_volume(positions[faces]) < 0:
         faces = faces[:, ::-1]
     shells = split_shells(faces)
