@@ -2,10 +2,13 @@
 
 Assets are named by their contents, so new ones never disturb an earlier bundle. The new manifest is staged first, and
 replacing `scene.xml` is then the one step that switches bundles: a reader takes whichever manifest describes it.
+Writers take turns. A reader needs no turn, unless a writer changes the files under it.
 """
 
+import contextlib
 import json
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +18,7 @@ from scenecc._build.assets import FOLDER
 from scenecc._build.format_versions import VERSIONS, lowest_version
 from scenecc._build.manifest import fingerprint, plain, read_program, unknown_fields
 from scenecc._diagnostics import SceneError, file_error, quoted
-from scenecc._files import write_atomically
+from scenecc._files import locked, write_atomically
 from scenecc._ir.program import Program
 from scenecc._link.compiled import Compiled, digest
 from scenecc._link.program_kinds import unknown_kinds
@@ -25,14 +28,34 @@ XML = "scene.xml"
 MANIFEST = "manifest.json"
 
 Manifest = dict[str, Any]
+WriteFile = Callable[[Path, bytes], None]
 
 _STAGED = ".manifest.next.json"
+_DRAFT = ".scenecc-draft.tmp"  # always the same, so that the next writer clears what a killed one left
 _MANIFEST_FIELDS = ("format", "version", "fingerprint", "files", "program")
 _OWN_NAME = re.compile(rf"scene\.xml|{FOLDER}/[0-9a-f]{{20}}\.[a-z0-9]+")
 _UPGRADE_OR_REBUILD = "upgrade scenecc if a later release wrote the bundle, or else build it again from its scene file"
 
 
 def write_bundle(compiled: Compiled, folder: Path) -> None:
+    with writing_to(folder) as write:
+        replace_bundle(compiled, folder, write)
+
+
+@contextlib.contextmanager
+def writing_to(folder: Path) -> Iterator[WriteFile]:
+    """Waits for this writer's turn, and yields the function that writes a file. An OSError becomes a SceneError."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            (folder / _DRAFT).unlink(missing_ok=True)
+            yield lambda path, content: write_atomically(path, content, folder / _DRAFT)
+    except OSError as error:
+        raise file_error(folder, "cannot-write", f"cannot write the bundle: {error}", "choose another folder") from None
+
+
+def replace_bundle(compiled: Compiled, folder: Path, write: WriteFile) -> None:
+    """Call it inside `writing_to`."""
     files = {**compiled.assets, XML: compiled.xml.encode()}
     hashes = {name: digest(content) for name, content in files.items()}
     program = plain(compiled.program)
@@ -44,20 +67,29 @@ def write_bundle(compiled: Compiled, folder: Path) -> None:
         "program": program,
     }
     manifest_text = json.dumps(manifest, indent=1, sort_keys=True) + "\n"
+    earlier_files = {entry for earlier in _manifests(folder) for entry in earlier["files"].items()}
+    _refuse_foreign_files(folder, hashes, earlier_files)
+    _finish_interrupted_write(folder)
+    added_files = {(name, new_hash) for name, new_hash in hashes.items() if not (folder / name).exists()}
     try:
-        earlier_files = {entry for earlier in _manifests(folder) for entry in earlier["files"].items()}
-        _refuse_foreign_files(folder, hashes, earlier_files)
-        _finish_interrupted_write(folder)
-        write_atomically(folder / _STAGED, manifest_text.encode())
+        write(folder / _STAGED, manifest_text.encode())
         for name, content in files.items():
             if _hash_of(folder / name) != hashes[name]:
-                write_atomically(folder / name, content)
+                write(folder / name, content)
         (folder / _STAGED).replace(folder / MANIFEST)
-        for name, earlier_hash in earlier_files:
-            if name not in files and _hash_of(folder / name) == earlier_hash:
-                (folder / name).unlink()
-    except OSError as error:
-        raise file_error(folder, "cannot-write", f"cannot write the bundle: {error}", "choose another folder") from None
+    finally:  # also after a failure or Ctrl-C, the folder is left with one bundle and nothing of the other
+        _finish_interrupted_write(folder)
+        _remove_unlisted(folder, earlier_files | added_files)
+        (folder / _STAGED).unlink(missing_ok=True)
+
+
+def _remove_unlisted(folder: Path, own_files: set[tuple[str, str]]) -> None:
+    """Removes those of these names and hashes that the manifest does not list, unless they have been edited."""
+    manifest = _read_manifest(folder / MANIFEST)
+    listed = manifest["files"] if manifest else {}
+    for name, own_hash in own_files:
+        if name not in listed and _hash_of(folder / name) == own_hash:
+            (folder / name).unlink()
 
 
 def _refuse_foreign_files(folder: Path, hashes: dict[str, str], earlier_files: set[tuple[str, str]]) -> None:
@@ -79,15 +111,25 @@ def _refuse_foreign_files(folder: Path, hashes: dict[str, str], earlier_files: s
 
 def _finish_interrupted_write(folder: Path) -> None:
     staged = _read_manifest(folder / _STAGED)
-    if staged and _first_changed_file(folder, staged) is None:
+    if staged and all(_hash_of(folder / name) == listed for name, listed in staged["files"].items()):
         (folder / _STAGED).replace(folder / MANIFEST)
 
 
 def read_bundle(folder: Path) -> Compiled:
+    with contextlib.suppress(SceneError):
+        return _read_once(folder)
+    # A writer may have been at work, so wait for it. A folder that cannot be locked is still read again.
+    with contextlib.ExitStack() as stack:
+        if folder.is_dir():
+            with contextlib.suppress(OSError):
+                stack.enter_context(locked(folder))
+        return _read_once(folder)
+
+
+def _read_once(folder: Path) -> Compiled:
     try:
-        manifest = _current_manifest(folder)
+        manifest, assets = _current_files(folder)
         program = _whole_program(folder, manifest)
-        assets = {name: (folder / name).read_bytes() for name in sorted(manifest["files"])}
         xml = assets.pop(XML).decode()
         _check_fingerprint(folder, manifest, xml)
     except (OSError, UnicodeDecodeError) as error:
@@ -97,16 +139,22 @@ def read_bundle(folder: Path) -> Compiled:
     return Compiled(xml, assets, program, manifest["fingerprint"])
 
 
-def _current_manifest(folder: Path) -> Manifest:
-    """The one that describes the files, which after an interrupted write may be the staged one."""
+def _current_files(folder: Path) -> tuple[Manifest, dict[str, bytes]]:
+    """The files, and the manifest that describes them, which after an interrupted write may be the staged one."""
     manifests = _manifests(folder)
     if not manifests:
         remedy = "name a folder written by `scenecc build`; a YAML file goes to `scenecc.build`"
         raise file_error(folder, "not-a-bundle", f"`{folder}` holds no readable {MANIFEST} of scenecc's", remedy)
+    faults = []
     for manifest in manifests:
-        if _first_changed_file(folder, manifest) is None:
-            return manifest
-    raise _damaged(folder, f"`{_first_changed_file(folder, manifests[0])}` is missing or has been changed")
+        # The very bytes that are returned are checked, since a writer may replace a file at any moment.
+        names = sorted(manifest["files"])
+        files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+        changed = [name for name in names if name not in files or digest(files[name]) != manifest["files"][name]]
+        if not changed:
+            return manifest, files
+        faults += changed
+    raise _damaged(folder, f"`{faults[0]}` is missing or has been changed")
 
 
 def _whole_program(folder: Path, manifest: Manifest) -> Program:
@@ -164,15 +212,6 @@ def _read_manifest(path: Path) -> Manifest | None:
         message = f"the bundle's version is {version}, and this release reads up to version {VERSIONS[-1]}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
     return manifest
-
-
-def _first_changed_file(folder: Path, manifest: Manifest) -> str | None:
-    """The first file that is missing, or is not as the manifest says."""
-    for name, listed_hash in manifest["files"].items():
-        present_hash = _hash_of(folder / name)
-        if present_hash is None or present_hash != listed_hash:
-            return name
-    return None
 
 
 def _hash_of(path: Path) -> str | None:

@@ -20,12 +20,15 @@ def build(
     folder = (output or Path("build", scene.stem)).expanduser()
     with progress() as step:
         step("Rendering previews (the first run also compiles the tracer)")
+        from scenecc._build.bundle import replace_bundle, writing_to
         from scenecc._cli import previews
 
-        files = previews.render_previews(built._compiled, folder)
+        files = previews.render_previews(built._compiled)
         step("Writing the bundle")
-        built.write(folder)
-        previews.write_previews(files, folder)
+        with writing_to(folder) as write:  # in one turn, so that the previews are those of the bundle
+            previews.refuse_foreign_files(files, folder)
+            replace_bundle(built._compiled, folder, write)
+            previews.write_previews(files, folder, write)
     rows = [(printable(name), spec) for name, spec in built.observation_spec.items()]
     width = max((len(name) for name, _ in rows), default=0)
     with_previews = f", with previews in {folder / previews.FOLDER}" if files else ""

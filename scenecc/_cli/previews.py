@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from scenecc._cli.output import save
+from scenecc._build.bundle import WriteFile
 from scenecc._diagnostics import file_error
 from scenecc._images import captioned_row, encode_image, to_image
 from scenecc._ir.program import Channel, Sensor
@@ -30,8 +30,8 @@ def _initial_images(compiled: Compiled, channels: Iterable[SensorChannel]) -> di
     return {key: to_image(sensor, channel, np.asarray(readings[key])) for key, (sensor, channel) in by_key.items()}
 
 
-def render_previews(compiled: Compiled, folder: Path) -> dict[str, bytes]:
-    """PNGs by file name. Refuses, before anything is written, if one would replace a file that is not a preview."""
+def render_previews(compiled: Compiled) -> dict[str, bytes]:
+    """PNGs by file name."""
     sensors = compiled.program.sensors
     observed = set(compiled.program.observed_channels)
     shown = {sensor.name: _previewed_channels(sensor, observed) for sensor in sensors}
@@ -44,15 +44,19 @@ def render_previews(compiled: Compiled, folder: Path) -> dict[str, bytes]:
         metadata = PngImagePlugin.PngInfo()
         metadata.add_itxt(_MARK, file_name)
         files[file_name] = encode_image(row, "PNG", pnginfo=metadata)
-    if path := _foreign_file(folder / FOLDER, files):
-        remedy = "choose another folder, or move that away"
-        raise file_error(path, "foreign-file", f"scenecc did not write `{path}`", remedy)
     return files
 
 
-def write_previews(files: Mapping[str, bytes], folder: Path) -> None:
+def refuse_foreign_files(names: Iterable[str], folder: Path) -> None:
+    """Raises SceneError if a preview would replace a file that is not one."""
+    if path := _foreign_file(folder / FOLDER, names):
+        remedy = "choose another folder, or move that away"
+        raise file_error(path, "foreign-file", f"scenecc did not write `{path}`", remedy)
+
+
+def write_previews(files: Mapping[str, bytes], folder: Path, write: WriteFile) -> None:
     for name, content in files.items():
-        save(folder / FOLDER / name, content)
+        write(folder / FOLDER / name, content)
     for path in (folder / FOLDER).glob("*.png"):
         if path.name not in files and _is_preview(path):
             path.unlink()
