@@ -29,6 +29,22 @@ def _under(prefix: str, snapshot: Snapshot) -> dict[str, Any]:
     return {name.removeprefix(f"{prefix}/"): value for name, value in snapshot.items() if name.startswith(f"{prefix}/")}
 
 
+def _is_key(array: Any) -> bool:
+    return jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
+
+
+def _plain(leaf: jax.Array) -> jax.Array:
+    """A task may keep a key in its memory, and NumPy cannot store one."""
+    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
+
+
+def _typed_like(stored: jax.Array, like: Any) -> jax.Array:
+    """A snapshot may have been taken with the other setting of `jax_enable_x64`."""
+    if _is_key(like):
+        return stored if _is_key(stored) else jax.random.wrap_key_data(stored, dtype=like.dtype)
+    return jnp.asarray(stored, like.dtype)
+
+
 def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
     """Works on one world and on a batch alike."""
     episode = state._episode
@@ -36,7 +52,7 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
         "data": {name: getattr(state.data, name) for name in FIELDS},
         "past": {name: getattr(episode.recent.states, name) for name in FIELDS if episode.recent.states},
         "starts": episode.starts,
-        "memory": {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(episode.memory))},
+        "memory": {str(index): _plain(leaf) for index, leaf in enumerate(jax.tree.leaves(episode.memory))},
         "metrics": state.metrics,
     }
     return {
@@ -66,7 +82,7 @@ def data_of(snapshot: Snapshot) -> Data:
 def observe(history: History, snapshot: Snapshot) -> tuple[dict[str, jax.Array], Recent]:
     """The observations of one world's snapshot. They need neither its task nor its physics' future."""
     past = _under("past", snapshot)
-    states = Data(**past) if past else None
+    states = as_floats(Data(**past)) if past else None
     return history.recall(as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], states)
 
 
@@ -87,4 +103,5 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
         layout_failed=snapshot["layout_failed"],
     )
     outcome = {name: snapshot[name] for name in _OUTCOME}
-    return State(data=as_floats(data_of(snapshot)), obs=obs, metrics=metrics, _episode=episode, **outcome)
+    state = State(data=data_of(snapshot), obs=obs, metrics=metrics, _episode=episode, **outcome)
+    return jax.tree.map(_typed_like, state, like)

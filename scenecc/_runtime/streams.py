@@ -1,4 +1,7 @@
-"""Random streams. Each field of each instance has its own, named by its place in the scene."""
+"""Random streams. Each field of each instance has its own, named by its place in the scene.
+
+Samples have 32 bits even under `jax_enable_x64`, since a key gives unrelated numbers at another width.
+"""
 
 import zlib
 from typing import Any
@@ -31,7 +34,16 @@ def stream(key: jax.Array, *path: str | int) -> jax.Array:
 
 
 def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    return jax.random.uniform(typed(key), shape)
+    return jax.random.uniform(typed(key), shape, jnp.float32)
+
+
+def normal(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return jax.random.normal(typed(key), shape, jnp.float32)
+
+
+def randint(key: jax.Array, shape: tuple[int, ...], low: Any, high: Any) -> jax.Array:
+    """From `low` up to, and without, `high`."""
+    return jax.random.randint(typed(key), shape, low, high, jnp.int32)
 
 
 def sampler(key: jax.Array, instance: Any = 0) -> Sampler:
@@ -50,7 +62,7 @@ def _sample(distribution: Distribution, key: jax.Array) -> jax.Array:
     samplers = {
         "fixed": lambda: rows[0],
         "uniform": lambda: rows[0] + (rows[1] - rows[0]) * uniform(key, rows[0].shape),
-        "normal": lambda: rows[0] + rows[1] * jax.random.normal(typed(key), rows[0].shape),
-        "choice": lambda: rows[jax.random.randint(typed(key), (), 0, len(rows))],
+        "normal": lambda: rows[0] + rows[1] * normal(key, rows[0].shape),
+        "choice": lambda: rows[randint(key, (), 0, len(rows))],
     }
     return samplers[distribution.kind]()

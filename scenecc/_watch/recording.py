@@ -16,6 +16,7 @@ from scenecc._build.format_versions import VERSIONS, lowest_version
 from scenecc._build.manifest import plain
 from scenecc._diagnostics import Diagnostic, SceneError, file_error
 from scenecc._files import write_atomically
+from scenecc._ir.program import RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots
 from scenecc._runtime.data import FIELDS, initial_data
@@ -134,7 +135,19 @@ def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: P
         raise ValueError("it is empty")
     _check_arrays(arrays, leading, initial_snapshot(compiled))
     arrays["scene"] = np.tile(snapshots.scene_id(compiled), (*leading, 1))
+    warnings += _lost_dropout(compiled, header, arrays, path)
     return Recording(arrays, worlds, warnings)
+
+
+def _lost_dropout(compiled: Compiled, header: dict[str, Any], arrays: Arrays, path: Path) -> tuple[Diagnostic, ...]:
+    """Under `jax_enable_x64`, release 0.1.0 sampled dropout from other numbers than every later one does."""
+    if header["scene"]["made_with"]["scenecc"] != "0.1.0" or arrays["data/qpos"].dtype != np.float64:
+        return ()
+    if not any(isinstance(sensor.probe, RayCaster) and sensor.probe.dropout for sensor in compiled.program.sensors):
+        return ()
+    message = "the recording was made by scenecc 0.1.0 with jax_enable_x64, so other readings drop out in this replay"
+    remedy = "for the very same ones, replay it with that release and that setting"
+    return (Diagnostic(severity="warning", code="other-release", message=message, help=remedy, path=str(path)),)
 
 
 def _check_arrays(arrays: Arrays, leading: tuple[int, int], required: Arrays) -> None:

@@ -12,7 +12,7 @@ def with_noise(sensor: Sensor, channel: str, value: jax.Array, key: jax.Array) -
     """Keeps the value's shape and dtype."""
     channel_type = SENSORS[sensor.kind].channels[channel]
     if std := dict(sensor.noise).get(channel):
-        noise = jax.random.normal(streams.typed(streams.stream(key, *sensor.at, channel)), value.shape, jnp.float32)
+        noise = streams.normal(streams.stream(key, *sensor.at, channel), value.shape)
         noisy = value.astype(jnp.float32) + std * noise
         if jnp.issubdtype(value.dtype, jnp.integer):
             noisy = jnp.round(noisy)
