@@ -15,9 +15,18 @@ from scenecc._ir.program import Observation, Program, Sensor
 from scenecc._link.index import SceneIndex
 
 
+def _turn_off_log_file() -> None:
+    """For the rest of the process, since any thread may warn. A file that the user has chosen is kept."""
+    config = mujoco.MjLogConfig.get()
+    if config.logto_file and config.logfile == "MUJOCO_LOG.TXT":
+        config.logto_file = False
+        config.set()
+
+
 @contextmanager
 def captured_warnings() -> Iterator[list[str]]:
-    """Collects what MuJoCo would print, and log to a file in the current folder."""
+    """Collects what MuJoCo would print. Every model is compiled under this, so no later warning makes a file."""
+    _turn_off_log_file()
     messages: list[str] = []
     previous = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(messages.append)

@@ -1,13 +1,16 @@
 """The settings of JAX that environments and observers need. The first of them to be made applies these."""
 
+import contextlib
 import functools
 import os
+from pathlib import Path
+from typing import Any
 
 import jax
-from jax.experimental.compilation_cache import compilation_cache
+from jax._src import compilation_cache
 
 from scenecc import _xla_flags
-from scenecc._cache import cache_dir
+from scenecc._cache import cache_dir, verified, with_checksum
 
 
 @functools.cache
@@ -16,5 +19,47 @@ def configure_jax() -> None:
     # MJX takes tens of seconds to compile. Whoever has chosen a folder, or turned the cache off, keeps that choice.
     chosen = jax.config.jax_compilation_cache_dir is not None  # type: ignore[attr-defined]
     if not chosen and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        jax.config.update("jax_compilation_cache_dir", str(cache_dir("xla")))
+        folder = str(cache_dir("xla"))
+        jax.config.update("jax_compilation_cache_dir", folder)
+        _check_entries_in(folder)
         compilation_cache.reset_cache()  # JAX looks for the folder once, at its first compilation
+
+
+def _check_entries_in(folder: str) -> None:
+    """JAX has no public way to choose the class of its cache."""
+    open_cache = compilation_cache.get_file_cache
+
+    def open_checked_cache(path: str) -> Any:
+        if path != folder:
+            return open_cache(path)
+        with contextlib.suppress(OSError):
+            if opened := open_cache(path):
+                return _CheckedCache(opened[0], Path(path)), path
+        return None
+
+    compilation_cache.get_file_cache = open_checked_cache
+
+
+class _CheckedCache:
+    """JAX's own cache loads a damaged entry if it can, and otherwise compiles again in every later process."""
+
+    _TAG = "-checked"  # keeps these entries apart from those of programs that expect no checksum
+
+    def __init__(self, cache: Any, path: Path) -> None:
+        self._cache = cache
+        self._path = path
+
+    def get(self, key: str) -> bytes | None:
+        with contextlib.suppress(OSError):
+            entry = self._cache.get(key + self._TAG)
+            if entry is None:
+                return None
+            if (content := verified(entry)) is not None:
+                return content
+        with contextlib.suppress(OSError):  # JAX never writes over an entry
+            (self._path / f"{key}{self._TAG}-cache").unlink()
+        return None
+
+    def put(self, key: str, value: bytes) -> None:
+        with contextlib.suppress(OSError):
+            self._cache.put(key + self._TAG, with_checksum(value))

@@ -178,10 +178,14 @@ def test_kernels_run_where_the_cache_is_unusable_or_damaged(tmp_path, monkeypatc
     assert compiler.kernel(successor)(1) == 2
     monkeypatch.setenv("SCENECC_CACHE_DIR", str(tmp_path))
     assert compiler.kernel(successor)(1) == 2
-    next(tmp_path.rglob("*.nbi")).write_bytes(b"damaged")
-    assert compiler.kernel(successor)(1) == 2
-    repaired = compiler.kernel(successor)
-    assert (repaired(1), len(repaired.stats.cache_hits)) == (2, 1)
+    (entry,) = tmp_path.rglob("*.nbc")
+    whole = entry.read_bytes()
+    in_code = len(whole) // 4
+    for damaged in (b"", whole[:in_code], whole[:in_code] + bytes([whole[in_code] ^ 1]) + whole[in_code + 1 :]):
+        entry.write_bytes(damaged)
+        for hits in (0, 1):
+            kernel = compiler.kernel(successor)
+            assert (kernel(1), len(kernel.stats.cache_hits)) == (2, hits)
 
 
 def test_the_thread_count_follows_the_environment(monkeypatch):

@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import os
-import zipfile
 from importlib import metadata
 
 import numpy as np
@@ -12,7 +10,7 @@ from scenecc._build.meshes.mesh import Mesh
 from scenecc._build.meshes.msh import encode_msh
 from scenecc._build.meshes.shells import given_parts, welded
 from scenecc._build.meshes.surface import Surface
-from scenecc._cache import cache_dir
+from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._faults import FaultError, Problem
 
 _THINNEST = 0.002  # of the longest side
@@ -137,19 +135,13 @@ def _cached_parts(positions: np.ndarray, faces: np.ndarray) -> list[np.ndarray]:
 
     recipe = f"{metadata.version('coacd')} {_COACD_OPTIONS}".encode()
     path = cache_dir("convex") / f"{hashlib.sha256(recipe + encode_msh(positions, faces)).hexdigest()}.npz"
-    try:
-        with np.load(io.BytesIO(path.read_bytes())) as archive:
+    if entry := read_entry(path):
+        with np.load(io.BytesIO(entry)) as archive:
             return [archive[name] for name in archive.files]
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        pass  # Absent or damaged: work it out again.
 
     coacd.set_log_level("off")
     parts = [vertices for vertices, _ in coacd.run_coacd(coacd.Mesh(positions, faces), **_COACD_OPTIONS)]
-    scratch = path.with_suffix(f".{os.getpid()}.npz")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(scratch, *parts)
-        scratch.replace(path)
-    except OSError:
-        pass  # A read-only cache costs time, and changes no result.
+    buffer = io.BytesIO()
+    np.savez(buffer, *parts)
+    write_entry(path, buffer.getvalue())
     return parts

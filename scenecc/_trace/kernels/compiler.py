@@ -2,17 +2,18 @@
 
 import functools
 import hashlib
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import caching, codegen, compiler, registry, types
+from numba.core import caching, codegen, compiler, registry, serialize, types
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
-from scenecc._cache import cache_dir
+from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._ir import userdata
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -111,14 +112,36 @@ class _CacheImpl(caching.CompileResultCacheImpl):
     _locator_classes = (_Locator,)  # type: ignore[assignment]
 
 
+class _Entries:
+    """In place of Numba's index and data files, which have no checksums."""
+
+    def __init__(self, folder: Path, stem: str) -> None:
+        self._folder = folder
+        self._stem = stem
+
+    def _path(self, key: Any) -> Path:
+        """The key holds the signature, the processor's features and a hash of the function's bytecode."""
+        name = hashlib.sha256(repr((numba.__version__, key)).encode()).hexdigest()[:16]
+        return self._folder / f"{self._stem}.{name}.nbc"
+
+    def load(self, key: Any) -> Any:
+        entry = read_entry(self._path(key))
+        return pickle.loads(entry) if entry else None
+
+    def save(self, key: Any, data: Any) -> None:
+        write_entry(self._path(key), serialize.dumps(data))
+
+
 class _Cache(caching.FunctionCache):
     _impl_class = _CacheImpl
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _Entries(Path(self.cache_path), self._impl.filename_base)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(Exception):  # a damaged file is only a miss
+        with suppress(Exception):  # an entry that other versions of the libraries wrote is only a miss
             return super().load_overload(sig, target_context)
-        with suppress(OSError):
-            self.flush()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
