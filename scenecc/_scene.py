@@ -15,6 +15,7 @@ from scenecc._build.bundle import read_bundle, write_bundle
 from scenecc._build.compiler import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
+from scenecc._forks import refuse_if_forked
 from scenecc._lang.lowering import SceneSource, read_scene
 from scenecc._link.actions import action_names
 from scenecc._link.compiled import Compiled
@@ -94,6 +95,10 @@ class Scene:
 
     def env(self, *, task: Task | None = None, physics: Physics = "mjx", tracer: Tracer = "auto") -> Env:
         """An environment of one world, in pure JAX. A Python `task` replaces the scene's own."""
+        refuse_if_forked()
+        return self._env(task=task, physics=physics, tracer=tracer)
+
+    def _env(self, *, task: Task | None, physics: Physics, tracer: Tracer) -> Env:
         from scenecc._runtime.engine import Engine
         from scenecc._runtime.env import Env
 
@@ -116,6 +121,7 @@ class Scene:
         from scenecc._runtime.engine import Engine
         from scenecc._runtime.env import VectorEnv
 
+        refuse_if_forked()
         envs = VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
         check_fits(self._compiled, envs.num_envs, physics, envs._sharding)
         return envs
@@ -140,7 +146,8 @@ class Scene:
         require("gymnasium", extra="gym")
         from scenecc._adapters.gym import GymEnv
 
-        return GymEnv(self.env(task=task, physics=physics, tracer=tracer), render_mode)
+        # After a fork it is `reset` that refuses, since AsyncVectorEnv passes on no error from making an environment.
+        return GymEnv(self._env(task=task, physics=physics, tracer=tracer), render_mode)
 
     def gym_vector_env(
         self,

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from scenecc._forks import refuse_if_forked
 from scenecc._link.actions import action_names
 from scenecc._link.index import SceneIndex
 from scenecc._link.specs import ArraySpec, observation_specs
@@ -39,6 +40,7 @@ def _metadata(env: Env | VectorEnv, render_mode: str | None) -> dict[str, Any]:
 
 
 def _begin(env: Env | VectorEnv, random: np.random.Generator, options: dict[str, Any] | None) -> State:
+    refuse_if_forked()
     if unknown := set(options or ()) - {"layout"}:
         raise ValueError(f"reset's only option is 'layout', not {min(unknown)!r}")
     return env.reset(jax.random.key(random.integers(2**31)), layout=(options or {}).get("layout"))

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import NamedSharding, PartitionSpec
 
+from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots, streams
 from scenecc._runtime.batching import over_batch
@@ -35,6 +36,7 @@ class _BaseEnv:
 
     def pose(self, state: State, frame: str) -> tuple[jax.Array, jax.Array]:
         """The position and quaternion of a body or site in the world; of every instance, for a counted entity."""
+        refuse_if_forked()
         return tuple(self._pose(state.data, frame))
 
     @functools.cached_property
@@ -51,6 +53,7 @@ class _BaseEnv:
 
         Unset, `camera` is the first by name that does not ride on a robot, or else a view of the whole scene.
         """
+        refuse_if_forked()
         if (camera, width, height) not in self._renderers:
             self._renderers[camera, width, height] = make_renderer(self._compiled, camera, width, height)
         return self._renderers[camera, width, height](state.data)
@@ -64,6 +67,7 @@ class _BaseEnv:
         return self._engine.compiled
 
     def _check_batch(self, found: tuple[int, ...], wanted: tuple[int, ...]) -> None:
+        refuse_if_forked()
         if found != wanted:
             what = f"{wanted[0]} worlds" if wanted else "one world (jax.vmap it, or use scene.vector_env)"
             raise ValueError(f"this environment is for {what}, and was given a batch of shape {found}")
@@ -80,6 +84,7 @@ class Env(_BaseEnv):
 
     def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
         """Samples an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them."""
+        refuse_if_forked()
         return self._reset(key, checked_layout(self._index, layout))
 
     def step(self, state: State, action: Any) -> State:
@@ -136,6 +141,7 @@ class VectorEnv(_BaseEnv):
 
     def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
         """World i's samples depend only on the key and on i. A layout is for every world, or has one row for each."""
+        refuse_if_forked()
         return self._reset(key, checked_layout(self._index, layout, (self._worlds,)))
 
     def step(self, state: State, actions: Any) -> State:
@@ -144,6 +150,7 @@ class VectorEnv(_BaseEnv):
 
     def _step_or_reset(self, state: State, actions: Any) -> State:
         """For Gymnasium: a world whose episode has ended is reset in place of its next step."""
+        refuse_if_forked()
         return self._deferred_step(state, self._engine.controller.check(actions, (self._worlds,)))
 
     def restore(self, snapshot: Snapshot) -> State:

@@ -4,6 +4,7 @@ from typing import Any
 
 import jax
 
+from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
 from scenecc._runtime.batching import over_batch
@@ -17,6 +18,7 @@ class Observer:
     """Call it with `mjx.Data`, `mujoco.MjData` or a State's `data`, and with a key for sensor noise."""
 
     def __init__(self, compiled: Compiled, physics: str, tracer: str) -> None:
+        refuse_if_forked()
         configure_jax()
         self._derive = derive_on_demand(compiled, physics)
         self._sensors = SensorPipeline(compiled, tracer)
@@ -29,6 +31,7 @@ class Observer:
         self._jitted = jax.jit(self._observe)
 
     def __call__(self, data: Any, key: jax.Array | None = None) -> dict[str, jax.Array]:
+        refuse_if_forked()
         return self._jitted(_state_of(data), key)
 
     def lower(self, data: Any, key: jax.Array | None = None) -> jax.stages.Lowered:

@@ -12,6 +12,7 @@ from jax.custom_batching import custom_vmap
 
 from scenecc._derivatives import refuse_derivative
 from scenecc._extras import require
+from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
@@ -40,6 +41,7 @@ def buffer_sizes(model: mujoco.MjModel) -> tuple[int, int]:
 class WarpBackend(Backend):
     def __init__(self, compiled: Compiled) -> None:
         require("warp", extra="cuda")
+        refuse_if_forked()
         from mujoco import mjx
         from mujoco.mjx.third_party.mujoco_warp import OverflowType
 
