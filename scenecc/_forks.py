@@ -11,16 +11,25 @@ def watch() -> None:
         os.register_at_fork(before=_note_whether_jax_has_started)
 
 
+def jax_runs_here() -> bool:
+    """Whether JAX has started, and did so in this process."""
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    return not _is_forked() and bridge is not None and bridge.backends_are_initialized()
+
+
 def _note_whether_jax_has_started() -> None:
     global _jax_started_in
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    if _jax_started_in is None and bridge and bridge.backends_are_initialized():
+    if jax_runs_here():
         _jax_started_in = os.getpid()
+
+
+def _is_forked() -> bool:
+    return _jax_started_in is not None and _jax_started_in != os.getpid()
 
 
 def refuse_if_forked() -> None:
     """Call it before anything that computes with JAX."""
-    if _jax_started_in is not None and _jax_started_in != os.getpid():
+    if _is_forked():
         raise RuntimeError(
             "this process was forked after JAX had started, so JAX would hang in it. Start processes with "
             '"spawn", as in AsyncVectorEnv(..., context="spawn") or multiprocessing.get_context("spawn"); or fork '

@@ -20,7 +20,7 @@ POINT = """
 
 
 @needs_fork
-@pytest.mark.parametrize("physics", ["mujoco"])
+@pytest.mark.parametrize("physics", ["mujoco", "mjx"])
 def test_making_a_gymnasium_environment_does_not_start_jax(physics):
     code = f"""
     import gymnasium, scenecc
@@ -30,6 +30,18 @@ def test_making_a_gymnasium_environment_does_not_start_jax(physics):
     print(xla_bridge.backends_are_initialized())
     """
     assert succeeded(python("-c", code)) == "False\n"
+
+
+@needs_fork
+def test_mjx_steps_in_a_forked_worker():
+    code = """
+    envs = gymnasium.vector.AsyncVectorEnv([built.gym_env], context="fork")
+    before, _ = envs.reset(seed=0)
+    after = envs.step(np.ones((1, 2), np.float32))[0]
+    envs.close()
+    assert (after != before).any()
+    """
+    succeeded(python("-c", POINT + code))
 
 
 @needs_fork

@@ -1,6 +1,8 @@
 """MJX's JAX implementation, which runs on every device."""
 
 import copy
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 
 import jax
@@ -10,6 +12,7 @@ import numpy as np
 from mujoco import mjx
 
 from scenecc._derivatives import refuse_reverse_mode
+from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
 from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
 from scenecc._link.pairs import contacts_disabled
@@ -30,9 +33,16 @@ class MjxBackend(Backend):
         if compiled.program.beyond_mjx:
             raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
         super().__init__(compiled)
-        option = self.model.opt
+        option = self.index.model.opt
         has_fluid = option.density > 0 or option.viscosity > 0 or option.wind.any()
         self._explicit_drag = has_fluid and option.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        self._chunk = cpu_chunk_size(self.index.model)
+        if jax_runs_here():  # otherwise on first use, since starting JAX now would keep the process from forking
+            _ = self._on_device
+
+    @cached_property
+    def _on_device(self) -> tuple[Any, Any]:
+        """MJX's model, and blank data for it."""
         accepted = copy.copy(self.model)
         if self._explicit_drag:
             accepted.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER  # only `put_model` reads it
@@ -40,10 +50,20 @@ class MjxBackend(Backend):
             accepted.geom_contype[:] = 0
             accepted.geom_conaffinity[:] = 0
         with jax.ensure_compile_time_eval():
-            self._model = mjx.put_model(accepted, impl="jax")
-            self._blank = mjx.make_data(accepted, impl="jax")
-        self._chunk = cpu_chunk_size(self.index.model)
-        self._chunked_forward = chunked(self._forward, self._chunk)  # kept, so that resets and steps trace it once
+            return mjx.put_model(accepted, impl="jax"), mjx.make_data(accepted, impl="jax")
+
+    @property
+    def _model(self) -> Any:
+        return self._on_device[0]
+
+    @property
+    def _blank(self) -> Any:
+        return self._on_device[1]
+
+    @cached_property
+    def _chunked_forward(self) -> Callable[[Data], Dynamics]:
+        """Kept, so that resets and steps trace it once."""
+        return chunked(self._forward, self._chunk)
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
         if contacts_disabled(self.index.model):
