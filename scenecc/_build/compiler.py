@@ -28,10 +28,12 @@ from scenecc._build.mjx.pruning import excluded_body_pairs
 from scenecc._build.options import set_options
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.robots.attach import attach_robot
-from scenecc._build.robots.files import locate
+from scenecc._build.robots.comparison import warn_of_differences
+from scenecc._build.robots.contact_limits import set_contact_limits
+from scenecc._build.robots.files import IMPORT_REMEDY, locate
 from scenecc._build.robots.robot import Robot
 from scenecc._build.sensors import mount_sensor
-from scenecc._diagnostics import PlacedFaultError, Report, SceneError
+from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
 from scenecc._ir.values import Ref
 from scenecc._ir.world import Body, EntitySpec, Import, Light, World
@@ -71,6 +73,7 @@ class _Compiler:
 
         self.progress("Assembling the model")
         option_sources = set_options(self.spec, self.world, tree.robots(), self.report)
+        set_contact_limits(self.spec, tree, self.report)
         self.add_entities(arrangement)
         sensors, unmounted = self.add_sensors(arrangement)
         program = self.program(arrangement, sensors)
@@ -94,8 +97,9 @@ class _Compiler:
         for sensor in sensors:
             check_sensor_placement(index, initial, sensor, background, self.report)
 
-        xml = self.spec.to_xml()
         solid_geoms = solid_geom_names(index)
+        with self.mujoco_errors():
+            xml = self.spec.to_xml()
         del model, index, initial  # a large scan's model is worth freeing before the next is compiled
         source = source_hash(self.world, self.assets.source_hashes)
         program = dataclasses.replace(program, beyond_mjx=beyond_mjx, source=source)
@@ -103,6 +107,8 @@ class _Compiler:
         with self.mujoco_errors():
             _ = compiled.model  # the saved XML must load too
         warn_of_impossible_contacts(compiled.index, solid_geoms, self.report)  # only now are the pairs pruned
+        for name in tree.robots():
+            warn_of_differences(arrangement.attachment(name), compiled.model, self.report)
         if self.world.substitute:
             warn_if_slow(compiled.index, self.report)
         return compiled
@@ -212,10 +218,19 @@ class _Compiler:
             if self.report.failed:
                 raise SceneError(self.report.diagnostics) from None
             reason, _, details = str(error).removeprefix("Error: ").partition("\n")
+            # Each robot has compiled alone by now, so its sizes and masses are not at fault.
+            robots = [entity.name for entity in self.world.things if isinstance(entity.content, Import)]
             remedy = "check its sizes, mass and units"
             if element := re.search(r"Element name '(.*)', id", details):
-                at = ("entities", entity_of(element[1]))
-                raise PlacedFaultError(at, "mujoco", f"MuJoCo refuses `{element[1]}`: {reason}", remedy) from None
+                name = entity_of(element[1])
+                at: KeyPath = ("entities", name)
+                message = f"MuJoCo refuses `{element[1]}`: {reason}"
+                if name in robots or (robots and not name):  # only a robot's elements can be unnamed
+                    at = ("entities", name or robots[0], "file")
+                    remedy = IMPORT_REMEDY
+                raise PlacedFaultError(at, "mujoco", message, remedy) from None
+            if robots:
+                remedy = f"if that is in a robot's file, {IMPORT_REMEDY}"
             raise PlacedFaultError(("entities",), "mujoco", f"MuJoCo refuses the scene: {reason}", remedy) from None
 
 

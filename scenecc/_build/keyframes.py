@@ -30,8 +30,26 @@ def add_keyframes(spec: mujoco.MjSpec, index: SceneIndex, arrangement: Arrangeme
             scene_state = copy.copy(initial)
             _copy_robot_state(index, arrangement, name, source=robot_state, target=scene_state)
             _add_key(spec, f"{name}/{key.name}", scene_state)
+    if any((frame.scale != 1).any() or frame.massscale for frame in spec.frames):
+        _undo_scaling(spec)
     mujoco.mj_kinematics(index.model, initial)
     return initial
+
+
+def _undo_scaling(spec: mujoco.MjSpec) -> None:
+    """MuJoCo applies a frame's `scale` to keyframes, and these already hold it. Two compilations measure its effect."""
+    fields = ("qpos", "qvel", "act", "ctrl", "mpos")
+    wanted = [(key, field, np.array(getattr(key, field))) for key in spec.keys for field in fields]
+    scaled = spec.compile()
+    for key, field, values in wanted:
+        setattr(key, field, values + 1)
+    stepped = spec.compile()
+    for key, field, values in wanted:
+        got = getattr(scaled.key(key.name), field)
+        slope = getattr(stepped.key(key.name), field) - got
+        moved = ~np.isclose(got, values, rtol=0, atol=1e-10)
+        values[moved] += (values - got)[moved] / slope[moved]
+        setattr(key, field, values)
 
 
 def _hold_pose(model: mujoco.MjModel, data: mujoco.MjData) -> None:

@@ -66,7 +66,7 @@ def test_keyframes_follow_two_copies_of_a_robot(shared):
     built = scene(entities=entities, physics={"substitute": False})
     model, data = at_start(built)
     assert codes(built).count("robot-floor") == 2
-    assert (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).sum() == model.nlight == 1
+    assert (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).sum() == model.light_active.sum() == 1
     for qpos in (data.qpos, model.key("a/home").qpos):
         np.testing.assert_allclose(qpos[:10], [1, 2, 0.77, 0.5**0.5, 0, 0, 0.5**0.5, 0, 0.9, -1.8], atol=1e-9)
     np.testing.assert_allclose(data.body("b/trunk").xpos, [-1, 0, 0.27])

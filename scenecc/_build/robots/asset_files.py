@@ -31,8 +31,7 @@ def gather_asset_files(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> Non
         gathered[name] = content
         return name
 
-    for texture in [texture for texture in spec.textures if texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]:
-        spec.delete(texture)
+    _remove_skies(spec)
     for element, directory in file_elements(spec):
         if element.file:
             element.file = gather(element.file, directory)
@@ -44,6 +43,16 @@ def gather_asset_files(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> Non
     spec.assets = gathered
     spec.modelfiledir = ""
     spec.strippath = False
+
+
+def _remove_skies(spec: mujoco.MjSpec) -> None:
+    """One that a material uses stays as a cube texture, which has the same pixels and is not taken for the sky."""
+    in_use = {name for material in spec.materials for name in material.textures}
+    for texture in [texture for texture in spec.textures if texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]:
+        if texture.name and texture.name in in_use:
+            texture.type = mujoco.mjtTexture.mjTEXTURE_CUBE
+        else:
+            spec.delete(texture)
 
 
 def file_elements(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:

@@ -1,19 +1,19 @@
 """Attaches robots to the scene, and settles whose floor they stand on."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from scenecc._build.arrangement import Attachment
+from scenecc._build.robots import world
 from scenecc._build.robots.asset_files import file_elements
 from scenecc._build.robots.robot import Robot
-from scenecc._diagnostics import Report
+from scenecc._diagnostics import Report, quoted
 from scenecc._ir.world import EntitySpec
-
-_PAIR_FIELDS = ("condim", "friction", "solref", "solreffriction", "solimp", "margin", "gap")
-_FloorPair = tuple[str, dict[str, object]]
-"""The robot's geom in an explicit contact pair with its floor, and the pair's settings."""
+from scenecc._link.names import entity_of
 
 
 def attach_robot(
@@ -22,17 +22,70 @@ def attach_robot(
     """Returns the name of the scene's floor geom, which is this robot's if there was none and it lies at z = 0."""
     name = attachment.entity.name
     own_floors = [geom for geom in robot.spec.geoms if _is_floor(robot, geom)]
-    floor_pairs = []
-    if own_floors and floor is None and _is_level_with_ground(attachment):
-        floor = f"{name}/{own_floors[0].name}"
-    elif own_floors:
+    keeps_floor = floor is None and _is_level_with_ground(attachment)
+    left_out = [] if keeps_floor else [geom.name for geom in own_floors]
+    world_geoms = {geom.name for geom in robot.spec.worldbody.geoms}
+    frame = _add_frame(spec, attachment, robot)
+    # The bodies of the scene that hold the geoms of the file's world.
+    holders = [frame.parent.name] if world_geoms.difference(left_out) else []
+    floor_bodies = [_body_of(spec, floor)] if floor else []
+    if world_geoms.intersection(left_out):
+        holders += floor_bodies
+
+    holder = next(iter(holders + floor_bodies), "world")
+    targets = [(reference, holder) for reference in world.geom_references(robot.spec)]
+    targets += [(reference, "world") for reference in world.geom_references(robot.spec, subtrees=True)]
+    targets += _subtree_targets(attachment.entity, robot, report)
+    if _has_muscle_without_range(robot.model):  # every other range has been written out
+        spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE
+    excluded_from_world = _remove_world_excludes(robot.spec)
+    with world.redirecting(spec, robot.spec, f"{name}/", targets):
+        _attach_keeping_file_names(spec, robot.spec, name, frame)
+    for body, other in itertools.product(excluded_from_world, dict.fromkeys(holders)):
+        spec.add_exclude(bodyname1=other, bodyname2=f"{name}/{body}")
+
+    if left_out:
         _warn_of_own_floor(attachment.entity, report, replaced=floor is not None)
-        floor_pairs = _remove_floors(robot.spec, own_floors)
-    _attach_keeping_file_names(spec, robot.spec, name, _add_frame(spec, attachment, robot))
-    if floor:
-        for geom, settings in floor_pairs:
-            spec.add_pair(geomname1=floor, geomname2=f"{name}/{geom}", **settings)
+        _replace_floors(spec, [f"{name}/{geom}" for geom in left_out], floor)
+    elif own_floors:
+        floor = own_floors[0].name  # by now it has the prefix
     return floor
+
+
+def _has_muscle_without_range(model: mujoco.MjModel) -> bool:
+    muscles = model.actuator_gaintype == int(mujoco.mjtGain.mjGAIN_MUSCLE)
+    muscles |= model.actuator_biastype == int(mujoco.mjtBias.mjBIAS_MUSCLE)
+    return any(np.ptp(model.actuator(muscle).lengthrange) == 0 for muscle in np.flatnonzero(muscles))
+
+
+def _body_of(spec: mujoco.MjSpec, floor: str) -> str:
+    """A robot's floor is in the spec by now. A `floor` entity's comes later, in a body of the entity's name."""
+    geom = spec.geom(floor)
+    return geom.parent.name if geom else entity_of(floor)
+
+
+def _subtree_targets(entity: EntitySpec, robot: Robot, report: Report) -> list[tuple[world.Reference, str]]:
+    """The subtree of the file's world is that of its one root with mass. For several, the scene has no such body."""
+    references = world.subtree_references(robot.spec)
+    roots = [root for root in robot.roots if robot.model.body_subtreemass[root]] or robot.roots
+    if len(roots) == 1:
+        return [(reference, f"{entity.name}/{robot.model.body(roots[0]).name}") for reference in references]
+    if references:
+        names = quoted(f"{entity.name}/{element.name}" for element, _ in references)
+        message = f"in {names}, the subtree of `world` is now the whole scene"
+        remedy = "in the robot's file, name the body that is meant in place of `world`"
+        report.warn((*entity.at, "file"), "robot-world", message, remedy)
+    return [(reference, "world") for reference in references]
+
+
+def _remove_world_excludes(spec: mujoco.MjSpec) -> list[str]:
+    """Returns the bodies that were excluded from contact with the world."""
+    bodies: list[str] = []
+    for exclude in list(spec.excludes):
+        if "world" in (pair := {exclude.bodyname1, exclude.bodyname2}):
+            bodies += pair - {"world"}
+            spec.delete(exclude)
+    return bodies
 
 
 def _add_frame(spec: mujoco.MjSpec, attachment: Attachment, robot: Robot) -> mujoco.MjsFrame:
@@ -81,19 +134,21 @@ def _warn_of_own_floor(entity: EntitySpec, report: Report, *, replaced: bool) ->
     report.warn((*entity.at, "file"), "robot-floor", message, f"{remedy}; the robot's bare file has none")
 
 
-def _remove_floors(spec: mujoco.MjSpec, floors: Sequence[mujoco.MjsGeom]) -> list[_FloorPair]:
-    """Also removes their sensors and their explicit contact pairs, and returns those pairs."""
-    floor_names = {floor.name for floor in floors}
-    removed_pairs = []
-    for pair in list(spec.pairs):
-        others = {pair.geomname1, pair.geomname2} - floor_names
-        if len(others) == 1:
-            settings = {field: np.array(getattr(pair, field)).tolist() for field in _PAIR_FIELDS}
-            removed_pairs.append((others.pop(), settings))
-            spec.delete(pair)
-    for sensor in list(spec.sensors):
-        if {sensor.objname, sensor.refname} & floor_names:
-            spec.delete(sensor)
-    for floor in floors:
-        spec.delete(floor)
-    return removed_pairs
+def _replace_floors(spec: mujoco.MjSpec, planes: Sequence[str], floor: str | None) -> None:
+    """Removes these geoms. Their explicit contact pairs and their sensors move to `floor`, or go with them."""
+    geom_type = mujoco.mjtObj.mjOBJ_GEOM
+    users: list[tuple[Any, list[str]]] = [(pair, ["geomname1", "geomname2"]) for pair in spec.pairs]
+    for sensor in spec.sensors:
+        types = {"objname": sensor.objtype, "refname": sensor.reftype}
+        users.append((sensor, [field for field, kind in types.items() if kind == geom_type]))
+    for element, fields in users:
+        ends = [field for field in fields if getattr(element, field) in planes]
+        if floor and len(ends) == 1:
+            setattr(element, ends[0], floor)
+        elif ends:
+            spec.delete(element)
+    for custom in list(spec.tuples):
+        if set(custom.objname) & set(planes):
+            spec.delete(custom)
+    for plane in planes:
+        spec.delete(spec.geom(plane))

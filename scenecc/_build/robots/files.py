@@ -15,6 +15,8 @@ from scenecc._ir.world import EntitySpec, Import
 
 BUILTIN = {"builtin:point": None, "builtin:arm": "home"}
 """Each with the keyframe that it starts from."""
+IMPORT_REMEDY = "change or remove that in the file, or give the file as the scene's `model`, which is taken as it is"
+"""For what is right in a file alone, and is lost or refused when the file is attached."""
 
 
 def locate(file: str, folder: Path) -> Path:
@@ -58,7 +60,14 @@ def read_spec(entity: EntitySpec, source: Import, folder: Path, assets: Assets, 
     else:
         _refuse_urdf_keys(entity, source)
         spec = _read_mjcf(path)
-    gather_asset_files(spec, path.parent, assets)
+    try:
+        gather_asset_files(spec, path.parent, assets)
+    except FaultError:
+        if not spec.compiler.discardvisual or _is_urdf(path) or not _loads_by_itself(path):
+            raise
+        spec = _read_mjcf(path)  # MuJoCo never opens the files of the visuals that it discards
+        spec.discard_visual()
+        gather_asset_files(spec, path.parent, assets)
     return spec
 
 
@@ -91,12 +100,26 @@ def _read_mjcf(path: Path) -> mujoco.MjSpec:
         vfs_name = str(path.with_suffix(".xml"))
         return mujoco.MjSpec.from_file(vfs_name, include={vfs_name: path.read_bytes()})
     except (ValueError, mujoco.FatalError) as error:
-        raise mujoco_refusal(path.name, error) from None
+        raise mujoco_refusal(path, error) from None
 
 
-def mujoco_refusal(file: str, error: Exception) -> FaultError:
+def mujoco_refusal(path: Path, error: Exception) -> FaultError:
+    """Blames the file only if MuJoCo refuses it by itself too."""
     reason = "; ".join(line.strip() for line in str(error).splitlines() if line.strip())
-    return FaultError("bad-robot", f"MuJoCo refuses `{file}`: {reason}", "fix the file, so that it loads by itself")
+    if _loads_by_itself(path):
+        message = f"MuJoCo loads `{path.name}` by itself, but not as a part of a scene: {reason}"
+        return FaultError("unsupported", message, IMPORT_REMEDY)
+    return FaultError(
+        "bad-robot", f"MuJoCo refuses `{path.name}`: {reason}", "fix the file, so that it loads by itself"
+    )
+
+
+def _loads_by_itself(path: Path) -> bool:
+    try:
+        mujoco.MjModel.from_xml_path(str(path))
+    except (ValueError, mujoco.FatalError):
+        return False
+    return True
 
 
 def _read_urdf(

@@ -8,9 +8,11 @@ import mujoco
 import numpy as np
 
 from scenecc._build.assets import Assets
-from scenecc._build.robots import normalize
-from scenecc._build.robots.files import BUILTIN, mujoco_refusal, read_spec
+from scenecc._build.robots.compiler_settings import aligned_joints, apply_compiler_settings
+from scenecc._build.robots.files import BUILTIN, locate, mujoco_refusal, read_spec
 from scenecc._build.robots.initial_state import initial_state
+from scenecc._build.robots.names import name_unnamed_elements
+from scenecc._build.robots.world import pin_to_origin
 from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
 from scenecc._ir.program import RandomJoint
@@ -27,9 +29,11 @@ RootKind = Literal["free", "mocap", "planar", "fixed"]
 class Robot:
     spec: mujoco.MjSpec
     model: mujoco.MjModel
-    """The robot alone, with its keyframes."""
+    """The file compiled alone, with its keyframes."""
     initial: mujoco.MjData
     random_joints: tuple[RandomJoint, ...]
+    damping_ratios: frozenset[str]
+    """The actuators that give their damping as a `dampratio`."""
 
     @property
     def roots(self) -> list[int]:
@@ -76,23 +80,33 @@ def _is_planar(model: mujoco.MjModel, root: int, joints: list[int]) -> bool:
 
 def load_robot(entity: EntitySpec, source: Import, folder: Path, assets: Assets, report: Report) -> Robot:
     spec = read_spec(entity, source, folder, assets, report)
-    # Frames and visuals stay, whatever the file asks.
-    spec.compiler.fusestatic = False
-    spec.compiler.discardvisual = False
-    normalize.pin_equalities_to_origin(spec)
-    normalize.name_unnamed_elements(spec)
     try:
-        model = spec.compile()
+        model = _compile_alone(spec)
+        apply_compiler_settings(spec, model)
     except (ValueError, mujoco.FatalError) as error:
-        raise mujoco_refusal(source.file, error) from None
+        raise mujoco_refusal(locate(source.file, folder), error) from None
     if model.nbody == 1 and not model.ngeom:
         raise FaultError("bad-robot", f"`{source.file}` has no bodies", "name the file that includes this one")
     if model.nu != model.nactuator:
         message = f"`{source.file}` has actuators with several controls, which scenecc cannot drive"
         raise FaultError("unsupported", message, "replace them by actuators with one control each")
-    normalize.make_inertias_explicit(spec, model)
-    for element in (*spec.keys, *spec.lights):
-        spec.delete(element)
+    for key in list(spec.keys):
+        spec.delete(key)
+    for light in spec.lights:  # the scene has its own lighting
+        light.active = False
     keyframe = source.keyframe or BUILTIN.get(source.file)
     initial, random_joints = initial_state(entity, source, keyframe, model, report)
-    return Robot(spec, model, initial, random_joints)
+    damping_ratios = frozenset(actuator.name for actuator in spec.actuators if actuator.biasprm[2] > 0)
+    return Robot(spec, model, initial, random_joints, damping_ratios)
+
+
+def _compile_alone(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    # Frames and visuals stay, whatever the file asks. But only a body without children is aligned with its free
+    # joint, so there fusing changes what `qpos` means.
+    if spec.compiler.fusestatic and aligned_joints(spec):
+        spec.fuse_static()
+    spec.compiler.fusestatic = False
+    spec.compiler.discardvisual = False
+    pin_to_origin(spec)
+    name_unnamed_elements(spec)
+    return spec.compile()

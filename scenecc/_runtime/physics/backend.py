@@ -64,7 +64,7 @@ class Backend(abc.ABC):
         full = self.index.model
         spec = self.compiled.spec()
         needed = _needed_bodies(self.index)
-        for element in (*spec.sensors, *spec.cameras, *spec.lights, *spec.keys):
+        for element in (*spec.tuples, *spec.sensors, *spec.cameras, *spec.lights, *spec.keys):
             spec.delete(element)
         for name, body in self.index.body_ids.items():
             if not needed[body] and needed[full.body_parentid[body]]:
