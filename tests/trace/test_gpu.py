@@ -5,6 +5,7 @@ import warnings
 import jax
 import numpy as np
 import pytest
+from helpers import python, succeeded, written
 
 from scenecc._ffi import call_frame, xla
 from scenecc._trace import selection
@@ -23,6 +24,37 @@ def test_the_kernels_compile_for_sm_90(warp):
 
     (cubin,) = warp.compile_aot_module(batch, arch=90, use_ptx=False)
     assert cubin.read_bytes().startswith(b"\x7fELF")
+
+
+@pytest.mark.slow
+def test_a_damaged_module_in_warp_s_cache_is_replaced(warp, tmp_path):
+    code = """
+    import warp as wp
+    from scenecc._trace.gpu.loading import load_module
+
+    @wp.kernel
+    def fill(numbers: wp.array(dtype=int)):
+        numbers[0] = 0x12345678
+
+    device = wp.get_device("cpu")
+    load_module(fill.module, device)
+    numbers = wp.zeros(1, dtype=int, device=device)
+    wp.launch(fill, 1, [numbers], device=device)
+    assert numbers.numpy()[0] == 0x12345678
+    """
+    script = written(tmp_path, code, "fill.py")
+
+    def compiles():
+        return succeeded(python(script, WARP_CACHE_PATH=tmp_path / "cache")).count("(compiled)")
+
+    assert compiles() == 1
+    (binary,) = tmp_path.rglob("*.o")
+    binary.write_bytes(binary.read_bytes().replace(b"\x78\x56\x34\x12", b"\x79\x56\x34\x12"))
+    assert compiles() == 1
+    for checksum in list(tmp_path.rglob("*.sha256")):
+        checksum.unlink()
+    binary.write_bytes(binary.read_bytes()[:300])
+    assert [compiles(), compiles()] == [1, 0]
 
 
 @pytest.mark.slow

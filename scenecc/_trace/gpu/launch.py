@@ -18,6 +18,7 @@ from scenecc._trace.tables import table
 
 from .batch import place_worlds, render_rays
 from .layout import Job
+from .loading import load_module
 
 _MAX_RAYS_PER_LAUNCH = (2**31 - 1) // 3  # kernels index their outputs with 32 bits
 _SCRATCH = {"frames": host_layout.Frame, "light_states": host_layout.LightState}
@@ -120,6 +121,7 @@ class WarpTracer:
 
     def _jobs_on(self, device: Any) -> list[_DeviceJob]:
         if device.alias not in self._jobs:
+            load_module(render_rays.module, device)
             jobs = [_DeviceJob(plan.fields, _bake_layers(plan, device), device) for plan in self._plans]
             _finish(device)  # XLA's stream does not wait for Warp's
             self._jobs[device.alias] = jobs
