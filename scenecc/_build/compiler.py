@@ -229,7 +229,9 @@ class _Compiler:
                     at = ("entities", name or robots[0], "file")
                     remedy = IMPORT_REMEDY
                 raise PlacedFaultError(at, "mujoco", message, remedy) from None
-            if robots:
+            if "integrator" in reason:
+                remedy = "set `integrator: euler` under `physics`, with a small `timestep`"
+            elif robots:
                 remedy = f"if that is in a robot's file, {IMPORT_REMEDY}"
             raise PlacedFaultError(("entities",), "mujoco", f"MuJoCo refuses the scene: {reason}", remedy) from None
 

@@ -156,6 +156,30 @@ def test_a_model_that_the_file_attaches_has_settings_of_its_own(tmp_path, name):
     assert_same(*imported(tmp_path, text))
 
 
+def test_attached_models_keep_their_own_meshes(tmp_path):
+    """Three files of one name, one of them two attachments deep."""
+
+    def part(folder, size, children):
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        vertices = "".join(f"v {x} {y} {z}\n" for x, y, z in size * np.eye(4, 3))
+        written(tmp_path / folder, vertices + "f 1 2 3\nf 1 4 2\nf 1 3 4\nf 2 4 3\n", "part.obj")
+        models = "".join(f'<model name="{child}" file="{child}/robot.xml"/>' for child in children)
+        inside = "".join(f'<attach model="{child}" body="link" prefix="{child}_"/>' for child in children)
+        text = f"""<mujoco><asset><mesh file="part.obj"/>{models}</asset><worldbody>
+          <body name="link"><joint/><geom name="g" type="mesh" mesh="part"/>{inside}</body></worldbody></mujoco>"""
+        return written(tmp_path / folder, text, "robot.xml").read_text()
+
+    part("arm/hand", 0.1, [])
+    part("arm", 0.2, ["hand"])
+    assert_same(*imported(tmp_path, part(".", 0.3, ["arm"])))
+
+
+def test_an_actuator_with_several_controls_is_refused_by_name(tmp_path):
+    text = mjcf(joint='<joint name="j" type="ball"/>', after='<actuator><orientation joint="j"/></actuator>')
+    error = only_error(entities={"r": {"kind": "robot", "file": str(written(tmp_path, text, "robot.xml"))}})
+    assert (error.code, "several controls" in error.message) == ("unsupported", True)
+
+
 def test_the_tests_cover_every_compiler_setting():
     """A setting that MuJoCo gains must be thought about."""
     tested = " ".join(FILES.values()) + " LRopt degree= meshdir= texturedir= passthrough= authored="
@@ -187,7 +211,8 @@ def test_visuals_that_the_file_discards_need_not_exist(tmp_path):
 
 def test_a_sky_that_a_material_uses_is_kept_but_is_not_the_scene_s_sky(tmp_path):
     after = """<asset><texture name="t" type="skybox" builtin="gradient" rgb1="0 1 0" width="8" height="48"/>
-      <material name="m" texture="t"/></asset>"""
+      <material name="m" texture="t"/><texture name="glow" type="skybox" builtin="flat" width="2" height="12"/></asset>
+      <worldbody><light type="image" texture="glow"/></worldbody>"""
     built, alone = imported(tmp_path, mjcf("", '<geom name="g" size=".1" material="m"/>', after=after))
     model = built.mj_model()
     texture = model.texture(model.mat_texid[model.geom("r/g").matid[0], 1])

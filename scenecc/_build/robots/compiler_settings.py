@@ -98,6 +98,8 @@ def _write_fit(geom: mujoco.MjsGeom, model: mujoco.MjModel) -> None:
     if geom.frame is not None:
         geom.set_frame(geom.parent.add_frame())
     geom.meshname = ""
+    if compiled.matid[0] >= 0:  # it may be the mesh's
+        geom.material = model.material(compiled.matid[0]).name
     geom.size = compiled.size / scale
     _set_pose(geom, Pose(compiled.pos / scale, compiled.quat))
 

@@ -82,14 +82,10 @@ def load_robot(entity: EntitySpec, source: Import, folder: Path, assets: Assets,
     spec = read_spec(entity, source, folder, assets, report)
     try:
         model = _compile_alone(spec)
+        _check_usable(model, source.file)
         apply_compiler_settings(spec, model)
     except (ValueError, mujoco.FatalError) as error:
         raise mujoco_refusal(locate(source.file, folder), error) from None
-    if model.nbody == 1 and not model.ngeom:
-        raise FaultError("bad-robot", f"`{source.file}` has no bodies", "name the file that includes this one")
-    if model.nu != model.nactuator:
-        message = f"`{source.file}` has actuators with several controls, which scenecc cannot drive"
-        raise FaultError("unsupported", message, "replace them by actuators with one control each")
     for key in list(spec.keys):
         spec.delete(key)
     for light in spec.lights:  # the scene has its own lighting
@@ -110,3 +106,13 @@ def _compile_alone(spec: mujoco.MjSpec) -> mujoco.MjModel:
     pin_to_origin(spec)
     name_unnamed_elements(spec)
     return spec.compile()
+
+
+def _check_usable(model: mujoco.MjModel, file: str) -> None:
+    if model.nbody == 1 and not model.ngeom:
+        raise FaultError(
+            "bad-robot", f"`{file}` has no bodies", "name a file with bodies, such as one that includes it"
+        )
+    if not model.nu == model.nactuator == len(model.actuator_lengthrange):
+        message = f"`{file}` has actuators with several controls, which scenecc cannot drive"
+        raise FaultError("unsupported", message, "replace them by actuators with one control each")
