@@ -116,6 +116,8 @@ class Source:
     lines: tuple[str, ...] = ()
     keys: Mapping[KeyPath, Span] = field(default_factory=dict)
     values: Mapping[KeyPath, Span] = field(default_factory=dict)
+    has_lines: bool = True
+    """False for a model that stands for a scene, whose lines are not the scene's."""
 
     def locate(self, at: KeyPath, on_key: bool) -> Span | None:
         """The span of `at`, or of the nearest thing around it that was written."""
@@ -127,7 +129,7 @@ class Source:
                 return self.keys[enclosing]
             if enclosing in self.values:
                 return self.values[enclosing]
-        return Span(1, 1) if self.path else None
+        return Span(1, 1) if self.path and self.has_lines else None
 
     def excerpt(self, span: Span) -> str:
         """The span's line, with carets under the span. A long line is cut to the part around it."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import mujoco
 
 from scenecc._build.bundle import read_bundle, write_bundle
-from scenecc._build.compiler import compile_world
+from scenecc._build.stage import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
@@ -62,7 +62,7 @@ class Scene:
 
     @property
     def segments(self) -> tuple[str, ...]:
-        """The bodies that `segmentation` values index, such as `table`, `hazards/3` and `panda/hand`."""
+        """What `segmentation` values index, such as `table`, `hazards/3` and `panda/hand`."""
         return self._compiled.index.segments
 
     @property
@@ -201,6 +201,8 @@ def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> S
 
 def build(source: SceneSource) -> Scene:
     """Compiles a scene file, or a mapping whose paths are relative to the current folder.
+
+    An MJCF file, an MjSpec or an MjModel is short for a scene that observes `NAME_rgb` and `NAME_depth` of its cameras.
 
     Raises SceneError, whose `diagnostics` hold all of the scene's mistakes.
     """

@@ -51,6 +51,8 @@ class Arrangement:
         if frame_name == "world":
             return ORIGIN
         frame = self.tree.frames[frame_name]
+        if self.tree.names.in_model(frame_name):
+            return frame.pose_in_entity
         return self.entity_pose(entity_of(frame_name), frame.instance) @ frame.pose_in_entity
 
     def parent_pose(self, name: str) -> Pose:

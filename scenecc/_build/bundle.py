@@ -209,7 +209,7 @@ def _read_manifest(path: Path) -> Manifest | None:
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
     if version not in VERSIONS:
-        message = f"the bundle's version is {version}, and this release reads up to version {VERSIONS[-1]}"
+        message = f"the bundle's version is {version!r}, and this release reads up to version {VERSIONS[-1]}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
     return manifest
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 import mujoco
+import numpy as np
 
 from scenecc._build import visuals
 from scenecc._build.arena import size_arena
@@ -17,6 +18,8 @@ from scenecc._build.checks.precision import warn_if_far_from_origin
 from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
 from scenecc._build.entity_tree import EntityTree
+from scenecc._build.frames import EntityFrame
+from scenecc._build.camera_sources import check_ray_total, inherit_from_source
 from scenecc._build.geoms import GeomWriter
 from scenecc._build.keyframes import add_keyframes
 from scenecc._build.loading import LoadedEntity, load_entity, mesh_paths
@@ -32,7 +35,7 @@ from scenecc._build.robots.comparison import warn_of_differences
 from scenecc._build.robots.contact_limits import set_contact_limits
 from scenecc._build.robots.files import IMPORT_REMEDY, locate
 from scenecc._build.robots.robot import Robot
-from scenecc._build.sensors import mount_sensor
+from scenecc._build.sensors import mount_sensor, write_camera
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
 from scenecc._ir.values import Ref
@@ -41,77 +44,111 @@ from scenecc._link.compiled import Compiled, captured_warnings
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
 
-_DEFAULT_ACTIONS = (ActionGroup("range", targets=(), at=()),)
+
+def blank_spec() -> mujoco.MjSpec:
+    spec = mujoco.MjSpec()
+    spec.modelname = "scenecc"
+    spec.compiler.degree = False
+    # Saved as written, every digit is kept; saved as compiled, only six are.
+    spec.compiler.savecompiled = False
+    return spec
 
 
-def compile_world(world: World, report: Report, progress: Callable[[str], object]) -> Compiled:
-    """Raises SceneError if the report ends up with an error, from this stage or the one before."""
-    with captured_warnings(), report.catching(("entities",)):
-        compiled = _Compiler(world, report, progress).run()
-        if not report.failed:
-            return compiled
-    raise SceneError(report.diagnostics)
+class Compiler:
+    """`own_model/compiler.py` replaces the steps that would change a user's own model."""
 
-
-class _Compiler:
-    def __init__(self, world: World, report: Report, progress: Callable[[str], object]) -> None:
+    def __init__(
+        self, world: World, spec: mujoco.MjSpec, assets: Assets, report: Report, progress: Callable[[str], object]
+    ) -> None:
         self.world = world
+        self.spec = spec
+        self.assets = assets
         self.report = report
         self.progress = progress
-        self.assets = Assets()
         self.broken = set(world.broken)
-        self.spec = mujoco.MjSpec()
-        self.spec.modelname = "scenecc"
-        self.spec.compiler.degree = False
-        # Saved as written, every digit is kept; saved as compiled, only six are.
-        self.spec.compiler.savecompiled = False
         self.randomization = RandomizationPlan(self.spec)
+        self.option_sources: Mapping[str, str | None] = {}
 
     def run(self) -> Compiled:
-        tree = EntityTree(self.load_entities(), self.broken, self.report)
+        tree = EntityTree(self.load_entities(), self.model_frames(), self.broken, self.report)
         arrangement = Arrangement(tree, self.report)
 
         self.progress("Assembling the model")
-        option_sources = set_options(self.spec, self.world, tree.robots(), self.report)
-        set_contact_limits(self.spec, tree, self.report)
+        self.set_options(tree)
         self.add_entities(arrangement)
         sensors, unmounted = self.add_sensors(arrangement)
         program = self.program(arrangement, sensors)
 
         self.progress("Compiling the model")
-        size_arena(self.spec)
-        with self.mujoco_errors():
-            model = self.spec.compile()
-        index = SceneIndex(model, program, self.broken)
+        index = SceneIndex(self.compile_model(), program, self.broken)
         check_program(index, self.report)
         self.check_broken_parts(index, unmounted)
-        initial = add_keyframes(self.spec, index, arrangement)
-        beyond_mjx = self.fit_to_mjx(index, initial, option_sources)
+        initial = self.add_keyframes(index, arrangement)
+        beyond_mjx = self.fit_physics(index, initial)
         if self.report.failed:
             raise SceneError(self.report.diagnostics)
 
         warn_of_buried_objects(index, initial, self.report)
         warn_if_far_from_origin(index, initial, self.report)
         background = index.geoms(Ref(entity.name) for entity in self.world.things if _is_background(entity))
-        visuals.set_view_limits(self.spec, index, initial, background)
+        self.set_view_limits(index, initial, background)
         for sensor in sensors:
             check_sensor_placement(index, initial, sensor, background, self.report)
 
         solid_geoms = solid_geom_names(index)
-        with self.mujoco_errors():
-            xml = self.spec.to_xml()
-        del model, index, initial  # a large scan's model is worth freeing before the next is compiled
+        del index, initial  # a large scan's model is worth freeing before the next is compiled
         source = source_hash(self.world, self.assets.source_hashes)
-        program = dataclasses.replace(program, beyond_mjx=beyond_mjx, source=source)
-        compiled = seal(xml, self.assets.used_by(xml), program)
+        compiled = self.save(dataclasses.replace(program, beyond_mjx=beyond_mjx, source=source))
         with self.mujoco_errors():
             _ = compiled.model  # the saved XML must load too
         warn_of_impossible_contacts(compiled.index, solid_geoms, self.report)  # only now are the pairs pruned
         for name in tree.robots():
             warn_of_differences(arrangement.attachment(name), compiled.model, self.report)
+        self.warn_if_slow(compiled)
+        return compiled
+
+    def model_frames(self) -> dict[str, EntityFrame] | None:
+        return None
+
+    def contact_models(self, robots: Mapping[str, Robot]) -> list[mujoco.MjModel]:
+        """The models whose geoms the scene's must collide with."""
+        return [robot.model for robot in robots.values()]
+
+    def existing_floor(self) -> str | None:
+        return None
+
+    def set_options(self, tree: EntityTree) -> None:
+        self.option_sources = set_options(self.spec, self.world, tree.robots(), self.report)
+        set_contact_limits(self.spec, tree, self.report)
+
+    def add_visuals(self, *, has_own_lights: bool) -> None:
+        visuals.add_sky_and_lights(self.spec, has_own_lights=has_own_lights)
+
+    def set_view_limits(self, index: SceneIndex, initial: mujoco.MjData, background: np.ndarray) -> None:
+        visuals.set_view_limits(self.spec, index, initial, background)
+
+    def add_camera(self, sensor: Sensor, arrangement: Arrangement) -> None:
+        write_camera(self.spec, sensor, arrangement)
+
+    def compile_model(self) -> mujoco.MjModel:
+        size_arena(self.spec)
+        with self.mujoco_errors():
+            return self.spec.compile()
+
+    def default_actions(self) -> tuple[ActionGroup, ...]:
+        return (ActionGroup("range", targets=(), at=()),)
+
+    def add_keyframes(self, index: SceneIndex, arrangement: Arrangement) -> mujoco.MjData:
+        return add_keyframes(self.spec, index, arrangement, mujoco.MjData(index.model))
+
+    def save(self, program: Program) -> Compiled:
+        with self.mujoco_errors():
+            xml = self.spec.to_xml()
+        return seal(xml, self.assets.used_by(xml), program)
+
+    def warn_if_slow(self, compiled: Compiled) -> None:
         if self.world.substitute:
             warn_if_slow(compiled.index, self.report)
-        return compiled
 
     def load_entities(self) -> list[LoadedEntity]:
         """Those that cannot be loaded are reported, and join `broken`."""
@@ -129,12 +166,12 @@ class _Compiler:
         return loaded
 
     def add_entities(self, arrangement: Arrangement) -> None:
-        robots = arrangement.tree.robots()
-        priority = max((int(robot.model.geom_priority.max(initial=0)) for robot in robots.values()), default=0)
-        geoms = GeomWriter(self.spec, self.assets, _contact_bits(robots), priority)
+        models = self.contact_models(arrangement.tree.robots())
+        priority = max((int(model.geom_priority.max(initial=0)) for model in models), default=0)
+        geoms = GeomWriter(self.spec, self.assets, _contact_bits(models), priority)
         bodies = BodyWriter(self.spec, geoms, self.randomization)
         attachments = [arrangement.attachment(name) for name in arrangement.tree.parents]
-        floor = _floor_geom(attachments)
+        floor = _floor_geom(attachments) or self.existing_floor()
         for attachment in attachments:
             if robot := attachment.loaded.robot:
                 with self.mujoco_errors():
@@ -142,16 +179,23 @@ class _Compiler:
             else:
                 bodies.add(attachment)
         has_own_lights = any(isinstance(attachment.entity.content, Light) for attachment in attachments)
-        visuals.add_sky_and_lights(self.spec, has_own_lights=has_own_lights)
+        self.add_visuals(has_own_lights=has_own_lights)
         self.spec.assets = self.assets.files
 
     def add_sensors(self, arrangement: Arrangement) -> tuple[list[Sensor], list[Sensor]]:
         """Returns the sensors that could be mounted, and the others."""
         mounted: list[Sensor] = []
         unmounted: list[Sensor] = []
+        with_sources = self.compile_model() if any(sensor.inherits for sensor in self.world.sensors) else None
         for sensor in self.world.sensors:
             with self.report.catching(sensor.at):
-                mounted.append(mount_sensor(self.spec, sensor, arrangement, self.randomization))
+                if sensor.inherits:
+                    sensor = inherit_from_source(sensor, with_sources, arrangement.tree)
+                    check_ray_total([*mounted, sensor])
+                sensor = mount_sensor(sensor, arrangement, self.randomization)
+                if sensor.camera:
+                    self.add_camera(sensor, arrangement)
+                mounted.append(sensor)
                 continue
             unmounted.append(sensor)
         return mounted, unmounted
@@ -165,7 +209,7 @@ class _Compiler:
             entities=tree.program_entities(),
             sensors=tuple(sensors),
             observations=world.observations,
-            actions=_DEFAULT_ACTIONS if world.actions is None else world.actions,
+            actions=self.default_actions() if world.actions is None else world.actions,
             task=world.task,
             placements=tuple(arrangement.placements),
             variations=tuple(self.randomization.quantities),
@@ -174,6 +218,7 @@ class _Compiler:
             motions=tuple((entity.name, entity.motion) for entity in entities if entity.motion),
             costs=tuple((entity.name, entity.cost) for entity in entities if entity.cost),
             looks=self.assets.render_metadata(),
+            segments=world.segments,
         )
 
     def check_broken_parts(self, index: SceneIndex, unmounted: list[Sensor]) -> None:
@@ -193,8 +238,7 @@ class _Compiler:
                 else:
                     mesh_paths(ref.name, world.folder)
 
-    def fit_to_mjx(self, index: SceneIndex, initial: mujoco.MjData, option_sources: Mapping[str, str | None]) -> tuple[str, ...]:
-        """Prunes collision pairs and substitutes for what MJX lacks. Returns what it still lacks."""
+    def exclude_idle_pairs(self, index: SceneIndex, initial: mujoco.MjData) -> list[tuple[str, str]]:
         without_self_collision = [
             entity.name
             for entity in self.world.things
@@ -203,8 +247,13 @@ class _Compiler:
         excluded = excluded_body_pairs(index, initial, without_self_collision)
         for first, second in excluded:
             self.spec.add_exclude(bodyname1=first, bodyname2=second)
+        return excluded
+
+    def fit_physics(self, index: SceneIndex, initial: mujoco.MjData) -> tuple[str, ...]:
+        """Prunes collision pairs and substitutes for what MJX lacks. Returns what it still lacks."""
+        excluded = self.exclude_idle_pairs(index, initial)
         substitutions = Substitutions(index, self.report, enabled=self.world.substitute)
-        fit_options(self.spec, index.model, option_sources, substitutions)
+        fit_options(self.spec, index.model, self.option_sources, substitutions)
         fit_elements(self.spec, index, substitutions)
         fit_colliders(self.spec, index, excluded, substitutions)
         return tuple(substitutions.unsupported)
@@ -251,10 +300,10 @@ def _floor_geom(attachments: list[Attachment]) -> str | None:
     return None
 
 
-def _contact_bits(robots: Mapping[str, Robot]) -> int:
+def _contact_bits(models: list[mujoco.MjModel]) -> int:
     """Whatever a robot's geoms collide with in their own file, they collide with the scene's."""
     bits = 1
-    for robot in robots.values():
-        for geom_bits in (robot.model.geom_contype | robot.model.geom_conaffinity).tolist():
+    for model in models:
+        for geom_bits in (model.geom_contype | model.geom_conaffinity).tolist():
             bits |= geom_bits
     return bits

@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 
 from scenecc import _limits
-from scenecc._build.frames import entity_frames, instance_names
+from scenecc._build.frames import EntityFrame, entity_frames, instance_names
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import AlreadyReportedError, PlacedFaultError, Report
 from scenecc._ir.program import Entity
 from scenecc._ir.world import Body, EntitySpec, Light
-from scenecc._link.names import Names, entity_of
+from scenecc._link.names import Names
 
 AttachmentKind = Literal["fixed", "planar", "free", "mocap"]
 """
@@ -26,12 +26,15 @@ AttachmentKind = Literal["fixed", "planar", "free", "mocap"]
 class EntityTree:
     """Entities whose parents are unknown or circular are reported, and join `broken`."""
 
-    def __init__(self, loaded: list[LoadedEntity], broken: set[str], report: Report) -> None:
+    def __init__(
+        self, loaded: list[LoadedEntity], model_frames: dict[str, EntityFrame] | None, broken: set[str], report: Report
+    ) -> None:
         self._report = report
         self._broken = broken
         self.loaded = {each.entity.name: each for each in loaded}
         self.frames = {name: frame for each in loaded for name, frame in entity_frames(each).items()}
-        self.names = Names(map(_program_entity, loaded), self.frames, broken)
+        self.frames |= model_frames or {}
+        self.names = Names(map(_program_entity, loaded), self.frames, broken, has_model=model_frames is not None)
         self.parents: dict[str, str] = {}
         """Each entity's parent frame, in the order of placing: robots, goals and the rest, each after its parent."""
         self.kinds: dict[str, AttachmentKind] = {}
@@ -49,7 +52,7 @@ class EntityTree:
         """The entities above this one, nearest first, and then `world`."""
         chain = []
         while name in self.parents:
-            name = entity_of(self.parents[name])
+            name = self.names.owner(self.parents[name])
             chain.append(name)
         return chain
 
@@ -60,7 +63,9 @@ class EntityTree:
         frame = self.frames[frame_name]
         if frame.weld_body:
             return frame.weld_body
-        name = entity_of(frame_name)
+        name = self.names.owner(frame_name)
+        if name == "world":
+            return "world"
         kind = self.kinds[name]
         # In a robot, a frame without a weld body is fixed to the file's world.
         if kind in ("fixed", "planar") or (kind == "free" and self.loaded[name].robot):
@@ -71,7 +76,7 @@ class EntityTree:
         entities = []
         for name in sorted(self.parents):
             # A free body's parent only sets its starting pose, so it does not carry the body.
-            parent = "world" if self.kinds[name] == "free" else entity_of(self.parents[name])
+            parent = "world" if self.kinds[name] == "free" else self.names.owner(self.parents[name])
             entities.append(dataclasses.replace(self.names.entities[name], parent=parent))
         return tuple(entities)
 
@@ -81,7 +86,7 @@ class EntityTree:
             return
         with self._report.catching(entity.mount.parent.at):
             parent_frame = self.names.frame(entity.mount.parent)
-            parent = entity_of(parent_frame)
+            parent = self.names.owner(parent_frame)
             if parent != "world":
                 waiting = (*descendants, entity.name)
                 self._check_nesting(entity, parent, waiting)
@@ -135,7 +140,9 @@ class EntityTree:
         root = self.weld_root(frame_name)
         if root == "world":
             return False
-        name = entity_of(root)
+        name = self.names.owner(root)
+        if name == "world":  # a joint or a mocap body of the user's own model
+            return True
         has_joint = root in self.frames and self.frames[root].weld_body is not None
         return has_joint or self.kinds[name] != "mocap" or self.entity(name).motion is not None
 

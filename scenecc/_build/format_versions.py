@@ -17,13 +17,13 @@ class _Either:
 
 
 # A form describes JSON. A dict holds the fields that there may be, a list the form of every item, a tuple the form of
-# each item in turn, and a set the strings that are allowed.
+# each item in turn, and a set or a pattern the strings that are allowed.
 _NUMBER = _Either(int, float)
 _NUMBERS = [_NUMBER]
 _VEC3 = (_NUMBER,) * 3
 _QUAT = (_NUMBER,) * 4
 _AT = [_Either(str, int)]
-_REF = {"name": str, "at": _AT}
+_REF = {"name": re.compile(r"[^*?\[]*"), "at": _AT}
 _VALUE = {"parts": [{"kind": {"fixed", "uniform", "normal", "choice"}, "rows": [_NUMBERS]}], "at": _AT}
 _MOUNT = {
     "parent": _REF,
@@ -182,6 +182,8 @@ def _fits(data: Any, form: Any) -> bool:
             return isinstance(data, list) and len(data) == len(form) and all(map(_fits, data, form))
         case set():
             return isinstance(data, str) and data in form
+        case re.Pattern():
+            return isinstance(data, str) and bool(form.fullmatch(data))
         case None:
             return data is None
         case _:

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.robots.robot import Robot
 from scenecc._ir.world import Body, EntitySpec
+from scenecc._link.elements import element_ids, initial_mj_data
 from scenecc._rotations import ORIGIN, Pose
 
 
@@ -41,6 +43,26 @@ def entity_frames(loaded: LoadedEntity) -> dict[str, EntityFrame]:
             pose = Pose(np.array(pos), rot.IDENTITY)
             frames[f"{entity.name}/{site}"] = EntityFrame(entity.name, pose, pose)
     return frames
+
+
+def model_frames(model: mujoco.MjModel) -> dict[str, EntityFrame]:
+    """Those of a user's own model, whose own frame is the world."""
+    data = initial_mj_data(model)
+    mujoco.mj_kinematics(model, data)
+    bodies = list(element_ids(model, "body"))
+
+    def frame(body: int, pose_in_body: Pose) -> EntityFrame:
+        weld = model.body_weldid[body]
+        if not weld and model.body_mocapid[model.body_rootid[body]] >= 0:
+            weld = model.body_rootid[body]
+        world_from_body = Pose(data.xpos[body].copy(), data.xquat[body].copy())
+        return EntityFrame(bodies[body], pose_in_body, world_from_body @ pose_in_body, bodies[weld] if weld else None)
+
+    frames = {
+        name: frame(model.site_bodyid[site], Pose(model.site_pos[site], model.site_quat[site]))
+        for name, site in element_ids(model, "site").items()
+    }
+    return frames | {name: frame(body, ORIGIN) for body, name in enumerate(bodies) if body}
 
 
 def _robot_frames(name: str, robot: Robot) -> dict[str, EntityFrame]:

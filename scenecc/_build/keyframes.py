@@ -8,18 +8,20 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Arrangement
 from scenecc._link.actuators import control_limits, holding, servos
+from scenecc._link.elements import INITIAL_KEY
 from scenecc._link.index import FREE, SceneIndex, joints_of
 from scenecc._rotations import Pose
 
 
-def add_keyframes(spec: mujoco.MjSpec, index: SceneIndex, arrangement: Arrangement) -> mujoco.MjData:
-    """Returns the initial state."""
+def add_keyframes(
+    spec: mujoco.MjSpec, index: SceneIndex, arrangement: Arrangement, initial: mujoco.MjData
+) -> mujoco.MjData:
+    """Puts the robots into `initial`, and returns it."""
     robots = arrangement.tree.robots()
-    initial = mujoco.MjData(index.model)
     for name, robot in robots.items():
         _copy_robot_state(index, arrangement, name, source=robot.initial, target=initial)
     _hold_pose(index.model, initial)
-    _add_key(spec, "initial", initial)
+    _add_key(spec, INITIAL_KEY, initial)
 
     for name, robot in robots.items():
         for key in map(robot.model.key, range(robot.model.nkey)):

@@ -36,10 +36,7 @@ _FAR_REACHING_FLAGS = ("CONSTRAINT", "CONTACT", "GRAVITY")
 def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report) -> dict[str, str | None]:
     """Returns, for each option that is not a default, the robot that it came from, or None for the scene."""
     spec.option.timestep = world.timestep
-    for name, value in (*world.default_options.items(), *world.options.items()):
-        if enum := _ENUMS.get(name):
-            value = getattr(enum.type, enum.prefix + str(value).upper())
-        setattr(spec.option, name, value)
+    set_chosen_options(spec.option, {**world.default_options, **world.options})
 
     sources: dict[str, str | None] = dict.fromkeys(world.options)
     for name in (*world.default_options, *_ONLY_INHERITED):
@@ -57,6 +54,14 @@ def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], 
         if len(world.things) > 1:
             _warn_of_disabled_physics(entity, robot, report)
     return sources
+
+
+def set_chosen_options(option: mujoco.MjOption, chosen: Mapping[str, object]) -> None:
+    """`chosen` holds values as the language spells them."""
+    for name, value in chosen.items():
+        if enum := _ENUMS.get(name):
+            value = getattr(enum.type, enum.prefix + str(value).upper())
+        setattr(option, name, value)
 
 
 def _report_conflicts(name: str, values: Mapping[str, Any], report: Report) -> None:

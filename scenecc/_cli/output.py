@@ -16,7 +16,9 @@ from scenecc._files import write_atomically
 if TYPE_CHECKING:
     from scenecc._scene import Scene
 
-SceneArgument = Annotated[Path, typer.Argument(metavar="SCENE", help="A scene file, or the folder of a bundle.")]
+SceneArgument = Annotated[
+    Path, typer.Argument(metavar="SCENE", help="A scene file, an MJCF file, or the folder of a bundle.")
+]
 
 
 def show_diagnostics(diagnostics: Iterable[Diagnostic], *, to_stderr: bool = True) -> None:

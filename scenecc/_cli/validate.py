@@ -22,7 +22,9 @@ class Format(enum.StrEnum):
 
 
 def validate(
-    files: Annotated[list[Path], typer.Argument(metavar="FILES...", help="Scene files, or folders of them.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILES...", help="Scene or MJCF files, or folders of scene files.")
+    ],
     schema_only: Annotated[bool, typer.Option("--schema-only", help="Open no mesh or robot file.")] = False,
     format: Annotated[
         Format, typer.Option(help="`json` is a list of diagnostics; `github` annotates a CI run.")

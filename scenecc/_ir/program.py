@@ -3,6 +3,7 @@
 A `kind` that is a plain string names a row of a table in `_link`.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -187,6 +188,8 @@ class RayCaster:
     """Where `userdata` keeps the offsets of a random pose or field of view."""
     zoom: float = 1.0
     """How much a camera has been enlarged since the focal lengths in those offsets were sampled."""
+    source: str | None = None
+    lens_source: str | None = None
 
     @property
     def kind(self) -> str:
@@ -219,6 +222,19 @@ class Probe:
 
 
 @dataclass(frozen=True)
+class CameraSource:
+    """An MJCF camera, and which of its properties the scene replaces."""
+
+    camera: Ref
+    has_parent: bool = False
+    has_pos: bool = False
+    has_rotation: bool = False
+    has_width: bool = False
+    has_height: bool = False
+    has_lens: bool = False
+
+
+@dataclass(frozen=True)
 class Sensor:
     name: str
     at: KeyPath
@@ -229,6 +245,8 @@ class Sensor:
     """Channels and their standard deviations."""
     delay: int = 0
     stack: int | None = None
+    inherits: CameraSource | None = None
+    """The build stage settles it, so no program holds one."""
 
     @property
     def kind(self) -> str:
@@ -239,6 +257,20 @@ class Sensor:
         if isinstance(self.probe, RayCaster) and isinstance(self.probe.pattern, Camera):
             return self.probe.pattern
         return None
+
+    @property
+    def is_random(self) -> bool:
+        """Whether its pose or its field of view is sampled for each episode."""
+        fov = self.camera and self.camera.fov_y_deg
+        return self.mount.random or bool(fov and fov.random)
+
+    @property
+    def ray_count(self) -> int:
+        """For one observation, with its latency and stacked frames."""
+        if not isinstance(self.probe, RayCaster):
+            return 0
+        samples = self.camera.supersample**2 if self.camera else 1
+        return math.prod(self.probe.pattern.shape) * samples * (self.history + 1)
 
     @property
     def history(self) -> int:
@@ -293,6 +325,17 @@ class RenderMetadata:
 
 
 @dataclass(frozen=True)
+class OwnWorld:
+    """The world is a user's model. Whatever no entity owns is that model's, under its own name."""
+
+    binary: str | None = None
+    """The MJB file among the assets that holds it, if MJCF cannot."""
+
+
+Segments = Literal["body", "geom", "entity"]
+
+
+@dataclass(frozen=True)
 class Program:
     substeps: int
     episode_steps: int
@@ -312,6 +355,8 @@ class Program:
     """What the model holds that MJX cannot run."""
     source: str = ""
     """A hash of what the author wrote, which unlike the fingerprint does not depend on the compiler."""
+    model: OwnWorld | None = None
+    segments: Segments = "body"
 
     @property
     def observed_channels(self) -> list[Channel]:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from scenecc._diagnostics import KeyPath
-from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, Region, Sensor, Task
+from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, Region, Segments, Sensor, Task
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
 Primitive = Literal["plane", "box", "sphere", "cylinder", "capsule", "ellipsoid"]
@@ -98,6 +98,18 @@ class EntitySpec:
 
 
 @dataclass(frozen=True)
+class ModelImport:
+    """A user's own model."""
+
+    file: Any
+    """A path as written, an MjSpec or an MjModel."""
+    timestep: float | None = None
+    """If the scene replaces the model's."""
+    observes_cameras: bool = False
+    """The model is the whole scene, and the world's one sensor is repeated for each of its cameras."""
+
+
+@dataclass(frozen=True)
 class World:
     """A whole scene, less the parts that had mistakes."""
 
@@ -120,3 +132,5 @@ class World:
     stray_frames: tuple[Ref, ...] = ()
     stray_files: tuple[Ref, ...] = ()
     """Frames and files named by the parts left out, so that the same run can still check them."""
+    model: ModelImport | None = None
+    segments: Segments = "body"

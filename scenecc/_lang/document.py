@@ -1,29 +1,38 @@
 """The top level of a scene file: its version and its sections."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from scenecc._diagnostics import Report, SceneError, nearest, suggest
+from scenecc._ir.program import Segments
 from scenecc._lang.actions import Action
 from scenecc._lang.entities import Entity
-from scenecc._lang.fields import number
+from scenecc._lang.fields import number, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.observations import Channels
+from scenecc._lang.own_model import ModelSource
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.tasks import Task
 
 VERSION = 1
+SegmentsKey = Annotated[Segments, words(Segments)]
 
 
 class Document(Model):
     """A scenecc scene: SI units, z up, full extents. Paths are relative to the scene file."""
 
     scenecc: Literal[1] = key("The version of the language.")
+    model: ModelSource | None = key(
+        "An MJCF file that is the world, as its author wrote it: its names have no prefix, and its options, lights "
+        "and sky are kept. In Python it may also be an `MjSpec` or an `MjModel`.",
+        None,
+    )
     physics: Physics = key("Time steps and the solver.", {})
     episode: Episode = key("The length of episodes.", {})
     entities: dict[str, Entity] = key("Robots, objects, backgrounds and the rest of the world, by name.", {})
     sensors: dict[str, Sensor] = key("The sensors, by name.", {})
+    segments: SegmentsKey = key("What `segmentation` tells apart.", "body")
     observations: dict[str, Channels] | None = key(
         "Names for channels, such as `wrist.depth`; a list is flattened and joined. Unset, each sensor's first "
         "channel is observed under the sensor's name.",

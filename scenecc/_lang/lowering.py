@@ -1,20 +1,22 @@
 """From a scene's source to the IR. Its parts are checked one by one, so that a mistake in one hides none in another."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from scenecc import _limits
-from scenecc._diagnostics import KeyPath, Report, SceneError
+from scenecc._diagnostics import KeyPath, Report, SceneError, Source
 from scenecc._ir.program import ActionGroup
 from scenecc._ir.values import Ref
-from scenecc._ir.world import World
+from scenecc._ir.world import ModelImport, World
 from scenecc._lang.actions import Action
-from scenecc._lang.document import check_top_level
+from scenecc._lang.document import SegmentsKey, check_top_level
 from scenecc._lang.entities import Entity
 from scenecc._lang.fields import NAME, check_name
 from scenecc._lang.observations import ObservationReader, default_observations
+from scenecc._lang.own_model import ModelSource, bare_model_scene, is_bare_model
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
 from scenecc._lang.reader import read_file, read_mapping
@@ -23,7 +25,10 @@ from scenecc._lang.tasks import Task
 from scenecc._lang.totals import check_instance_total, drop_sensors_beyond_ray_limit
 from scenecc._lang.validation import validate
 
-SceneSource = str | os.PathLike[str] | Mapping[str, Any]
+if TYPE_CHECKING:
+    import mujoco
+
+SceneSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | mujoco.MjSpec | mujoco.MjModel"
 
 _FRAME_KEYS = ("parent", "look_at", "frame", "target")
 _NESTED_KEYS = ("shape", "motion", "cost")
@@ -31,6 +36,8 @@ _NESTED_KEYS = ("shape", "motion", "cost")
 
 def read_scene(source: SceneSource) -> tuple[World, Report]:
     """Lowers what is valid and reports the rest. Raises SceneError only when nothing can be read."""
+    if is_bare_model(source):
+        return _read_bare_model(source)
     if isinstance(source, Mapping):
         data, report = read_mapping(source)
         folder = Path.cwd()
@@ -39,6 +46,14 @@ def read_scene(source: SceneSource) -> tuple[World, Report]:
         data, report = read_file(path)
         folder = path.absolute().parent
     return _Lowering(check_top_level(data, report), report).world(folder), report
+
+
+def _read_bare_model(model: Any) -> tuple[World, Report]:
+    world, report = read_scene(bare_model_scene(model))
+    assert world.model is not None
+    if isinstance(world.model.file, str):
+        report = Report(Source(os.fspath(model), has_lines=False))
+    return dataclasses.replace(world, model=dataclasses.replace(world.model, observes_cameras=True)), report
 
 
 class _Lowering:
@@ -54,6 +69,8 @@ class _Lowering:
         physics = validate(Physics, self.sections.get("physics", {}), ("physics",), self.report) or Physics()
         episode = validate(Episode, self.sections.get("episode", {}), ("episode",), self.report) or Episode()
         options, default_options = physics.solver_options()
+        model = self.lower_model(physics)
+        segments = validate(SegmentsKey, self.sections.get("segments", "body"), ("segments",), self.report)
 
         entities = self.lower_each("entities", Entity)
         sensors = self.lower_each("sensors", Sensor)
@@ -85,7 +102,20 @@ class _Lowering:
             broken=frozenset(name for name, entity in entities.items() if entity is None),
             stray_frames=tuple(self.stray_frames),
             stray_files=tuple(self.stray_files),
+            model=model,
+            segments=segments or "body",
         )
+
+    def lower_model(self, physics: Physics) -> ModelImport | None:
+        if "model" not in self.sections:
+            return None
+        file = validate(ModelSource, self.sections["model"], ("model",), self.report)
+        if file is None:  # every name in the scene would be a further mistake
+            raise SceneError(self.report.diagnostics)
+        if physics.written("substitute") and physics.substitute:
+            message = "nothing is substituted in a scene with a `model`"
+            self.report.error(("physics", "substitute"), "unused-key", message, "remove `substitute`", on_key=True)
+        return ModelImport(file, timestep=physics.timestep if physics.written("timestep") else None)
 
     def named_items(self, section: str) -> dict[str, Any]:
         """A section's items whose names are allowed, sorted by name."""

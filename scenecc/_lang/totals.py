@@ -1,11 +1,10 @@
 """Limits on a scene as a whole: its instances and its rays."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from scenecc import _limits
 from scenecc._diagnostics import Report, SceneError
-from scenecc._ir.program import Camera, RayCaster, Sensor
+from scenecc._ir.program import Sensor
 from scenecc._ir.world import EntitySpec
 
 
@@ -25,7 +24,7 @@ def drop_sensors_beyond_ray_limit(sensors: Mapping[str, Sensor | None], report: 
     for name, sensor in sensors.items():
         if sensor is None:
             continue
-        rays = _ray_count(sensor)
+        rays = sensor.ray_count
         if total + rays <= _limits.RAYS:
             total += rays
             continue
@@ -33,14 +32,3 @@ def drop_sensors_beyond_ray_limit(sensors: Mapping[str, Sensor | None], report: 
         report.error(sensor.at, "limit", message, "use fewer pixels, samples or frames", on_key=True)
         kept[name] = None
     return kept
-
-
-def _ray_count(sensor: Sensor) -> int:
-    """For one observation, with its latency and stacked frames."""
-    if not isinstance(sensor.probe, RayCaster):
-        return 0
-    pattern = sensor.probe.pattern
-    rays = math.prod(pattern.shape)
-    if isinstance(pattern, Camera):
-        rays *= pattern.supersample**2
-    return rays * (sensor.history + 1)

@@ -36,11 +36,16 @@ def action_names(index: SceneIndex) -> tuple[str, ...]:
 
 
 def _one_per_actuator(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
+    if index.model.nu != index.model.nactuator:
+        message = "the model has actuators with several controls, which scenecc cannot drive"
+        raise PlacedFaultError(group.at, "unsupported", message, "remove `actions`, and step the model yourself")
     names = list(index.actuator_ids)
     if group.targets:
         actuators = index.actuators(group.targets)
     else:
-        actuators = sorted(range(len(names)), key=lambda actuator: entity_of(names[actuator]))
+        # The user's own model first, and then the robots by name.
+        owners = ["" if index.names.in_model(name) else entity_of(name) for name in names]
+        actuators = sorted(range(len(names)), key=owners.__getitem__)
     return ActuatorGroup(group, tuple(names[actuator] for actuator in actuators), actuators)
 
 

@@ -49,6 +49,11 @@ class Compiled:
     program: Program
     fingerprint: str
 
+    @property
+    def binary(self) -> str | None:
+        """The asset that holds a user's model which MJCF cannot. There is then no spec."""
+        return self.program.model.binary if self.program.model else None
+
     def spec(self) -> mujoco.MjSpec:
         return mujoco.MjSpec.from_string(self.xml, assets=dict(self.assets))
 
@@ -56,6 +61,8 @@ class Compiled:
     def model(self) -> mujoco.MjModel:
         """Compiled from the text, so that it is the model that any reader of the bundle gets. Never change it."""
         with captured_warnings():
+            if self.binary:
+                return mujoco.MjModel.from_binary_path(self.binary, dict(self.assets))
             return self.spec().compile()
 
     @cached_property

@@ -1,5 +1,6 @@
 """A compiled model, addressed by the scene's names."""
 
+import fnmatch
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -7,10 +8,12 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from scenecc._diagnostics import PlacedFaultError
+from scenecc._diagnostics import PlacedFaultError, suggest
 from scenecc._ir.program import Entity, Program, Sensor
 from scenecc._ir.values import Ref
-from scenecc._link.names import Names, entity_of
+from scenecc._link.elements import element_ids
+from scenecc._link.names import Names, entity_of, is_pattern
+from scenecc._link.sensors import SENSORS
 from scenecc._rotations import ORIGIN, Pose
 
 FREE, BALL, SLIDE, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{n}")) for n in ("FREE", "BALL", "SLIDE", "HINGE"))
@@ -55,12 +58,13 @@ class SceneIndex:
     def __init__(self, model: mujoco.MjModel, program: Program, broken: Collection[str] = ()) -> None:
         self.model = model
         self.program = program
-        self.body_ids = {model.body(i).name: i for i in range(model.nbody)}
-        self.site_ids = {model.site(i).name: i for i in range(model.nsite)}
-        self.joint_ids = {model.joint(i).name: i for i in range(model.njnt)}
-        self.geom_ids = {model.geom(i).name: i for i in range(model.ngeom)}
-        self.actuator_ids = {model.actuator(i).name: i for i in range(model.nu)}
-        self.names = Names(program.entities, {*self.body_ids, *self.site_ids}, broken)
+        self.body_ids = element_ids(model, "body")
+        self.site_ids = element_ids(model, "site")
+        self.joint_ids = element_ids(model, "joint")
+        self.geom_ids = element_ids(model, "geom")
+        self.actuator_ids = element_ids(model, "actuator")
+        frames = dict.fromkeys([*self.body_ids, *self.site_ids])
+        self.names = Names(program.entities, frames, broken, has_model=program.model is not None)
         self.sensors = {sensor.name: sensor for sensor in program.sensors}
         self.placements = {placement.entity: placement for placement in program.placements}
 
@@ -79,7 +83,11 @@ class SceneIndex:
         return Frame(parent.body, parent.offset @ sensor.mount.pose())
 
     def entity(self, ref: Ref) -> Entity | None:
-        return None if ref.name == "world" else self.names.entity(ref)
+        """None for the world, for the user's own model, and for a pattern that may span entities."""
+        owner = self.names.owner(ref.name)
+        if owner == "world" or (is_pattern(owner) and owner not in self.names.entities):
+            return None
+        return self.names.entity(ref)
 
     def is_disc(self, ref: Ref) -> bool:
         return (entity := self.entity(ref)) is not None and entity.disc
@@ -89,19 +97,41 @@ class SceneIndex:
 
     def frames(self, ref: Ref) -> list[Frame]:
         """Where a set makes sense, a bare entity is all its bodies."""
-        if "/" in ref.name or ref.name == "world":
-            return [self.frame(ref)]
-        return [Frame(body) for body in self._owned(self.body_ids, ref)]
+        if self._is_pattern(ref, self.names.frames):
+            return [Frame(body) for body in self._matches(ref, self.body_ids, "body")]
+        if self._is_whole_entity(ref):
+            return [Frame(body) for body in self._owned(self.body_ids, ref)]
+        return [self.frame(ref)]
 
     def geoms(self, refs: Iterable[Ref]) -> np.ndarray:
-        """A mask over the model's geoms."""
+        """A mask shaped (ngeom,). A body or site stands for its body's geoms. A user's model has geoms by name too."""
         mask = np.zeros(self.model.ngeom, bool)
         for ref in refs:
-            if "/" in ref.name or ref.name == "world":
-                mask |= self.model.geom_bodyid == self.frame(ref).body
-            else:
+            if self._is_pattern(ref, [*self.names.frames, *self.geom_ids]):
+                mask[self._geoms_matching(ref)] = True
+            elif self._is_whole_entity(ref):
                 mask[self._owned(self.geom_ids, ref)] = True
+            elif self.names.in_model(ref.name) and ref.name in self.geom_ids and ref.name not in self.names.frames:
+                mask[self.geom_ids[ref.name]] = True
+            else:
+                mask |= self.model.geom_bodyid == self.frame(ref).body
         return mask
+
+    def _geoms_matching(self, ref: Ref) -> np.ndarray:
+        """Those of the bodies that match; or, if no body does, the geoms that match."""
+        if bodies := fnmatch.filter(self.body_ids, ref.name):
+            return np.flatnonzero(np.isin(self.model.geom_bodyid, [self.body_ids[body] for body in bodies]))
+        return np.array(self._matches(ref, self.geom_ids, "body or geom"))
+
+    def mjcf_sensor(self, ref: Ref) -> int:
+        sensors = element_ids(self.model, "sensor")
+        return sensors[self.names.part(ref, sensors, "sensor", "unknown-sensor")]
+
+    @cached_property
+    def read_mjcf_sensors(self) -> list[int]:
+        """The model's sensors that the scene's read."""
+        reading = [sensor for sensor in self.program.sensors if SENSORS[sensor.kind].targets == "sensor"]
+        return sorted({self.mjcf_sensor(sensor.probe.targets[0]) for sensor in reading})
 
     def joints(self, refs: Iterable[Ref]) -> list[int]:
         """In the model's order, without free joints."""
@@ -129,24 +159,59 @@ class SceneIndex:
         entity = self.names.entity(ref).name
         return [i for name, i in ids.items() if entity_of(name) == entity]
 
+    def _is_whole_entity(self, ref: Ref) -> bool:
+        return "/" not in ref.name and self.names.owner(ref.name) != "world"
+
+    def _is_pattern(self, ref: Ref, known: Collection[str]) -> bool:
+        """A name that exists is never a pattern, whatever characters it holds."""
+        return is_pattern(ref.name) and ref.name not in known and ref.name not in self.names.entities
+
+    def _matches(self, ref: Ref, ids: dict[str, int], noun: str) -> list[int]:
+        matches = [number for name, number in ids.items() if fnmatch.fnmatchcase(name, ref.name)]
+        if not matches:
+            self.names.skip_if_broken(ref)
+            raise PlacedFaultError(ref.at, "no-match", f"no {noun} matches `{ref.name}`", suggest(ref.name, ids))
+        return matches
+
     def _pick(self, refs: Iterable[Ref], ids: dict[str, int], noun: str) -> list[int]:
         picked: list[int] = []
         for ref in refs:
-            if not (owned := self._owned(ids, ref)):
+            if self._is_pattern(ref, ids):
+                picked += self._matches(ref, ids, noun)
+                continue
+            if not self.names.in_model(ref.name) and not self._owned(ids, ref):
                 remedy = f"name a robot that has {noun}s; a URDF gets actuators from `position_actuators: true`"
                 raise PlacedFaultError(ref.at, f"unknown-{noun}", f"`{entity_of(ref.name)}` has no {noun}s", remedy)
-            if "/" in ref.name:
-                picked.append(ids[self.names.part(ref, ids, noun, f"unknown-{noun}")])
+            if self._is_whole_entity(ref):
+                picked += self._owned(ids, ref)
             else:
-                picked += owned
+                picked.append(ids[self.names.part(ref, ids, noun, f"unknown-{noun}")])
         return list(dict.fromkeys(picked))
 
     @cached_property
-    def geom_segments(self) -> list[str]:
+    def geom_entities(self) -> list[str]:
+        """Each geom's entity. In the user's own model, each child of the world counts as one."""
+        bodies = list(self.body_ids)
+        roots = self.model.body_rootid[self.model.geom_bodyid]
+        return [
+            bodies[roots[geom]] if self.names.owner(name) == "world" else entity_of(name)
+            for name, geom in self.geom_ids.items()
+        ]
+
+    @cached_property
+    def geom_bodies(self) -> list[str]:
         """Each geom's body; or its entity, for a geom that a robot's file fixes to its world."""
         bodies = list(self.body_ids)
-        owners = [(bodies[self.model.geom_bodyid[i]], entity_of(name)) for name, i in self.geom_ids.items()]
-        return [body if entity_of(body) == entity else entity for body, entity in owners]
+        owners = [
+            (bodies[self.model.geom_bodyid[geom]], self.names.owner(name)) for name, geom in self.geom_ids.items()
+        ]
+        return [body if self.names.owner(body) == owner else owner for body, owner in owners]
+
+    @cached_property
+    def geom_segments(self) -> list[str]:
+        """What `segmentation` calls each geom."""
+        labels = {"body": self.geom_bodies, "geom": list(self.geom_ids), "entity": self.geom_entities}
+        return labels[self.program.segments]
 
     @cached_property
     def visible(self) -> np.ndarray:

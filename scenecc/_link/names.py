@@ -1,4 +1,4 @@
-"""What a name means: `world`, an entity, or `entity/part`."""
+"""What a name means: `world`, an entity, `entity/part`, or an element of the user's own model."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,17 +11,41 @@ def entity_of(name: str) -> str:
     return name.partition("/")[0].strip()
 
 
+def is_pattern(name: str) -> bool:
+    return any(char in name for char in "*?[")
+
+
 class Names:
-    def __init__(self, entities: Iterable[Entity], frames: Collection[str], broken: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        entities: Iterable[Entity],
+        frames: Collection[str],
+        broken: Collection[str] = (),
+        *,
+        has_model: bool = False,
+    ) -> None:
         self.entities = {entity.name: entity for entity in entities}
         self.frames = frames
         self.broken = broken
+        self.has_model = has_model
+
+    def in_model(self, name: str) -> bool:
+        """Whether the name can only be one of the user's own model."""
+        entity = entity_of(name)
+        return self.has_model and name != "world" and entity not in self.entities and entity not in self.broken
+
+    def owner(self, name: str) -> str:
+        """The entity that an element belongs to. The user's own model counts as the world."""
+        return "world" if self.in_model(name) else entity_of(name)
+
+    def skip_if_broken(self, ref: Ref) -> None:
+        if entity_of(ref.name) in self.broken or ref.name in self.broken:
+            raise AlreadyReportedError
 
     def entity(self, ref: Ref) -> Entity:
         """The entity that a name enters."""
         name = entity_of(ref.name)
-        if name in self.broken or ref.name in self.broken:
-            raise AlreadyReportedError
+        self.skip_if_broken(ref)
         if name not in self.entities:
             raise PlacedFaultError(ref.at, "unknown-entity", f"there is no entity `{name}`", self._remedy(ref.name))
         return self.entities[name]
@@ -40,6 +64,11 @@ class Names:
 
     def part(self, ref: Ref, known: Collection[str], noun: str, code: str) -> str:
         """Checks `entity/part` against the full names of one kind of part."""
+        if self.in_model(ref.name):
+            if ref.name not in known:
+                message = f"the model has no {noun} named `{ref.name}`"
+                raise PlacedFaultError(ref.at, code, message, suggest(ref.name, known))
+            return ref.name
         entity = self.entity(ref).name
         part = ref.name.partition("/")[2].strip()
         if f"{entity}/{part}" not in known:
@@ -52,7 +81,7 @@ class Names:
         """The one body or site that a name means."""
         if ref.name == "world":
             return "world"
-        if "/" in ref.name:
+        if "/" in ref.name or self.in_model(ref.name):
             return self.part(ref, self.frames, "body or site", "unknown-frame")
         entity = self.entity(ref)
         if entity.counted:

@@ -8,7 +8,6 @@ import numpy as np
 from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._ir.values import Ref
 from scenecc._link.index import SceneIndex
-from scenecc._link.names import entity_of
 
 Rays = tuple[np.ndarray, np.ndarray]
 
@@ -48,20 +47,26 @@ _PATTERNS: dict[type, Callable[[Any, int], Rays]] = {Camera: _camera, Fan: _fan,
 
 def seen_geoms(index: SceneIndex, sensor: Sensor, caster: RayCaster) -> np.ndarray:
     """A mask shaped (ngeom,)."""
-    ignored = _carriers(index, sensor) if caster.ignores is None else caster.ignores
-    mask = index.visible & ~index.geoms(ignored)
+    ignored = _carrier_geoms(index, sensor) if caster.ignores is None else index.geoms(caster.ignores)
+    mask = index.visible & ~ignored
     if caster.sees is not None:
         mask &= index.geoms(caster.sees)
     return mask
 
 
-def _carriers(index: SceneIndex, sensor: Sensor) -> list[Ref]:
-    """The robots between the sensor and the world: an arm and its gripper, say."""
-    carriers = []
-    name = entity_of(sensor.mount.parent.name)
+def _carrier_geoms(index: SceneIndex, sensor: Sensor) -> np.ndarray:
+    """Those of the robots between the sensor and the world: an arm and its gripper, say."""
+    robots = []
+    name = index.names.owner(sensor.mount.parent.name)
     while name != "world":
         entity = index.names.entities[name]
         if entity.robot:
-            carriers.append(Ref(name))
+            robots.append(Ref(name))
         name = entity.parent
-    return carriers
+    mask = index.geoms(robots)
+    # In the user's own model, a robot is a tree of bodies with a joint in it.
+    model = index.model
+    root = model.body_rootid[index.frame(sensor.mount.parent).body]
+    if index.names.in_model(list(index.body_ids)[root]) and root in model.body_rootid[model.jnt_bodyid]:
+        mask |= model.body_rootid[model.geom_bodyid] == root
+    return mask

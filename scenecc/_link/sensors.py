@@ -34,7 +34,7 @@ class ChannelType:
 @dataclass(frozen=True)
 class SensorKind:
     channels: Mapping[str, ChannelType]
-    targets: Literal["frame", "bodies", "joints"] = "frame"
+    targets: Literal["frame", "bodies", "geoms", "joints", "sensor"] = "frame"
     """What each name that it refers to must be."""
     contacts: bool = False
     """It needs the contacts between its parent and its targets."""
@@ -64,6 +64,10 @@ def _joint_velocities(index: SceneIndex, probe: Probe) -> Shape:
     return index.dof_addresses(index.joints(probe.targets)).shape
 
 
+def _mjcf_reading(index: SceneIndex, probe: Probe) -> Shape:
+    return (int(index.model.sensor_dim[index.mjcf_sensor(probe.targets[0])]),)
+
+
 _VECTOR = ChannelType((3,))
 _RANGE = ChannelType(_per_ray(), bounds=(0, None), drops_out=True)
 _RGB = ChannelType(_per_ray(3), "uint8", bounds=(0, 255))
@@ -77,8 +81,8 @@ _RAY_CHANNELS = {
 SENSORS = KindTable(
     "sensor",
     {
-        "camera": SensorKind({"rgb": _RGB, "depth": _RANGE, **_RAY_CHANNELS}, targets="bodies", traced=True),
-        "rays": SensorKind(_RAY_CHANNELS, targets="bodies", traced=True),
+        "camera": SensorKind({"rgb": _RGB, "depth": _RANGE, **_RAY_CHANNELS}, targets="geoms", traced=True),
+        "rays": SensorKind(_RAY_CHANNELS, targets="geoms", traced=True),
         "joints": SensorKind(
             {"position": ChannelType(_joint_positions), "velocity": ChannelType(_joint_velocities)}, targets="joints"
         ),
@@ -93,5 +97,6 @@ SENSORS = KindTable(
         "contact": SensorKind(
             {"touching": ChannelType((1,), noisy=False), "force": _VECTOR}, targets="bodies", contacts=True
         ),
+        "mjcf": SensorKind({"value": ChannelType(_mjcf_reading)}, targets="sensor"),
     },
 )

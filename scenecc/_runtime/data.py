@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
+from scenecc._link.elements import initial_mj_data
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -45,9 +47,7 @@ def copied_from(source: Any) -> Data:
 
 
 def initial_data(model: mujoco.MjModel) -> Data:
-    data = mujoco.MjData(model)
-    mujoco.mj_resetDataKeyframe(model, data, model.key("initial").id)
-    return copied_from(data)
+    return copied_from(initial_mj_data(model))
 
 
 def batch_shape(model: mujoco.MjModel, data: Data) -> tuple[int, ...]:

@@ -33,10 +33,10 @@ class DerivedState:
         return self._dynamics
 
     def _forward(self) -> Dynamics:
-        if self.index.model.nv:
+        if self.index.model.nv or self.index.read_mjcf_sensors:
             return self.backend().dynamics(self.data)
         pairs = len(self.backend().contact_pairs.bodies)
-        return Dynamics(jnp.zeros(0), jnp.zeros(pairs, bool), jnp.zeros((pairs, 3)))
+        return Dynamics(jnp.zeros(0), jnp.zeros(pairs, bool), jnp.zeros((pairs, 3)), jnp.zeros(0))
 
     def with_data(self, data: Data, *, affects_physics: bool = True) -> "DerivedState":
         """After a change that physics cannot feel, its work is not repeated."""

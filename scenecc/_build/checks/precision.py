@@ -31,7 +31,8 @@ def warn_if_far_from_origin(index: SceneIndex, data: mujoco.MjData, report: Repo
     remedy = f"shift the scene so that whatever moves is less than {safe_reach:g} m from the origin along each axis"
     if safe_reach < _NEAR:
         remedy += f", or raise `physics.timestep` to {1.1 * spacing / (2 * _SLOW_SPEED):.2g}"
-    report.warn(("entities", name), "far-from-origin", message, remedy, on_key=True)
+    at = ("entities", name) if name in index.names.entities else ("model",)
+    report.warn(at, "far-from-origin", message, remedy, on_key=True)
 
 
 def _reaches(index: SceneIndex, data: mujoco.MjData) -> dict[str, float]:

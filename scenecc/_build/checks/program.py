@@ -45,14 +45,15 @@ def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Repor
         raise PlacedFaultError(("entities",), "crowded", message, remedy) from None
     for pair, distance in zip(data.contact.geom, data.contact.dist, strict=True):
         small, other = sorted(pair, key=lambda geom: model.geom_rbound[geom] or np.inf)
-        entity = index.names.entities[entity_of(names[small])]
+        entity = index.entity(Ref(names[small]))
         if (
-            not entity.robot
+            entity
+            and not entity.robot
             and model.body_dofnum[model.geom_bodyid[small]]
             and -distance > model.geom_rbound[small] / 4
         ):
             message = (
-                f"`{entity.name}` starts {-distance:.2g} m inside `{entity_of(names[other])}`, and will be thrown out"
+                f"`{entity.name}` starts {-distance:.2g} m inside `{index.geom_entities[other]}`, and will be thrown out"
             )
             remedy = (
                 "`pos` is its center, so raise it by half its height; or use `place`, which rests it on the surface"
@@ -72,6 +73,8 @@ def check_sensor(index: SceneIndex, sensor: Sensor, report: Report) -> None:
     lookups: dict[str, Callable[[Ref], object]] = {
         "frame": index.frame,
         "bodies": index.frames,
+        "geoms": lambda ref: index.geoms([ref]),
+        "sensor": index.mjcf_sensor,
         "joints": lambda ref: index.joints([ref]),
     }
     _each(report, lookups[kind.targets], sensor.probe.targets)

@@ -25,7 +25,7 @@ class Substitutions:
 
     def __init__(self, index: SceneIndex, report: Report, *, enabled: bool) -> None:
         self._entities = index.names.entities
-        self._report = report
+        self.report = report
         self._enabled = enabled
         self.unsupported: list[str] = []
         """What stays in the model although MJX cannot run it."""
@@ -36,14 +36,14 @@ class Substitutions:
             self.refuse_mjx(entity, fault)
             return False
         remedy = f"to keep the model as it is, set `substitute: false` under `physics` and {_USE_C_ENGINE}"
-        self._report.warn(self._key_of(entity), "mjx-substitute", f"{fault}; instead, {outcome}", remedy)
+        self.report.warn(self._key_of(entity), "mjx-substitute", f"{fault}; instead, {outcome}", remedy)
         return True
 
     def refuse_mjx(self, entity: str | None, fault: str) -> None:
         """The scene builds, and only the MJX backend refuses it."""
         if fault not in self.unsupported:
             self.unsupported.append(fault)
-        self._report.warn(self._key_of(entity), "mjx-unsupported", fault, _USE_C_ENGINE)
+        self.report.warn(self._key_of(entity), "mjx-unsupported", fault, _USE_C_ENGINE)
 
     def refuse_scene(self, entity: str | None, fault: str) -> None:
         """An error, unless the scene has said that it does without substitutes."""
@@ -51,7 +51,7 @@ class Substitutions:
             self.refuse_mjx(entity, fault)
             return
         remedy = f"remove it, or set `substitute: false` under `physics` and {_USE_C_ENGINE}"
-        self._report.error(self._key_of(entity), "mjx-unsupported", fault, remedy)
+        self.report.error(self._key_of(entity), "mjx-unsupported", fault, remedy)
 
     def _key_of(self, entity: str | None) -> KeyPath:
         if entity not in self._entities:
@@ -110,7 +110,9 @@ def fit_elements(spec: mujoco.MjSpec, index: SceneIndex, substitutions: Substitu
         elif substitutions.request(entity, fault, "its joint has it, times the square of the gear, to the same effect"):
             _move_to_joint(spec, model, gap.number, field)
     for gap in support.sensor_gaps(model):
-        if substitutions.request(*describe(gap), "that sensor is left out"):
+        if not substitutions.report.failed and gap.number in index.read_mjcf_sensors:
+            substitutions.refuse_mjx(*describe(gap))
+        elif substitutions.request(*describe(gap), "that sensor is left out"):
             spec.delete(sensors[gap.number])
 
 

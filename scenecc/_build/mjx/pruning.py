@@ -9,7 +9,6 @@ import numpy as np
 
 from scenecc._faults import FaultError
 from scenecc._link.index import BALL, FREE, HINGE, SLIDE, SceneIndex, ancestors, joints_of
-from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
 
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
@@ -23,7 +22,7 @@ def excluded_body_pairs(
     """Pairs of bodies that a robot's joints keep apart, or that the scene says not to test."""
     model = index.model
     body_names = list(index.body_ids)
-    body_entities = [entity_of(name) for name in body_names]
+    body_entities = [index.names.owner(name) for name in body_names]
     body_in_robot = np.array([entity != "world" and index.names.entities[entity].robot for entity in body_entities])
     geom_in_robot = body_in_robot[model.geom_bodyid]
     welded_to_world = model.body_weldid[model.geom_bodyid] == 0
@@ -40,7 +39,8 @@ def excluded_body_pairs(
 
     pairs = collision_pairs(model)[model.npair :]
     candidates, needed = set(), set()
-    for pair in pairs[geom_in_robot[pairs].any(axis=1)]:
+    in_model = np.array([index.names.in_model(name) for name in index.geom_ids], bool)  # which is never pruned
+    for pair in pairs[geom_in_robot[pairs].any(axis=1) & ~in_model[pairs].any(axis=1)]:
         bodies = tuple(sorted(model.geom_bodyid[pair].tolist()))
         candidates.add(bodies)
         if is_needed(*pair):

@@ -3,7 +3,7 @@
 `tests/physics/test_mjx_features.py` holds these tables to what MJX does, by running each feature on both engines.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 import mujoco
@@ -68,14 +68,14 @@ class OptionGap(NamedTuple):
     flag: int = 0
 
 
-def unsupported_by_mjx(model: mujoco.MjModel, *, sensors: bool = True) -> tuple[str, ...]:
+def unsupported_by_mjx(model: mujoco.MjModel, *, sensors: Container[int] | None = None) -> tuple[str, ...]:
     """Why the MJX backend cannot simulate the model as it is written, with one example of each fault.
 
-    No backend steps a model's MJCF sensors, so `sensors=False` leaves them out of account.
+    A backend keeps only the MJCF sensors that the scene reads, and `sensors` lists those. Unset, all count.
     """
     reasons = {gap.fault: gap.fault for gap in option_gaps(model)}
     for gap in (*missing_elements(model), *ignored_settings(model), *_contact_gaps(model), *sensor_gaps(model)):
-        if gap.fault not in reasons and (sensors or gap.noun != "sensor"):
+        if gap.fault not in reasons and (gap.noun != "sensor" or sensors is None or gap.number in sensors):
             label = f"`{gap.name(model)}`" if gap.name(model) else gap.number
             reasons[gap.fault] = f"{gap.fault} ({gap.noun} {label})"
     return tuple(reasons.values())

@@ -18,8 +18,8 @@ def refuse_lfs_pointer(content: bytes, file: str) -> None:
         raise FaultError("lfs-pointer", f"`{file}` is a Git LFS pointer, not the file", "run `git lfs pull`")
 
 
-def gather_asset_files(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> None:
-    """Afterwards the spec names each file as the bundle does, and holds its contents. Skyboxes are removed."""
+def gather_asset_files(spec: mujoco.MjSpec, folder: Path, assets: Assets, *, keeps_sky: bool = False) -> None:
+    """Afterwards the spec names each file as the bundle does, and holds its contents."""
     in_memory = dict(spec.assets)
     resolved = _resolve_attached_files(spec)
     gathered = {}
@@ -33,7 +33,8 @@ def gather_asset_files(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> Non
         gathered[name] = content
         return name
 
-    _remove_skies(spec)
+    if not keeps_sky:
+        _remove_skies(spec)
     for element, directory in file_elements(spec):
         if element.file:
             element.file = gather(element.file, directory)

@@ -55,17 +55,17 @@ def read_spec(entity: EntitySpec, source: Import, folder: Path, assets: Assets, 
     path = locate(source.file, folder)
     if source.file not in BUILTIN:
         assets.note_source(path)
-    if _is_urdf(path):
+    if is_urdf(path):
         spec = _read_urdf(entity, source, path, folder, assets, report)
     else:
         _refuse_urdf_keys(entity, source)
-        spec = _read_mjcf(path)
+        spec = read_mjcf(path)
     try:
         gather_asset_files(spec, path.parent, assets)
     except FaultError:
-        if not spec.compiler.discardvisual or _is_urdf(path) or not _loads_by_itself(path):
+        if not spec.compiler.discardvisual or is_urdf(path) or not _loads_by_itself(path):
             raise
-        spec = _read_mjcf(path)  # MuJoCo never opens the files of the visuals that it discards
+        spec = read_mjcf(path)  # MuJoCo never opens the files of the visuals that it discards
         spec.discard_visual()
         gather_asset_files(spec, path.parent, assets)
     return spec
@@ -79,7 +79,7 @@ def _refuse_urdf_keys(entity: EntitySpec, source: Import) -> None:
             raise PlacedFaultError((*entity.at, name), "unused-key", message, "remove it, or edit the MJCF")
 
 
-def _is_urdf(path: Path) -> bool:
+def is_urdf(path: Path) -> bool:
     """By the root element, since either format may end in `.xml`."""
     with path.open("rb") as file:
         head = file.read(1 << 16)
@@ -92,7 +92,7 @@ def _is_urdf(path: Path) -> bool:
     return root[1] == b"robot"
 
 
-def _read_mjcf(path: Path) -> mujoco.MjSpec:
+def read_mjcf(path: Path) -> mujoco.MjSpec:
     try:
         if path.suffix == ".xml":
             return mujoco.MjSpec.from_file(str(path))

@@ -6,7 +6,7 @@ from typing import Any
 
 import mujoco
 
-from scenecc._build.robots.names import unused_name
+from scenecc._link.elements import unused_name
 
 _BODY_TYPES = (int(mujoco.mjtObj.mjOBJ_BODY), int(mujoco.mjtObj.mjOBJ_XBODY))
 _BODY_EQUALITIES = (int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD))

@@ -85,9 +85,9 @@ class PosedSensor(BaseSensor, Aimed):
 
 class CastingSensor(PosedSensor):
     far: Positive = key("The range, in meters. A miss reads as the ray's far end.", 20)
-    sees: Names | None = key("Entities or bodies to see, leaving out all others.", None)
+    sees: Names | None = key("Entities, bodies, patterns or geoms of the `model` to see, leaving out all others.", None)
     ignores: Annotated[tuple[str, ...], listed(NAME, least=0)] | None = key(
-        "Entities or bodies to see through. Unset, `rays` without `sees` ignore the robot that carries them.", None
+        "The same, to see through. Unset, `rays` without `sees` ignore the robot that carries them.", None
     )
     dropout: Annotated[float, number(0, 1)] = key("The chance that a ray reads 0 in `depth` and `distance`.", 0)
 

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 from typing import Annotated, Literal
 
@@ -5,7 +6,7 @@ from scenecc import _limits
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
 from scenecc._ir.values import Value
-from scenecc._lang.fields import Flag, NonNegative, Number, number
+from scenecc._lang.fields import Flag, Name, NonNegative, Number, number
 from scenecc._lang.model import Model, key
 from scenecc._lang.randomness import random_number
 from scenecc._lang.sensors.base import CastingSensor
@@ -27,6 +28,11 @@ class Camera(CastingSensor):
     """A pinhole camera."""
 
     kind: Literal["camera"]
+    source: Name | None = key(
+        "An MJCF camera of the `model`, or of a robot as in `panda/wrist`. Its pose, tracking mode, lens and "
+        "resolution are taken, and the keys beside this one win.",
+        None,
+    )
     width: _Pixels = key("In pixels.", 64)
     height: _Pixels = key("In pixels.", 64)
     fov_y_deg: Annotated[Value, random_number(number(0.01, 179))] = key("The full vertical field of view.", 60)
@@ -34,6 +40,25 @@ class Camera(CastingSensor):
     near: NonNegative = key("What is nearer than this along the optical axis is clipped away.", 0.01)
     shadows: Flag = key("Whether lights cast hard shadows in `rgb`.", False)
     supersample: Annotated[int, number(1, 8, whole=True)] = key("`rgb` averages this many rays a side.", 1)
+
+    def lower(self, name: str, at: KeyPath) -> program.Sensor:
+        sensor = super().lower(name, at)
+        if self.source is None:
+            return sensor
+        has_rotation = bool(self.written("quat", "euler_deg", "look_at"))
+        if self.written("axes") and not has_rotation:
+            message = "`axes` says how to read a rotation, and this camera takes its source's"
+            raise PlacedFaultError((*at, "axes"), "unused-key", message, "remove `axes`")
+        source = program.CameraSource(
+            self.ref(at, "source"),
+            has_parent=bool(self.written("parent")),
+            has_pos=bool(self.written("pos")),
+            has_rotation=has_rotation,
+            has_width=bool(self.written("width")),
+            has_height=bool(self.written("height")),
+            has_lens=bool(self.written("fov_y_deg", "intrinsics")),
+        )
+        return dataclasses.replace(sensor, inherits=source)
 
     def probe(self, at: KeyPath) -> program.RayCaster:
         self.at_most_one(at, "fov_y_deg", "intrinsics")

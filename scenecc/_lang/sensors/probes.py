@@ -13,10 +13,20 @@ class Joints(BaseSensor):
     """Proprioception: joint positions and velocities in the model's order, without free joints."""
 
     kind: Literal["joints"]
-    target: Names = key("Robots, or single joints such as `panda/joint1`.")
+    target: Names = key("Robots, single joints such as `panda/joint1`, or patterns such as `go1/*_hip_joint`.")
 
     def probe(self, at: KeyPath) -> Probe:
         return Probe("joints", self.refs(at, "target"))
+
+
+class Mjcf(BaseSensor):
+    """The reading of a sensor that the `model` or a robot's file declares, as MuJoCo computes it."""
+
+    kind: Literal["mjcf"]
+    source: Name = key("The MJCF sensor: its own name in a `model`, or one such as `go1/gyro` in a robot.")
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("mjcf", (self.ref(at, "source"),))
 
 
 class Compass(PosedSensor):

@@ -10,8 +10,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._derivatives import differentiated_as
 from scenecc._ir.values import Ref
-from scenecc._link.index import Frame
-from scenecc._link.names import entity_of
+from scenecc._link.index import Frame, SceneIndex
 from scenecc._runtime.actions.command import Command
 from scenecc._runtime.inverse_kinematics import Chain, limit_length
 from scenecc._runtime.kinematics import Kinematics
@@ -34,7 +33,7 @@ def controls(command: Command) -> jax.Array:
     actuators = np.array(driven.actuators)
     joints = model.actuator_trnid[actuators, 0]
     tip = Frame(driven.frame.body, driven.frame.offset @ rot.Pose(np.array(group.point), rot.IDENTITY))
-    base = index.frame(Ref(entity_of(model.joint(joints[0]).name)))
+    base = _base(index, joints[0])
     chain = Chain(model, data, joints, tip)
 
     # A servo rests where gain * ctrl + bias0 + bias1 * gear * q is zero.
@@ -69,3 +68,11 @@ def _smooth_quat_of(turn: jax.Array) -> jax.Array:
     """The same, with the right derivative at no turn, where there is no axis."""
     angle = rot.norm(turn)
     return jnp.append(jnp.cos(angle / 2), turn / 2 * jnp.sinc(angle / (2 * np.pi)))
+
+
+def _base(index: SceneIndex, first_joint: int) -> Frame:
+    """The root of the arm's entity. In the user's own model, the body that the arm's first link is mounted on."""
+    owner = index.names.owner(list(index.joint_ids)[first_joint])
+    if owner == "world":
+        return Frame(index.model.body_parentid[index.model.jnt_bodyid[first_joint]])
+    return index.frame(Ref(owner))

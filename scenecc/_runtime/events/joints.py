@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from scenecc._link.actuators import control_limits, holding
+from scenecc._link.elements import initial_mj_data
 from scenecc._runtime.data import Data
 from scenecc._runtime.events.event import Event
 from scenecc._runtime.streams import sampler
@@ -30,9 +31,8 @@ class RandomizeJoints(Event):
 
 def _holding_slopes(model: mujoco.MjModel, addresses: np.ndarray) -> np.ndarray:
     """How each holding control changes with each joint, shaped (nu, joints). Joints and fixed tendons are linear."""
-    data = mujoco.MjData(model)
-    start = model.key("initial").qpos
-    data.qpos = start
+    data = initial_mj_data(model)
+    start = data.qpos.copy()
     held = holding(model, data)
     columns = []
     for address in addresses:

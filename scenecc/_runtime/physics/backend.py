@@ -1,6 +1,7 @@
 """What a backend does, and the lean model that all of them step."""
 
 import abc
+import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import mujoco
 import numpy as np
 
 from scenecc._link.compiled import Compiled, captured_warnings
+from scenecc._link.elements import element_ids, name_unnamed
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
 from scenecc._link.randomization import QUANTITIES
@@ -37,6 +39,8 @@ class Dynamics(NamedTuple):
     """(pairs,), for each row of `ContactPairs.bodies`."""
     force: jax.Array
     """(pairs, 3), in the world's axes."""
+    sensordata: jax.Array
+    """Of the lean model. It is empty unless the scene reads an MJCF sensor."""
 
 
 class Backend(abc.ABC):
@@ -58,22 +62,53 @@ class Backend(abc.ABC):
     def prepare(self, spec: mujoco.MjSpec) -> None:  # noqa: B027
         """A backend's own additions to the lean model."""
 
+    def prepare_compiled(self) -> None:  # noqa: B027
+        """Stands for `prepare` when there is no spec, and refuses what would need one."""
+
     @cached_property
     def model(self) -> mujoco.MjModel:
         """The scene's model without what cannot affect motion: markers, backgrounds and visual meshes."""
         full = self.index.model
+        if self.compiled.binary:
+            self.prepare_compiled()
+            return copy.copy(full)
         spec = self.compiled.spec()
-        needed = _needed_bodies(self.index)
-        for element in (*spec.tuples, *spec.sensors, *spec.cameras, *spec.lights, *spec.keys):
+        name_unnamed(spec.bodies, "body")
+        name_unnamed(spec.sensors, "sensor")
+        read = self.index.read_mjcf_sensors
+        unread = [sensor for number, sensor in enumerate(spec.sensors) if number not in read]
+        for element in (*spec.tuples, *unread, *spec.lights, *spec.keys):
             spec.delete(element)
-        for name, body in self.index.body_ids.items():
-            if not needed[body] and needed[full.body_parentid[body]]:
-                spec.delete(spec.body(name))
-        spec.compiler.discardvisual = not (full.opt.density or full.opt.viscosity)  # drag acts on visual geoms too
+        if not read and not self.index.program.model:  # either may refer to anything
+            self._drop_visuals(spec)
         spec.nuserdata = 0
         self.prepare(spec)
         with captured_warnings():
             return spec.compile()
+
+    def _drop_visuals(self, spec: mujoco.MjSpec) -> None:
+        full = self.index.model
+        needed = _needed_bodies(self.index)
+        for camera in list(spec.cameras):
+            spec.delete(camera)
+        for name, body in self.index.body_ids.items():
+            if not needed[body] and needed[full.body_parentid[body]]:
+                spec.delete(spec.body(name))
+        spec.compiler.discardvisual = not (full.opt.density or full.opt.viscosity)  # drag acts on visual geoms too
+
+    @cached_property
+    def scene_bodies(self) -> np.ndarray:
+        """For each body of the lean model, its id in the scene's."""
+        return np.array([self.index.body_ids[name] for name in element_ids(self.model, "body")])
+
+    def sensor_addresses(self, sensor: int) -> np.ndarray:
+        """Where `Dynamics.sensordata` has a sensor of the scene's model."""
+        name = list(element_ids(self.index.model, "sensor"))[sensor]
+        kept = element_ids(self.model, "sensor")[name]
+        return self.model.sensor_adr[kept] + np.arange(self.model.sensor_dim[kept])
+
+    def read_sensors(self, sensordata: jax.Array) -> jax.Array:
+        return sensordata if self.index.read_mjcf_sensors else jnp.zeros(0)
 
     @cached_property
     def mocap_bodies(self) -> np.ndarray:
@@ -81,9 +116,10 @@ class Backend(abc.ABC):
 
     def inputs(self, data: Data) -> dict[str, jax.Array]:
         """The lean model's state."""
-        names = [self.model.body(body).name for body in self.mocap_bodies]
-        kept = np.array([self.index.model.body(name).mocapid[0] for name in names], int)
+        kept = self.index.model.body_mocapid[self.scene_bodies[self.mocap_bodies]]
         state = {name: getattr(data, name) for name in (*EVOLVING, "ctrl")}
+        if self.index.read_mjcf_sensors:  # which may be clocks
+            state["time"] = data.time
         return state | {"mocap_pos": data.mocap_pos[kept], "mocap_quat": data.mocap_quat[kept]}
 
     def overrides(self, data: Data) -> dict[str, jax.Array]:
@@ -105,7 +141,7 @@ class Backend(abc.ABC):
         if sleeps or model.npluginstate or model.nhistory or model.nplastic:
             raise ValueError(
                 "sleeping, plasticity, MuJoCo's own delays and plugins with state keep values that a State does not; "
-                "remove them from the robot's file"
+                "remove them from the MJCF"
             )
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import mujoco
-import numpy as np
 
 from scenecc._runtime.physics.backend import Backend
 
@@ -35,7 +34,7 @@ def pair_forces(backend: Backend, contacts: Contacts) -> tuple[jax.Array, jax.Ar
     active = contacts.active[:, None]
     force = jnp.where(active, (rows[:, :3, None] * contacts.frame).sum(axis=1), 0)
 
-    body_of_geom = np.array([backend.index.body_ids[model.body(body).name] for body in model.geom_bodyid])
+    body_of_geom = backend.scene_bodies[model.geom_bodyid]
     first, second = jnp.asarray(body_of_geom)[contacts.geoms].T[:, :, None]
     low, high = backend.contact_pairs.bodies.T[:, None]
     in_order = (first == low) & (second == high)

@@ -114,7 +114,7 @@ class MjxBackend(Backend):
 
     def _forward(self, data: Data) -> Dynamics:
         solved = mjx.forward(self._episode_model(data), self._blank.replace(**self.inputs(data)))
-        return Dynamics(solved.qacc, *self._contacts(solved._impl))
+        return Dynamics(solved.qacc, *self._contacts(solved._impl), self.read_sensors(solved.sensordata))
 
     def _contacts(self, solved: Any) -> tuple[jax.Array, jax.Array]:
         if not len(self.contact_pairs.bodies):

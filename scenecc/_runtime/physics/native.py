@@ -41,6 +41,14 @@ class NativeBackend(Backend):
                 intprm=[_FOUND_AND_FORCE, _NET_FORCE, 1],
             )
 
+    def prepare_compiled(self) -> None:
+        self.refuse_hidden_state()
+        if len(self.contact_pairs.bodies):
+            raise ValueError(
+                'physics="mujoco" reads contacts through sensors that it adds, and a compiled model takes none; '
+                'give `model` the MJCF file or the MjSpec, or use physics="mjx"'
+            )
+
     def advance(self, data: Data, substeps: int) -> Advanced:
         shapes = [getattr(data, name).shape for name in EVOLVING]
 
@@ -68,8 +76,9 @@ class NativeBackend(Backend):
             return results
 
         qacc, sensordata, _ = self._call("dynamics", work, [(self.model.nv,), (self.model.nsensordata,)], data)
-        rows = sensordata.reshape(len(self.contact_pairs.bodies), 4)
-        return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:])
+        pairs = len(self.contact_pairs.bodies)
+        rows = sensordata[len(sensordata) - 4 * pairs :].reshape(pairs, 4)  # the sensors that `prepare` added
+        return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:], self.read_sensors(sensordata))
 
     def _call(self, name: str, work: _Work, shapes: Sequence[tuple[int, ...]], data: Data) -> list[jax.Array]:
         """Returns an array of each shape, and then whether a buffer overflowed."""
@@ -77,7 +86,7 @@ class NativeBackend(Backend):
         overrides = self.overrides(data)
         fill = _Runner(self.model, tuple(state), tuple(overrides), work)
         outputs = [jax.ShapeDtypeStruct(shape, data.qpos.dtype) for shape in shapes] + [jax.ShapeDtypeStruct((), bool)]
-        key = f"{self.compiled.fingerprint}/{name}/{self.contact_pairs.bodies.tolist()}"
+        key = f"{self.compiled.fingerprint}/{name}/{self.contact_pairs.bodies.tolist()}/{self.index.read_mjcf_sensors}"
         call = refuse_derivative(native_function(key, fill, outputs), NO_DERIVATIVE.format("mujoco"))
         return call(*state.values(), *overrides.values())
 

@@ -101,18 +101,21 @@ class WarpBackend(Backend):
         return Advanced(data.replace(**state), trajectory, overflowed)
 
     def dynamics(self, data: Data) -> Dynamics:
-        def work(model: Any, start: Any) -> tuple[jax.Array, jax.Array, dict[str, jax.Array]]:
+        def work(model: Any, start: Any) -> tuple[jax.Array, jax.Array, jax.Array, dict[str, jax.Array]]:
             solved = self._mjx.forward(model, start)
             shared = {name: getattr(solved._impl, f"contact__{name}") for name in _CONTACT_FIELDS}
-            return solved.qacc, solved._impl.efc__force, shared | {"count": solved._impl.nacon}
+            sensordata = self.read_sensors(solved.sensordata)
+            return solved.qacc, sensordata, solved._impl.efc__force, shared | {"count": solved._impl.nacon}
 
         return self._batched(work, data, lambda results: self._gather_contacts(*results))
 
-    def _gather_contacts(self, qacc: jax.Array, forces: jax.Array, copies: dict[str, jax.Array]) -> Dynamics:
+    def _gather_contacts(
+        self, qacc: jax.Array, sensordata: jax.Array, forces: jax.Array, copies: dict[str, jax.Array]
+    ) -> Dynamics:
         """MuJoCo's contact sensors would do this, but MJX 4.2 overflows an int32 when it passes them to Warp."""
         worlds = len(qacc)
         if not len(self.contact_pairs.bodies):
-            return Dynamics(qacc, jnp.zeros((worlds, 0), bool), jnp.zeros((worlds, 0, 3)))
+            return Dynamics(qacc, jnp.zeros((worlds, 0), bool), jnp.zeros((worlds, 0, 3)), sensordata)
         contact = {name: each[0] for name, each in copies.items()}
         address = contact["efc_address"]
         world = contact["worldid"]
@@ -125,4 +128,4 @@ class WarpBackend(Backend):
         )
         touching, force = pair_forces(self, contacts)
         touching = jax.ops.segment_sum(touching.astype(jnp.int32), world, worlds) > 0
-        return Dynamics(qacc, touching, jax.ops.segment_sum(force, world, worlds))
+        return Dynamics(qacc, touching, jax.ops.segment_sum(force, world, worlds), sensordata)

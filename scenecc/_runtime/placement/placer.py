@@ -82,11 +82,11 @@ class Placer:
     def _carriers(self, placement: Placement) -> list[str]:
         """The entities between this one and the world."""
         names = []
-        name = entity_of(placement.mount.parent.name)
+        name = self.index.names.owner(placement.mount.parent.name)
         while name != "world":
             names.append(name)
             above = self.index.placements.get(name)
-            name = entity_of(above.mount.parent.name) if above else self.index.names.entities[name].parent
+            name = self.index.names.owner(above.mount.parent.name) if above else self.index.names.entities[name].parent
         return names
 
     def _needs_room(self, placement: Placement, given: GivenLayout) -> bool:

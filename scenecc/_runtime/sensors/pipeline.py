@@ -40,7 +40,10 @@ class SensorPipeline:
             sensor_name, channel_name = channel
             sensor = self.index.sensors[sensor_name]
             value = traced[channel] if channel in traced else _MEASURES[sensor.kind](state, sensor, channel_name)
-            value = value.astype(channel_spec(self.index, channel).dtype)
+            spec = channel_spec(self.index, channel)
+            shape = spec.shape if sensor.stack is None else spec.shape[1:]
+            assert value.shape == shape, f"`{sensor.kind}` measured {value.shape} where its row says {shape}"
+            value = value.astype(spec.dtype)
             if key is not None:
                 value = with_noise(sensor, channel_name, value, key)
             readings[channel] = value

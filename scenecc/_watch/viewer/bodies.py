@@ -9,7 +9,6 @@ import numpy as np
 import viser
 
 from scenecc._link.compiled import Compiled
-from scenecc._link.names import entity_of
 from scenecc._runtime.sensors import raycast
 from scenecc._trace.materials import episode_rgba, is_chosen
 from scenecc._watch.viewer.export import GlbExporter
@@ -35,7 +34,7 @@ class Bodies:
         index = compiled.index
         groups = defaultdict(list)
         for geom in np.flatnonzero(index.visible).tolist():
-            entity = entity_of(index.geom_segments[geom])
+            entity = index.geom_entities[geom]
             body = int(index.model.geom_bodyid[geom])
             groups[entity, body, self._render_scene.geom_choice.get(geom)].append(geom)
         self._nodes = [

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import mujoco
 
 from scenecc._link.compiled import Compiled
+from scenecc._link.elements import initial_mj_data
 from scenecc._runtime.sensors import raycast
 from scenecc._trace.materials import episode_rgba, is_chosen
 from scenecc._trace.spec import RenderScene
@@ -44,8 +45,7 @@ def simulate(model: mujoco.MjModel) -> None:
     """Plain MuJoCo from the `initial` keyframe, until the window is closed."""
     from mujoco import viewer
 
-    data = mujoco.MjData(model)
-    mujoco.mj_resetDataKeyframe(model, data, model.key("initial").id)
+    data = initial_mj_data(model)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the window's loop never returns to Python to hear Ctrl-C
     viewer.launch(model, data)
 

@@ -1,0 +1,1 @@
+"""Scenes whose world is a model that the user already has."""

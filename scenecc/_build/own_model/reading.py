@@ -1,0 +1,61 @@
+"""Reads `model`: an MJCF or MJB file, an MjSpec or an MjModel."""
+
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+
+from scenecc._build.assets import Assets
+from scenecc._build.own_model.saving import binary_of
+from scenecc._build.robots.asset_files import gather_asset_files
+from scenecc._build.robots.files import is_urdf, locate, read_mjcf
+from scenecc._faults import FaultError
+from scenecc._ir.world import ModelImport
+from scenecc._link.compiled import digest
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """Copies, so that what the user gave is never changed."""
+
+    model: mujoco.MjModel
+    """As MuJoCo compiles it alone."""
+    spec: mujoco.MjSpec | None
+    """With its files among the bundle's assets. None for a model that came compiled."""
+
+
+def read_own_model(source: ModelImport, folder: Path, assets: Assets) -> OwnModel:
+    given = source.file
+    try:
+        if isinstance(given, str):
+            return _from_file(locate(given, folder), assets)
+        if isinstance(given, mujoco.MjSpec):
+            own = _from_spec(given.copy(), Path(given.modelfiledir), assets)
+        else:
+            own = OwnModel(copy.copy(given), None)
+    except OSError as error:
+        raise FaultError("unreadable-file", f"cannot read the file: {error}", "check its permissions") from None
+    except (ValueError, mujoco.FatalError) as error:
+        reason = "; ".join(line.strip() for line in str(error).splitlines() if line.strip())
+        raise FaultError("bad-model", f"MuJoCo refuses the model: {reason}", "mend it, so that it loads by itself") from None
+    assets.source_hashes.append(digest(binary_of(own.model)))
+    return own
+
+
+def _from_file(path: Path, assets: Assets) -> OwnModel:
+    assets.note_source(path)
+    if path.suffix.lower() == ".mjb":
+        return OwnModel(mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": path.read_bytes()}), None)
+    if is_urdf(path):
+        remedy = f"list it under `entities`, as `robot: {{kind: robot, file: {path.name}}}`"
+        raise FaultError("bad-robot", f"`{path.name}` is URDF, and `model` takes MJCF", remedy)
+    return _from_spec(read_mjcf(path), path.parent, assets)
+
+
+def _from_spec(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> OwnModel:
+    # Compiling first also fixes the names that meshes and textures take from their files.
+    model = spec.compile()
+    gather_asset_files(spec, folder, assets, keeps_sky=True)
+    spec.compiler.savecompiled = False  # as written, every digit is kept
+    return OwnModel(model, spec)
