@@ -362,3 +362,18 @@ def test_a_file_that_loads_by_itself_is_not_blamed(tmp_path, monkeypatch):
     error = only_error(entities={"r": {"kind": "robot", "file": str(written(tmp_path, mjcf(), "robot.xml"))}})
     assert "MuJoCo loads `robot.xml` by itself" in error.message
     assert "`model`" in error.help
+
+
+@pytest.mark.slow
+def test_a_robot_with_a_contact_limit_rests_and_feels_the_floor_under_mjx(tmp_path):
+    text = """<mujoco><custom><numeric name="max_contact_points" data="1"/></custom><worldbody>
+      <body name="link" pos="0 0 .1"><joint type="slide"/><geom size=".01" pos="0 0 .3" mass="0"/>
+      <geom size=".1" mass="2"/></body></worldbody></mujoco>"""
+    env = scene(
+        physics={"substeps": 200},
+        entities={**GROUND, "r": {"kind": "robot", "file": str(written(tmp_path, text, "robot.xml"))}},
+        sensors={"foot": {"kind": "contact", "parent": "r/link"}},
+        observations={"force": "foot.force"},
+    ).env(physics="mjx")
+    state = env.step(env.reset(jax.random.key(0)), np.zeros(0))
+    assert np.linalg.norm(state.obs["force"]) == pytest.approx(2 * 9.81, rel=1e-2)
