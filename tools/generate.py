@@ -49,7 +49,13 @@ SHARED_KEYS = {
     "a pose": ["parent", "pos", "quat", "euler_deg"],
     "aiming": ["look_at", "up", "axes"],
     "noise and history": ["noise", "delay", "stack"],
+    "a part": ["pos", "quat", "euler_deg", "color"],
 }
+OTHER_MODELS_WITH_SHARED_KEYS = {"a part": "Sphere"}
+
+
+def model_sharing(group: str, models: dict[str, Schema]) -> Schema:
+    return models[OTHER_MODELS_WITH_SHARED_KEYS.get(group, MODEL_WITH_SHARED_KEYS)]
 
 
 def definitions_used(node: Any) -> list[str]:
@@ -111,8 +117,11 @@ def entry(name: str, models: dict[str, Schema]) -> str:
     else:
         title = f"`{name.lower()}`"
 
-    shared_keys = models[MODEL_WITH_SHARED_KEYS]["properties"]
-    groups = [group for group, names in SHARED_KEYS.items() if all(keys.get(key) == shared_keys[key] for key in names)]
+    groups = [
+        group
+        for group, names in SHARED_KEYS.items()
+        if all(keys.get(key) == model_sharing(group, models)["properties"][key] for key in names)
+    ]
     own_keys = [key for key in keys if not any(key in SHARED_KEYS[group] for group in groups)]
     description = model["description"].replace("\n", " ")
     if groups:
@@ -128,7 +137,7 @@ def reference() -> str:
     models = {name: model for name, model in schema["$defs"].items() if "title" in model} | {"Document": schema}
     paragraphs = ["## Keys that several kinds share"]
     for group, names in SHARED_KEYS.items():
-        paragraphs += [f"### {group.capitalize()}", table(models[MODEL_WITH_SHARED_KEYS], names)]
+        paragraphs += [f"### {group.capitalize()}", table(model_sharing(group, models), names)]
     for section, names in outline(models).items():
         paragraphs += [f"## {section}", *(entry(name, models) for name in names)]
     introduction = (ROOT / "docs/language.md").read_text(encoding="utf-8").partition(MARKER)[0]

@@ -6,6 +6,7 @@ from scenecc._build.arrangement import Attachment
 from scenecc._build.frames import instance_names
 from scenecc._build.geoms import HIDDEN_GROUP, VISUAL_GROUP, GeomNames, GeomWriter
 from scenecc._build.loading import LoadedEntity
+from scenecc._build.masses import mass_shares, set_inertial
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._ir.values import Distribution, Mount, Value
 from scenecc._ir.world import Body, Light
@@ -50,13 +51,18 @@ class BodyWriter:
             body.add_freejoint(name=body.name, align=False)
         for site, pos in content.sites.items():
             body.add_site(name=f"{body.name}/{site}", pos=pos, group=HIDDEN_GROUP)
-        written = [self._add_geom(body, content, loaded, number) for number in range(len(loaded.geoms))]
+        shares = mass_shares(content, loaded.geoms)
+        written = [self._add_geom(body, content, loaded, number, share) for number, share in enumerate(shares)]
+        set_inertial(body, content, loaded.geoms)
 
         # The order of these calls sets the addresses in `userdata`.
+        geoms_by_friction: dict[Value | None, list[str]] = {}
         geoms_by_color: dict[Value | None, list[str]] = {}
         for source, names in zip(loaded.geoms, written, strict=True):
-            self._randomization.add("friction", names.colliding, source.geom.friction, instance)
+            geoms_by_friction.setdefault(source.geom.friction, []).extend(names.colliding)
             geoms_by_color.setdefault(source.geom.color, []).extend(names.visual)
+        for friction, geoms in geoms_by_friction.items():
+            self._randomization.add("friction", geoms, friction, instance)
         for color, geoms in geoms_by_color.items():
             self._randomization.add("color", geoms, color, instance)
         self._randomization.add("mass", [body.name], content.mass, instance)
@@ -66,10 +72,14 @@ class BodyWriter:
             options = [option for option, names in enumerate(written) for _ in names.visual]
             self._randomization.add("choice", targets, Value((choice,), content.one_of), instance, options)
 
-    def _add_geom(self, body: mujoco.MjsBody, content: Body, loaded: LoadedEntity, number: int) -> GeomNames:
+    def _add_geom(
+        self, body: mujoco.MjsBody, content: Body, loaded: LoadedEntity, number: int, mass_share: float
+    ) -> GeomNames:
         source = loaded.geoms[number]
         label = f"{source.geom.name}{number}" if content.one_of else source.geom.name
         if source.mesh is None:
-            return self._geoms.add_primitive(body, content, source.geom, label)
+            return self._geoms.add_primitive(body, content, source.geom, label, mass_share)
         group = HIDDEN_GROUP if content.one_of and number > 0 else VISUAL_GROUP
-        return self._geoms.add_mesh(body, content, source, label=label, entity=loaded.entity.name, group=group)
+        return self._geoms.add_mesh(
+            body, content, source, label=label, entity=loaded.entity.name, group=group, mass_share=mass_share
+        )

@@ -14,6 +14,7 @@ from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
+from scenecc._build.checks.friction import warn_of_overridden_friction
 from scenecc._build.checks.precision import warn_if_far_from_origin
 from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
@@ -90,6 +91,7 @@ class Compiler:
 
         warn_of_buried_objects(index, initial, self.report)
         warn_if_far_from_origin(index, initial, self.report)
+        warn_of_overridden_friction(self.world.things, index.model, self.report)
         background = index.geoms(Ref(entity.name) for entity in self.world.things if _is_background(entity))
         self.set_view_limits(index, initial, background)
         for sensor in sensors:

@@ -93,7 +93,8 @@ def _measure_geom(loaded: LoadedGeom, mount: Mount) -> Extents:
     below = -centers[:, 2].min()
     sideways = np.hypot(centers[:, 0], centers[:, 1]).max()
     if geom.shape == "ellipsoid":  # its box would leave it hovering
-        below = np.linalg.norm(rot.unrotate(quat, rot.Z) * geom.size)
+        up = rot.unrotate(quat, rot.Z)
+        below = np.linalg.norm(rot.unrotate(np.array(geom.quat), up) * geom.size) - up @ geom.pos
     if _has_random_tilt(mount):
         below = sideways = rot.norm(centers).max()
     return Extents(lift=below + cover.radius, footprint=sideways + cover.radius if geom.collides else 0.0)

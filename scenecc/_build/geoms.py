@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from scenecc import _rotations as rot
 from scenecc._build import materials
 from scenecc._build.assets import Assets
 from scenecc._build.loading import LoadedGeom
-from scenecc._build.meshes import Solid
-from scenecc._build.meshes.msh import decode_msh
+from scenecc._build.masses import hull_volume
 from scenecc._ir.world import Body, Geom
 
 # Geom groups. Sensors and MuJoCo's viewer show 0 to 2.
@@ -41,10 +39,14 @@ class GeomWriter:
         self._meshes: set[str] = set()
         materials.add_matte(spec)
 
-    def add_primitive(self, body: mujoco.MjsBody, content: Body, geom: Geom, label: str) -> GeomNames:
+    def add_primitive(
+        self, body: mujoco.MjsBody, content: Body, geom: Geom, label: str, mass_share: float
+    ) -> GeomNames:
         name = f"{body.name}/{label}"
         geom_type = getattr(mujoco.mjtGeom, f"mjGEOM_{str(geom.shape).upper()}")
-        added = body.add_geom(name=name, type=geom_type, size=geom.size, **self._physics(content, geom, mass_share=1.0))
+        added = body.add_geom(
+            name=name, type=geom_type, size=geom.size, **self._physics(content, geom, mass_share=mass_share)
+        )
         if not geom.shown:
             added.group = COLLIDER_GROUP
             added.rgba = [0.5, 0.5, 0.5, 0]
@@ -56,7 +58,15 @@ class GeomWriter:
         return GeomNames(visual=[name], colliding=[name])
 
     def add_mesh(
-        self, body: mujoco.MjsBody, content: Body, loaded: LoadedGeom, *, label: str, entity: str, group: int
+        self,
+        body: mujoco.MjsBody,
+        content: Body,
+        loaded: LoadedGeom,
+        *,
+        label: str,
+        entity: str,
+        group: int,
+        mass_share: float,
     ) -> GeomNames:
         """The instances of an entity share their mesh assets."""
         geom_prefix = f"{body.name}/{label}"
@@ -67,9 +77,7 @@ class GeomWriter:
                 added.group = group
                 added.castshadow = not content.one_of  # a room's ceiling would put everything in the dark
                 visual.append(added.name)
-        if loaded.solid:
-            _set_inertial(body, content, loaded.geom, loaded.solid)
-        return GeomNames(visual, self._add_hulls(body, content, loaded, geom_prefix, asset_prefix))
+        return GeomNames(visual, self._add_hulls(body, content, loaded, geom_prefix, asset_prefix, mass_share))
 
     def _add_visuals(
         self, body: mujoco.MjsBody, loaded: LoadedGeom, geom_prefix: str, asset_prefix: str
@@ -107,15 +115,21 @@ class GeomWriter:
         return visuals
 
     def _add_hulls(
-        self, body: mujoco.MjsBody, content: Body, loaded: LoadedGeom, geom_prefix: str, asset_prefix: str
+        self,
+        body: mujoco.MjsBody,
+        content: Body,
+        loaded: LoadedGeom,
+        geom_prefix: str,
+        asset_prefix: str,
+        mass_share: float,
     ) -> list[str]:
-        volumes = np.array([_volume(hull) for hull in loaded.hulls])
+        volumes = np.array([hull_volume(hull) for hull in loaded.hulls])
         names = []
         for number, hull in enumerate(loaded.hulls):
             name = f"{geom_prefix}.hull{number}"
             mesh = f"{asset_prefix}.hull{number}"
             self._add_mesh_once(mesh, hull, mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
-            physics = self._physics(content, loaded.geom, mass_share=volumes[number] / volumes.sum())
+            physics = self._physics(content, loaded.geom, mass_share=mass_share * volumes[number] / volumes.sum())
             body.add_geom(name=name, type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, group=COLLIDER_GROUP, **physics)
             names.append(name)
         return names
@@ -140,18 +154,3 @@ class GeomWriter:
             settings["friction"] = [geom.friction.nominal[0], *_SPIN_AND_ROLL_FRICTION]
             settings["priority"] = self._friction_priority  # or else the larger of two frictions holds
         return settings
-
-
-def _set_inertial(body: mujoco.MjsBody, content: Body, geom: Geom, solid: Solid) -> None:
-    """Overrides what the hulls would weigh. The solid is the whole of the body."""
-    mass = content.mass.nominal[0] if content.mass else content.density * solid.volume
-    body.explicitinertial = True
-    body.mass = mass
-    body.ipos, body.iquat = rot.Pose(np.array(geom.pos), np.array(geom.quat)) @ rot.Pose(solid.center, solid.quat)
-    body.inertia = solid.moments * mass / solid.volume
-
-
-def _volume(hull: bytes) -> float:
-    vertices, faces = decode_msh(hull)
-    tetrahedra = (vertices - vertices.mean(axis=0))[faces]  # (faces, 3, 3), each with its apex at the origin
-    return float(np.abs(np.linalg.det(tetrahedra)).sum() / 6)

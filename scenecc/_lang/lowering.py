@@ -168,6 +168,9 @@ class _Lowering:
 
     def keep_references(self, data: Any, at: KeyPath) -> None:
         """Keeps the frames and files that a broken part names, so that their mistakes are found in the same run."""
+        if isinstance(data, list):
+            for index, item in enumerate(data):
+                self.keep_references(item, (*at, index))
         if not isinstance(data, dict):
             return
         for name, value in data.items():

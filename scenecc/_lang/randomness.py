@@ -109,5 +109,6 @@ _COLOR = random_vector(number(0, 1), 3, 4)
 RANDOM_POINT = random_vector(NUMBER, 3)
 
 RandomNumber = Annotated[Value, random_number(NUMBER)]
+Friction = Annotated[Value, random_number(number(1e-4))]
 RandomPoint = Annotated[Value, RANDOM_POINT]
 Color = Annotated[Value, Parsed(_color, _COLOR.schema)]

@@ -1,14 +1,20 @@
 """`shape`: the geometry of an object."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
+import numpy as np
+from pydantic import Discriminator, Tag
+
+from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir.values import Vec3
-from scenecc._ir.world import MeshFile, Primitive
-from scenecc._lang.fields import NUMBER, POSITIVE, FilePath, Length, Size, vector, words
+from scenecc._ir.world import Geom, MeshFile, Primitive
+from scenecc._lang.fields import NUMBER, POSITIVE, FilePath, Length, Point, Quaternion, Size, vector, words
 from scenecc._lang.model import Model, by_kind, key
 from scenecc._lang.parsing import either, is_list
+from scenecc._lang.randomness import Color
 
 _METERS_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 _OBJECT_SIZE = (0.002, 10.0)
@@ -39,7 +45,36 @@ class MeshOptions(Model):
         return MeshFile(file, up_axis=self.up_axis, scale=scale, at=at, decompose=decompose, usual_size=usual_size)
 
 
-class Block(Model):
+class Part(Model):
+    """A shape, alone or as one of the list that makes a compound."""
+
+    pos: Point = key("Position in the object's frame.", [0, 0, 0])
+    quat: Quaternion | None = key("Rotation as a quaternion, wxyz.", None)
+    euler_deg: Point | None = key("Rotation as roll, pitch and yaw, as in URDF.", None)
+    color: Color | None = key("RGB or RGBA, from 0 to 1, in place of the object's.", None)
+
+    def lower(self, at: KeyPath) -> tuple[Primitive | MeshFile, Vec3]:
+        """The shape and size of its one geom."""
+        raise NotImplementedError
+
+    def unposed_geoms(self, name: str, at: KeyPath) -> list[Geom]:
+        return [Geom(name, *self.lower(at))]
+
+    def geoms(self, name: str, at: KeyPath) -> list[Geom]:
+        """In the object's frame."""
+        self.at_most_one(at, "quat", "euler_deg")
+        quat = rot.from_euler(np.radians(self.euler_deg)) if self.euler_deg else np.array(self.quat or rot.IDENTITY)
+        pose = rot.Pose(np.array(self.pos), rot.unit(quat))
+        color = self.maybe_value(at, "color")
+        return [
+            replace(
+                geom, pos=tuple(pose.apply(np.array(geom.pos)).tolist()), quat=tuple(pose.quat.tolist()), color=color
+            )
+            for geom in self.unposed_geoms(name, at)
+        ]
+
+
+class Block(Part):
     """A box or an ellipsoid, centered on the origin."""
 
     kind: Literal["box", "ellipsoid"]
@@ -49,7 +84,7 @@ class Block(Model):
         return self.kind, (self.size[0] / 2, self.size[1] / 2, self.size[2] / 2)
 
 
-class Sphere(Model):
+class Sphere(Part):
     """A sphere, centered on the origin."""
 
     kind: Literal["sphere"]
@@ -59,7 +94,7 @@ class Sphere(Model):
         return "sphere", (self.radius, 0.0, 0.0)
 
 
-class Rod(Model):
+class Rod(Part):
     """A cylinder or a capsule along z, centered on the origin."""
 
     kind: Literal["cylinder", "capsule"]
@@ -79,7 +114,29 @@ class Rod(Model):
         return self.kind, size
 
 
-class Mesh(MeshOptions):
+class Bin(Part):
+    """A box that is open toward +z, centered on the origin."""
+
+    kind: Literal["bin"]
+    size: Size = key("Outer extents along x, y and z.")
+    wall: Length = key("The thickness of its sides and its bottom.", 0.005)
+
+    def unposed_geoms(self, name: str, at: KeyPath) -> list[Geom]:
+        """Five boxes that do not overlap, so that their volumes add up."""
+        x, y, z = (side / 2 for side in self.size)
+        half_wall = self.wall / 2
+        if self.wall >= (limit := min(x, y, 2 * z)):
+            message = f"walls of {self.wall:g} m leave no room inside the bin"
+            raise PlacedFaultError((*at, "wall"), "out-of-range", message, f"use a `wall` below {limit:g}")
+        boxes = [((x, y, half_wall), (0.0, 0.0, half_wall - z))]
+        for sign in (-1, 1):
+            boxes.append(((half_wall, y, z - half_wall), (sign * (x - half_wall), 0.0, half_wall)))
+            boxes.append(((x - self.wall, half_wall, z - half_wall), (0.0, sign * (y - half_wall), half_wall)))
+        labels = ["bottom", "wall0", "wall1", "wall2", "wall3"]
+        return [Geom(f"{name}.{label}", "box", size, pos) for label, (size, pos) in zip(labels, boxes, strict=True)]
+
+
+class Mesh(Part, MeshOptions):
     """A mesh from a file, which keeps its own origin."""
 
     kind: Literal["mesh"]
@@ -93,5 +150,18 @@ class Mesh(MeshOptions):
         return file, (0.0, 0.0, 0.0)
 
 
-ShapeKinds = Block | Sphere | Rod | Mesh
-Shape = Annotated[ShapeKinds, *by_kind(ShapeKinds)]
+ShapeKinds = Block | Sphere | Rod | Bin | Mesh
+OneShape = Annotated[ShapeKinds, *by_kind(ShapeKinds)]
+Shape = Annotated[
+    Annotated[OneShape, Tag("one shape")] | Annotated[list[OneShape], Tag("a list")],
+    Discriminator(lambda value: "a list" if is_list(value) else "one shape"),
+]
+
+
+def shape_geoms(shape: Shape, at: KeyPath) -> list[Geom]:
+    """The geoms of one shape, or of a compound."""
+    if not isinstance(shape, list):
+        return shape.geoms("shape", at)
+    if not shape:
+        raise PlacedFaultError(at, "wrong-length", "the list of shapes is empty", "list at least one")
+    return [geom for index, part in enumerate(shape) for geom in part.geoms(f"shape{index}", (*at, index))]

@@ -1,10 +1,12 @@
 """The volume that a mesh encloses, with its center of mass and inertia."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
+from scenecc import _rotations as rot
 from scenecc._build.meshes.mesh import Mesh
 from scenecc._build.meshes.shells import area_vectors, hull_volume_and_area, split_shells, welded, wound_alike
 
@@ -27,6 +29,10 @@ class Solid:
         """The half extents (3,) of the box that has the same inertia for its mass."""
         return np.sqrt(1.5 * (self.moments.sum() - 2 * self.moments) / self.volume)
 
+    def moved(self, pose: rot.Pose) -> "Solid":
+        center, quat = pose @ rot.Pose(self.center, self.quat)
+        return Solid(self.volume, np.asarray(center), np.asarray(quat), self.moments)
+
 
 def concave_solid(mesh: Mesh) -> Solid | None:
     """None for a mesh that weighs what its hull does: a convex one, or one that encloses no volume."""
@@ -43,12 +49,31 @@ def solid_of(triangles: np.ndarray) -> Solid:
 
     middle = triangles.mean(axis=(0, 1), dtype=float)
     found = mass_properties(triangles - middle, density=1.0)
-    moments, axes = np.linalg.eigh(np.asarray(found.inertia))
+    return _with_principal_axes(float(found.volume), found.center_mass + middle, np.asarray(found.inertia))
+
+
+def joined(solids: Sequence[Solid]) -> Solid:
+    """By the parallel axis theorem."""
+    if len(solids) == 1:
+        return solids[0]
+    volumes = [solid.volume for solid in solids]
+    center = np.average([solid.center for solid in solids], axis=0, weights=volumes)
+    inertia = np.zeros((3, 3))
+    for solid in solids:
+        axes = np.array([rot.rotate(solid.quat, axis) for axis in np.eye(3)])  # one in each row
+        offset = solid.center - center
+        inertia += axes.T @ np.diag(solid.moments) @ axes
+        inertia += solid.volume * (offset @ offset * np.eye(3) - np.outer(offset, offset))
+    return _with_principal_axes(sum(volumes), center, inertia)
+
+
+def _with_principal_axes(volume: float, center: np.ndarray, inertia: np.ndarray) -> Solid:
+    moments, axes = np.linalg.eigh(inertia)
     moments += _MARGIN * moments.sum()
     axes[:, 2] *= np.sign(np.linalg.det(axes))
     quat = np.zeros(4)
     mujoco.mju_mat2Quat(quat, axes.ravel())
-    return Solid(float(found.volume), found.center_mass + middle, quat, moments)
+    return Solid(volume, center, quat, moments)
 
 
 def _closed_volume(triangles: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from scenecc._ir.values import Mount, Ref, Value
 from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.fields import Flag
 from scenecc._lang.model import Model, key
-from scenecc._lang.randomness import Color
+from scenecc._lang.randomness import Color, Friction
 
 
 class Floor(Model):
@@ -14,7 +14,15 @@ class Floor(Model):
     kind: Literal["floor"]
     visible: Flag = key("Whether sensors see it. Hide it when a background has a floor of its own.", True)
     color: Color | None = key("RGB or RGBA, from 0 to 1. Unset, the floor is checkered.", None)
+    friction: Friction | None = key("Sliding friction, which holds in its contacts as an object's does.", None)
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
-        plane = Geom("plane", "plane", (0.0, 0.0, 0.25), color=self.maybe_value(at, "color"), visible=self.visible)
+        plane = Geom(
+            "plane",
+            "plane",
+            (0.0, 0.0, 0.25),
+            color=self.maybe_value(at, "color"),
+            visible=self.visible,
+            friction=self.maybe_value(at, "friction"),
+        )
         return EntitySpec(name, at, Body((plane,)), Mount(Ref("world"), Value.fixed([0, 0, 0])))

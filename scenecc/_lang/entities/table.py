@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 from typing import Literal
 
 from scenecc._diagnostics import KeyPath
@@ -6,7 +7,7 @@ from scenecc._ir.world import Body, EntitySpec, Geom
 from scenecc._lang.fields import Flag, Size
 from scenecc._lang.model import key
 from scenecc._lang.place import Placeable
-from scenecc._lang.randomness import Color
+from scenecc._lang.randomness import Color, Friction
 
 _SLAB_THICKNESS = 0.04
 _LEG_WIDTH = 0.05
@@ -18,6 +19,7 @@ class Table(Placeable):
     kind: Literal["table"]
     size: Size = key("Length along x, width along y, and the height of the upper surface.")
     color: Color = key("RGB or RGBA, from 0 to 1.", [0.72, 0.56, 0.38])
+    friction: Friction | None = key("Sliding friction, which holds in its contacts as an object's does.", None)
     legs_collide: Flag = key("Whether the legs collide, as the slab does.", False)
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
@@ -33,5 +35,6 @@ class Table(Placeable):
         for index, (sign_x, sign_y) in enumerate(itertools.product((-1, 1), repeat=2)):
             pos = (sign_x * (length / 2 - leg_width), sign_y * (width / 2 - leg_width), leg_height / 2)
             geoms.append(Geom(f"leg{index}", "box", size=leg_size, pos=pos, color=color, collides=self.legs_collide))
+        geoms = [replace(geom, friction=self.maybe_value(at, "friction")) if geom.collides else geom for geom in geoms]
         body = Body(tuple(geoms), sites={"top": (0.0, 0.0, height)})
         return EntitySpec(name, at, body, self.mount(at), region=self.region(at))

@@ -1,0 +1,32 @@
+"""Finds friction settings that another takes the place of."""
+
+from collections.abc import Sequence
+
+import mujoco
+
+from scenecc._diagnostics import Report, quoted
+from scenecc._ir.world import Body, EntitySpec
+from scenecc._link.names import entity_of
+
+
+def warn_of_overridden_friction(entities: Sequence[EntitySpec], model: mujoco.MjModel, report: Report) -> None:
+    """MuJoCo takes all of a contact's settings from its explicit pair, or else from the geom with the priority."""
+    bodies = [(entity, entity.content) for entity in entities if isinstance(entity.content, Body)]
+    surfaces = [entity for entity, body in bodies if not body.free and _sets_friction(body)]
+    for entity, body in bodies:
+        if surfaces and body.free and not _sets_friction(body) and any(geom.condim > 3 for geom in body.geoms):
+            names = quoted(surface.name for surface in surfaces)
+            message = f"`{entity.name}` has no rolling friction against {names}, whose `friction` takes over"
+            remedy = f"give `{entity.name}` a `friction` too; the larger of the two then holds"
+            report.warn((*entity.at, "rolling_friction"), "overridden-friction", message, remedy, on_key=True)
+
+    paired = {entity_of(model.geom(geom).name) for geom in (*model.pair_geom1, *model.pair_geom2)}
+    for surface in surfaces:
+        if surface.name in paired:
+            message = f"a robot's file lists contact pairs with `{surface.name}`, and those keep their own friction"
+            remedy = "remove those `<pair>` elements from the file, or use the robot's bare file"
+            report.warn((*surface.at, "friction"), "overridden-friction", message, remedy, on_key=True)
+
+
+def _sets_friction(body: Body) -> bool:
+    return any(geom.friction and geom.collides for geom in body.geoms)
