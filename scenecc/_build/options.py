@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from scenecc._build.robots.robot import Robot
-from scenecc._diagnostics import Report
+from scenecc._diagnostics import Report, quoted
 from scenecc._ir.world import World
 
 
@@ -62,6 +62,20 @@ def set_chosen_options(option: mujoco.MjOption, chosen: Mapping[str, object]) ->
         if enum := _ENUMS.get(name):
             value = getattr(enum.type, enum.prefix + str(value).upper())
         setattr(option, name, value)
+
+
+def warn_of_overruled_options(
+    option: mujoco.MjOption, world: World, robots: Mapping[str, Robot], report: Report
+) -> None:
+    """Beside a user's own model, whose `option` holds for everything."""
+    inheritable = (*world.default_options, *_ONLY_INHERITED, "disableflags", "enableflags")
+    for entity, robot in robots.items():
+        own = robot.model.opt
+        changed = [name for name in inheritable if not np.array_equal(getattr(own, name), getattr(mujoco.MjOption(), name))]
+        overruled = [name for name in changed if not np.array_equal(getattr(own, name), getattr(option, name))]
+        if overruled:
+            message = f"`{entity}` sets {quoted(overruled)}, and the model's own options hold instead"
+            report.warn(("entities", entity, "file"), "option-conflict", message, "if it needs them, set them in the model")
 
 
 def _report_conflicts(name: str, values: Mapping[str, Any], report: Report) -> None:

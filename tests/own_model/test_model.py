@@ -248,6 +248,13 @@ def test_entities_join_a_model_and_neither_changes_the_other(tmp_path, compiler)
     assert state.obs["touch"].all()
 
 
+def test_a_robot_s_options_give_way_with_a_warning(cell, tmp_path):
+    robot = '<mujoco><option impratio="9"/><worldbody><geom size="0.1" pos="0 2 1"/></worldbody></mujoco>'
+    built = scene(model=cell, entities={"r": {"kind": "robot", "file": written(tmp_path, robot, "r.xml")}})
+    assert built.mj_model().opt.impratio == 1
+    assert codes(built) == ["option-conflict"]
+
+
 def test_a_model_that_mjx_cannot_run_is_kept_and_refused_by_name(tmp_path):
     cell = written(tmp_path, CELL.replace('integrator="RK4"', 'solver="PGS"'), "cell.xml")
     built = scene(model=cell)

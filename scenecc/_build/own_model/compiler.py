@@ -17,7 +17,7 @@ from scenecc._build.keyframes import add_keyframes
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.manifest import seal
 from scenecc._build.mjx.support import unsupported_by_mjx
-from scenecc._build.options import set_chosen_options
+from scenecc._build.options import set_chosen_options, warn_of_overruled_options
 from scenecc._build.own_model.hosting import clashing_entities, prepare_for_entities
 from scenecc._build.own_model.reading import OwnModel
 from scenecc._build.own_model.saving import faithful_xml, save_as_binary
@@ -77,6 +77,7 @@ class OwnModelCompiler(Compiler):
         for option in (self.own.model.opt, *([self.own.spec.option] if self.own.spec else [])):
             set_chosen_options(option, self.world.options)
             option.timestep = self.timestep or option.timestep
+        warn_of_overruled_options(self.own.model.opt, self.world, tree.robots(), self.report)
 
     def add_visuals(self, *, has_own_lights: bool) -> None:
         """The model's lights and sky stay."""
