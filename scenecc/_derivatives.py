@@ -57,7 +57,7 @@ def with_derivative_of(values: T, sources: T, where: Callable[[jax.Array, jax.Ar
 
 
 def differentiated_as(function: Callable[..., T], equivalent: Callable[..., T]) -> Callable[..., T]:
-    """`function`, except that `equivalent` takes its place while JAX differentiates."""
+    """`function`, with the derivatives of `equivalent`."""
 
     def rule(primals: Any, tangents: Any) -> tuple[T, T]:
         # Zero tangents are left out, since they would turn any infinite slope into NaN.
@@ -67,7 +67,9 @@ def differentiated_as(function: Callable[..., T], equivalent: Callable[..., T]) 
         def of_varying(changed: dict[int, jax.Array]) -> T:
             return equivalent(*jax.tree.unflatten(structure, [changed.get(n, leaf) for n, leaf in enumerate(leaves)]))
 
-        return jax.jvp(of_varying, ({n: leaves[n] for n in varying},), (varying,))
+        _, slopes = jax.jvp(of_varying, ({n: leaves[n] for n in varying},), (varying,))
+        # The values stay `function`'s, since under `vmap` JAX needs their batch axes where that has them.
+        return wrapped(*primals), slopes
 
     wrapped = jax.custom_jvp(function)
     wrapped.defjvp(rule, symbolic_zeros=True)

@@ -44,7 +44,9 @@ def norm(vector: Array) -> Array:
 
 def unit(vector: Array) -> Array:
     """Normalizes (..., n), and leaves a zero vector as it is."""
-    length = namespace(vector).maximum(norm(vector), 1e-15)
+    xp = namespace(vector)
+    # Not `norm`: velocities are derivatives through this, and its rule would change their last digits.
+    length = xp.maximum(xp.sqrt((vector * vector).sum(axis=-1)), 1e-15)
     return vector / length[..., None]
 
 
