@@ -154,6 +154,8 @@ class Report:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.muted: frozenset[str] = frozenset()
+        """The codes of warnings that do not concern this scene."""
         self._found: dict[object, Diagnostic] = {}
 
     def error(self, at: KeyPath | Span, code: str, message: str, help: str, *, on_key: bool = False) -> None:
@@ -166,6 +168,8 @@ class Report:
         self, severity: Literal["error", "warning"], at: KeyPath | Span, problem: Problem, *, on_key: bool = False
     ) -> None:
         """`on_key` points at the key that `at` ends with, and not at its value."""
+        if severity == "warning" and problem.code in self.muted:
+            return
         span: Span | None
         if isinstance(at, Span):
             span = at

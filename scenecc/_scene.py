@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
     from scenecc._watch.recorder import Recorder
     from scenecc._watch.viewer.live import LiveViewer
 
-Physics = Literal["mjx", "mujoco", "warp"]
+Physics = Literal["mjx", "mujoco", "warp", "auto"]
 Tracer = Literal["auto", "numba", "warp"]
 
 
@@ -84,7 +86,7 @@ class Scene:
         """Writes the bundle. An earlier one there is replaced as a whole; any other file is left alone."""
         write_bundle(self._compiled, Path(folder).expanduser())
 
-    def observer(self, *, physics: Physics = "mjx", tracer: Tracer = "auto") -> Observer:
+    def observer(self, *, physics: Physics | None = None, tracer: Tracer = "auto") -> Observer:
         """A jitted, pure function from a simulator's data, and a key if there is to be noise, to observations.
 
         `physics` matters only to accelerations and contacts.
@@ -93,12 +95,22 @@ class Scene:
 
         return Observer(self._compiled, physics, tracer)
 
-    def env(self, *, task: Task | None = None, physics: Physics = "mjx", tracer: Tracer = "auto") -> Env:
-        """An environment of one world, in pure JAX. A Python `task` replaces the scene's own."""
-        refuse_if_forked()
-        return self._env(task=task, physics=physics, tracer=tracer)
+    def env(self, *, task: Task | None = None, physics: Physics | None = None, tracer: Tracer = "auto") -> Env:
+        """An environment of one world, in pure JAX.
 
-    def _env(self, *, task: Task | None, physics: Physics, tracer: Tracer) -> Env:
+        A Python `task` replaces the scene's own, and `physics` its `physics.engine`.
+        """
+        refuse_if_forked()
+        return self._env(task=task, physics=self._backend(physics), tracer=tracer)
+
+    def _backend(self, physics: Physics | None, *, one_world: bool = False) -> str:
+        from scenecc._runtime.physics.selection import select_backend, slow_default
+
+        if problem := slow_default(self._compiled, physics):
+            warnings.warn(f"{problem.message}; {problem.help}", stacklevel=_user_stack_level())
+        return select_backend(self._compiled, physics, one_world=one_world)
+
+    def _env(self, *, task: Task | None, physics: str, tracer: Tracer) -> Env:
         from scenecc._runtime.engine import Engine
         from scenecc._runtime.env import Env
 
@@ -109,7 +121,7 @@ class Scene:
         n: int,
         *,
         task: Task | None = None,
-        physics: Physics = "mjx",
+        physics: Physics | None = None,
         tracer: Tracer = "auto",
         sharding: jax.sharding.NamedSharding | None = None,
     ) -> VectorEnv:
@@ -122,12 +134,12 @@ class Scene:
         from scenecc._runtime.env import VectorEnv
 
         refuse_if_forked()
-        envs = VectorEnv(Engine(self._compiled, task, physics, tracer), n, sharding)
-        check_fits(self._compiled, envs.num_envs, physics, envs._sharding)
+        envs = VectorEnv(Engine(self._compiled, task, self._backend(physics), tracer), n, sharding)
+        check_fits(self._compiled, envs.num_envs, envs.physics, envs._sharding)
         return envs
 
     def playground_env(
-        self, *, task: Task | None = None, physics: Physics = "mjx", tracer: Tracer = "auto"
+        self, *, task: Task | None = None, physics: Physics | None = None, tracer: Tracer = "auto"
     ) -> PlaygroundEnv:
         """One world with MuJoCo Playground's interface. Give Brax its `wrap_for_brax_training` as `wrap_env_fn`."""
         from scenecc._adapters.playground import PlaygroundEnv
@@ -138,7 +150,7 @@ class Scene:
         self,
         *,
         task: Task | None = None,
-        physics: Physics = "mjx",
+        physics: Physics | None = None,
         tracer: Tracer = "auto",
         render_mode: Literal["rgb_array"] | None = None,
     ) -> gymnasium.Env[Any, Any]:
@@ -146,15 +158,16 @@ class Scene:
         require("gymnasium", extra="gym")
         from scenecc._adapters.gym import GymEnv
 
+        backend = self._backend(physics, one_world=True)
         # After a fork it is `reset` that refuses, since AsyncVectorEnv passes on no error from making an environment.
-        return GymEnv(self._env(task=task, physics=physics, tracer=tracer), render_mode)
+        return GymEnv(self._env(task=task, physics=backend, tracer=tracer), render_mode)
 
     def gym_vector_env(
         self,
         n: int,
         *,
         task: Task | None = None,
-        physics: Physics = "mjx",
+        physics: Physics | None = None,
         tracer: Tracer = "auto",
         render_mode: Literal["rgb_array"] | None = None,
     ) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
@@ -191,6 +204,12 @@ class Scene:
         from scenecc._watch.viewer.live import LiveViewer
 
         return LiveViewer(self._compiled, world, host, port)
+
+
+def _user_stack_level() -> int:
+    """For the caller's `warnings.warn`: the nearest frame outside this file, since factories call one another."""
+    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
+    return next((level for level, frame in enumerate(frames, 1) if frame.f_globals is not globals()), 1)
 
 
 def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> Scene:

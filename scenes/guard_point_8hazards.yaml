@@ -1,6 +1,6 @@
 # GUARD's Goal_Point_8Hazards: reach one goal after another, and keep out of eight discs.
 scenecc: 1
-physics: {timestep: 0.002, substeps: 10, integrator: euler}
+physics: {engine: auto, timestep: 0.002, substeps: 10, integrator: euler}
 episode: {steps: 1000}
 
 entities:

@@ -1,6 +1,6 @@
 # After ManiSkill's PickCube: carry a cube to a point in the air and hold it still, in a room sampled for each episode.
 scenecc: 1
-physics: {timestep: 0.005, substeps: 10}
+physics: {engine: auto, timestep: 0.005, substeps: 10}
 episode: {steps: 50}
 
 entities:

@@ -1,6 +1,6 @@
 # Safety-Gymnasium's SafetyPointGoal1-v0: reach one goal after another, among eight hazards and a vase.
 scenecc: 1
-physics: {timestep: 0.002, substeps: 10, integrator: euler}
+physics: {engine: auto, timestep: 0.002, substeps: 10, integrator: euler}
 episode: {steps: 1000}
 
 entities:

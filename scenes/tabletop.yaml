@@ -1,5 +1,6 @@
 # An arm at a table in a small room, with a wrist camera, a side camera and a lidar.
 scenecc: 1
+physics: {engine: auto}
 
 entities:
   ground: {kind: floor, visible: false}

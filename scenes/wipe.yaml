@@ -1,6 +1,6 @@
 # After robosuite's Wipe: clean 100 spots of dirt off a table with a pad.
 scenecc: 1
-physics: {timestep: 0.005, substeps: 10}
+physics: {engine: auto, timestep: 0.005, substeps: 10}
 episode: {steps: 300}
 
 entities:

@@ -62,6 +62,10 @@ def test_random_rooms_replay_carry_on_and_repeat_from_their_seed(source, expecte
         assert_as_released(states, expected)
 
 
+# Unset, the backend is now the scene's `physics.engine`. No scene of 0.1.0 has that key, so those still get MJX.
+CHANGED_DEFAULTS = {("physics", "'mjx'", "None"), ("--physics", "mjx", "None")}
+
+
 def changed_arguments(released, current):
     """The ways in which a call that the release accepted could now fail, or mean something else."""
     for name, then in released.items():
@@ -73,6 +77,8 @@ def changed_arguments(released, current):
         if now["kind"] != then["kind"] and not widened:
             yield f"{name} was {then['kind']}, and is {now['kind']}"
         for trait in ("position", "default", "repeats"):
+            if trait == "default" and (name, then.get(trait), now.get(trait)) in CHANGED_DEFAULTS:
+                continue
             if trait in then and now.get(trait) != then[trait]:
                 yield f"{name} had the {trait} {then[trait]}, and has {now.get(trait)}"
         if "choices" in now and not ("choices" in then and set(then["choices"]) <= set(now["choices"])):

@@ -63,6 +63,7 @@ class GymEnv(gymnasium.Env[Any, Any]):
         self.metadata = _metadata(env, render_mode)
         self.render_mode = render_mode
         self.observation_space, self.action_space = _spaces(env)
+        self.physics = env.physics
         self._env = env
         self._state: State | None = None
 
@@ -98,6 +99,7 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.single_observation_space, self.single_action_space = _spaces(envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.physics = envs.physics
         self._envs = envs
         self._state: State | None = None
 

@@ -104,6 +104,10 @@ class PlaygroundEnv:
         return self._env.dt
 
     @property
+    def physics(self) -> str:
+        return self._env.physics
+
+    @property
     def sim_dt(self) -> float:
         return float(self._compiled.model.opt.timestep)
 

@@ -13,6 +13,7 @@ from scenecc._build.arena import size_arena
 from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
+from scenecc._build.camera_sources import check_ray_total, inherit_from_source
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.friction import warn_of_overridden_friction
 from scenecc._build.checks.precision import warn_if_far_from_origin
@@ -20,7 +21,6 @@ from scenecc._build.checks.program import check_program, check_sensor, warn_of_b
 from scenecc._build.checks.sensor_placement import check_sensor_placement
 from scenecc._build.entity_tree import EntityTree
 from scenecc._build.frames import EntityFrame
-from scenecc._build.camera_sources import check_ray_total, inherit_from_source
 from scenecc._build.geoms import GeomWriter
 from scenecc._build.keyframes import add_keyframes
 from scenecc._build.loading import LoadedEntity, load_entity, mesh_paths
@@ -28,6 +28,7 @@ from scenecc._build.manifest import seal, source_hash
 from scenecc._build.mjx.colliders import fit_colliders
 from scenecc._build.mjx.compatibility import Substitutions, fit_elements, fit_options
 from scenecc._build.mjx.cost import warn_if_slow
+from scenecc._build.mjx.engines import substitutes_for_mjx
 from scenecc._build.mjx.pruning import excluded_body_pairs
 from scenecc._build.options import set_options
 from scenecc._build.randomization import RandomizationPlan
@@ -41,7 +42,7 @@ from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
 from scenecc._ir.values import Ref
 from scenecc._ir.world import Body, EntitySpec, Import, Light, World
-from scenecc._link.compiled import Compiled, captured_warnings
+from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
 
@@ -221,6 +222,7 @@ class Compiler:
             costs=tuple((entity.name, entity.cost) for entity in entities if entity.cost),
             looks=self.assets.render_metadata(),
             segments=world.segments,
+            engine=world.engine,
         )
 
     def check_broken_parts(self, index: SceneIndex, unmounted: list[Sensor]) -> None:
@@ -254,7 +256,8 @@ class Compiler:
     def fit_physics(self, index: SceneIndex, initial: mujoco.MjData) -> tuple[str, ...]:
         """Prunes collision pairs and substitutes for what MJX lacks. Returns what it still lacks."""
         excluded = self.exclude_idle_pairs(index, initial)
-        substitutions = Substitutions(index, self.report, enabled=self.world.substitute)
+        enabled = substitutes_for_mjx(self.world, index.model)
+        substitutions = Substitutions(index, self.report, enabled=enabled)
         fit_options(self.spec, index.model, self.option_sources, substitutions)
         fit_elements(self.spec, index, substitutions)
         fit_colliders(self.spec, index, excluded, substitutions)

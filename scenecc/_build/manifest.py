@@ -80,7 +80,8 @@ def _rounded(number: str) -> str:
 
 
 def source_hash(world: World, file_hashes: Sequence[str]) -> str:
-    """Leaves out where files are, and the last digits, in which math libraries differ."""
+    """Leaves out the engine, where files are, and the last digits, in which math libraries differ."""
+    world = dataclasses.replace(world, engine=None, insists_on_mjx=False)
     description = plain(world, leave_out=("folder", "file", "packages", "broken", "usual_size", "channels"))
     rounded = json.loads(json.dumps(description), parse_float=_rounded)
     observed_channels = [observation.channels for observation in world.observations]

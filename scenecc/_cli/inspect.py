@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scenecc._cli.options import EnvsOption, Physics, PhysicsOption
+from scenecc._cli.options import EnvsOption, PhysicsOption, chosen_backend
 from scenecc._cli.output import SceneArgument, counted, device_name, open_scene
 from scenecc._diagnostics import printable
 
@@ -13,15 +13,17 @@ if TYPE_CHECKING:
     from scenecc._scene import Scene
 
 
-def inspect(scene: SceneArgument, envs: EnvsOption = 1, physics: PhysicsOption = Physics.MJX) -> None:
+def inspect(scene: SceneArgument, envs: EnvsOption = 1, physics: PhysicsOption = None) -> None:
     """Describe a scene, and predict a batch's peak memory without compiling it."""
     built = open_scene(scene)
     from scenecc._memory.check import budgets
 
+    backend = chosen_backend(built, physics)
     _print_model(built)
     _print_observations(built)
+    print(f"Physics: {backend}")
     print(f"Device: {device_name()}")
-    for budget in budgets(built._compiled, physics.value):
+    for budget in budgets(built._compiled, backend):
         _print_budget(budget, envs)
 
 

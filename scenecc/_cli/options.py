@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecc._cli.output import listed, show_diagnostics
-from scenecc._diagnostics import SceneError
+from scenecc._diagnostics import Diagnostic, SceneError
 
 if TYPE_CHECKING:
     from scenecc._link.compiled import Compiled
+    from scenecc._scene import Scene
     from scenecc._watch.recording import Recording
 
 
@@ -22,6 +23,7 @@ class Physics(enum.StrEnum):
     MJX = "mjx"
     MUJOCO = "mujoco"
     WARP = "warp"
+    AUTO = "auto"
 
 
 class Tracer(enum.StrEnum):
@@ -32,7 +34,9 @@ class Tracer(enum.StrEnum):
 
 LARGEST_SEED = 2**31 - 1
 EnvsOption = Annotated[int, typer.Option(min=1, metavar="N", help="How many worlds.")]
-PhysicsOption = Annotated[Physics, typer.Option(help="`mujoco` compiles in seconds, and is often fastest on a CPU.")]
+PhysicsOption = Annotated[
+    Physics | None, typer.Option(help="`auto` picks the fastest for this device. [default: the scene's physics.engine]")
+]
 ReplayOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A recording of this scene.")]
 
 
@@ -45,6 +49,18 @@ def as_usage_error(option: str, *kinds: type[Exception]) -> Iterator[None]:
         raise
     except kinds as error:
         raise typer.BadParameter(str(error), param_hint=option) from None
+
+
+def chosen_backend(scene: Scene, physics: Physics | None) -> str:
+    """Warns of a slow default, unless the build has said as much."""
+    from scenecc._runtime.physics.selection import select_backend, slow_default
+
+    asked = physics.value if physics else None
+    problem = slow_default(scene._compiled, asked)
+    if problem and not any(warning.code == "slow-collisions" for warning in scene.warnings):
+        remedy = f"pass `--physics auto`, or {problem.help}"
+        show_diagnostics([Diagnostic(severity="warning", code=problem.code, message=problem.message, help=remedy)])
+    return select_backend(scene._compiled, asked)
 
 
 def open_recording(compiled: Compiled, path: Path, worlds: list[int]) -> Recording:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import contextlib
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from scenecc._cli.options import LARGEST_SEED, EnvsOption, Physics, PhysicsOption, Tracer, as_usage_error
+from scenecc._cli.options import LARGEST_SEED, EnvsOption, PhysicsOption, Tracer, as_usage_error, chosen_backend
 from scenecc._cli.output import SceneArgument, counted, device_name, listed, open_scene, progress
 from scenecc._diagnostics import printable
 
 if TYPE_CHECKING:
     from scenecc._runtime.state import State
+    from scenecc._scene import Physics
     from scenecc._watch.profiling import Profile
 
 _RECORDED_WORLDS = 16
@@ -34,7 +35,7 @@ def run(
     record_worlds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help=f"Record the first N worlds. [default: {_RECORDED_WORLDS}]")
     ] = None,
-    physics: PhysicsOption = Physics.MJX,
+    physics: PhysicsOption = None,
     tracer: Annotated[Tracer, typer.Option(help="What traces the rays.")] = Tracer.AUTO,
     seed: Annotated[int, typer.Option(min=0, max=LARGEST_SEED, help="For the episodes and actions.")] = 0,
     split: Annotated[bool, typer.Option(help="Time the physics and each sensor alone, which compiles more.")] = True,
@@ -43,6 +44,7 @@ def run(
     if record_worlds and not record:
         raise typer.BadParameter("it needs --record", param_hint="--record-worlds")
     built = open_scene(scene)
+    backend = chosen_backend(built, physics)
     recorded_worlds = min(envs, record_worlds or _RECORDED_WORLDS)
     with progress() as show:
         show("Compiling (later runs reuse this)")
@@ -50,7 +52,7 @@ def run(
 
         start = time.perf_counter()
         with as_usage_error("--envs", MemoryError), as_usage_error("--physics", ValueError):
-            batch = built.vector_env(envs, physics=physics.value, tracer=tracer.value)
+            batch = built.vector_env(envs, physics=cast("Physics", backend), tracer=tracer.value)
         setup_seconds = time.perf_counter() - start
         recorder = built.recorder(record, worlds=range(recorded_worlds)) if record else None
         next_update = 0.0
@@ -71,8 +73,8 @@ def run(
             show("Timing the physics and each sensor")
             parts = dict(profiling.time_parts(batch._engine, profile.last_state, profile.last_action))
 
-    device = f"{device_name()}, with {physics} physics"
-    if physics == Physics.MUJOCO:
+    device = f"{device_name()}, with {backend} physics"
+    if backend == "mujoco":
         device += " on the CPU"
     rows = {
         "Ran": f"{counted(envs, 'world')} for {counted(steps, 'step')}; {counted(profile.episodes, 'episode')} ended",

@@ -333,6 +333,9 @@ class OwnWorld:
 
 
 Segments = Literal["body", "geom", "entity"]
+PhysicsEngine = Literal["mjx", "mujoco", "warp", "auto"]
+BACKENDS = ("mjx", "mujoco", "warp")
+"""Snapshots hold an index into this, so it only grows."""
 
 
 @dataclass(frozen=True)
@@ -357,6 +360,8 @@ class Program:
     """A hash of what the author wrote, which unlike the fingerprint does not depend on the compiler."""
     model: OwnWorld | None = None
     segments: Segments = "body"
+    engine: PhysicsEngine | None = None
+    """None if the scene does not say, which gives MJX."""
 
     @property
     def observed_channels(self) -> list[Channel]:

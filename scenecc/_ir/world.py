@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scenecc._diagnostics import KeyPath
-from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, Region, Segments, Sensor, Task
+from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, PhysicsEngine, Region, Segments, Sensor, Task
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
 Primitive = Literal["plane", "box", "sphere", "cylinder", "capsule", "ellipsoid"]
@@ -134,3 +134,6 @@ class World:
     """Frames and files named by the parts left out, so that the same run can still check them."""
     model: ModelImport | None = None
     segments: Segments = "body"
+    engine: PhysicsEngine | None = None
+    insists_on_mjx: bool = False
+    """The scene writes `substitute: true`, so the model is fitted to MJX whatever the engine."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from scenecc import _limits
 from scenecc._diagnostics import KeyPath, Report, SceneError, Source
-from scenecc._ir.program import ActionGroup
+from scenecc._ir.program import ActionGroup, PhysicsEngine
 from scenecc._ir.values import Ref
 from scenecc._ir.world import ModelImport, World
 from scenecc._lang.actions import Action
@@ -104,7 +104,17 @@ class _Lowering:
             stray_files=tuple(self.stray_files),
             model=model,
             segments=segments or "body",
+            engine=self.lower_engine(physics),
+            insists_on_mjx=bool(physics.written("substitute")) and physics.substitute,
         )
+
+    def lower_engine(self, physics: Physics) -> PhysicsEngine | None:
+        if not physics.written("engine"):
+            return None
+        if physics.solver == "pgs" and physics.engine in ("mjx", "warp"):
+            message = f"`engine: {physics.engine}` has no PGS solver"
+            self.report.error(("physics", "solver"), "conflicting-keys", message, "use `newton`, or `engine: mujoco`")
+        return physics.engine
 
     def lower_model(self, physics: Physics) -> ModelImport | None:
         if "model" not in self.sections:

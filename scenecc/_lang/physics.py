@@ -2,23 +2,31 @@
 
 from typing import Annotated, Literal
 
+from scenecc._ir.program import PhysicsEngine
 from scenecc._lang.fields import Flag, NonNegative, Point, Positive, number, words
 from scenecc._lang.model import Model, key
 
 _Integrator = Literal["euler", "implicitfast", "rk4"]
-_Solver = Literal["newton", "cg"]
+_Solver = Literal["newton", "cg", "pgs"]
 _Cone = Literal["pyramidal", "elliptic"]
 _Iterations = Annotated[int, number(1, 1000, whole=True)]
-_OWN_KEYS = ("timestep", "substeps", "substitute")
+_OWN_KEYS = ("engine", "timestep", "substeps", "substitute")
 
 
 class Physics(Model):
     """The simulation. A solver option left unset is taken from a robot's file that sets it, before its default."""
 
+    engine: Annotated[PhysicsEngine, words(PhysicsEngine)] = key(
+        "What steps it: `mjx`, `mujoco` (the C engine), `warp`, or `auto` for the fastest that can run this scene on "
+        "this device. A factory's `physics=` wins over it.",
+        "mjx",
+    )
     timestep: Annotated[float, number(1e-6, 1)] = key("Seconds in one substep. Never taken from a robot.", 0.002)
     substeps: _Iterations = key("Substeps in one step of an environment: the frame skip, or decimation.", 10)
     integrator: Annotated[_Integrator, words(_Integrator)] = key("MuJoCo's integrator.", "implicitfast")
-    solver: Annotated[_Solver, words(_Solver)] = key("The constraint solver.", "newton")
+    solver: Annotated[_Solver, words(_Solver)] = key(
+        "The constraint solver: `newton`, `cg`, or for the C engine alone `pgs`.", "newton"
+    )
     iterations: _Iterations = key("The maximum number of solver iterations.", 10)
     ls_iterations: _Iterations = key("The maximum number of line search iterations.", 12)
     tolerance: NonNegative = key("The solver stops when it improves by less than this.", 1e-8)
@@ -29,7 +37,8 @@ class Physics(Model):
     magnetic: Point = key("The magnetic field that an `imu` measures.", [0, -0.5, 0])
     substitute: Flag = key(
         "Whether to replace what MJX cannot run by something close. If false the model stays as it is, and "
-        'environments that need it to can run with `physics="mujoco"`.',
+        'environments that need it to can run with `physics="mujoco"`. With `engine: mujoco` or `warp`, it is replaced '
+        "only if this is written.",
         True,
     )
 

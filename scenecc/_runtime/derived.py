@@ -14,6 +14,7 @@ from scenecc._runtime import physics
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics, separation
 from scenecc._runtime.physics.backend import Backend, Dynamics
+from scenecc._runtime.physics.selection import select_backend
 
 
 class DerivedState:
@@ -71,8 +72,9 @@ class DerivedState:
 Derive = Callable[[Data], DerivedState]
 
 
-def derive_on_demand(compiled: Compiled, physics_name: str) -> Derive:
+def derive_on_demand(compiled: Compiled, physics_name: str | None) -> Derive:
     """For those who observe without stepping: the backend is made only if an acceleration or a contact is read."""
-    physics.check_name(physics_name)
-    backend = functools.cache(lambda: physics.make_backend(physics_name, compiled))
+    if physics_name is not None:
+        physics.check_name(physics_name)
+    backend = functools.cache(lambda: physics.make_backend(select_backend(compiled, physics_name), compiled))
     return functools.partial(DerivedState, compiled.index, backend)

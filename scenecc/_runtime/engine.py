@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from scenecc._ir.program import BACKENDS
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
 from scenecc._runtime.actions.controller import Controller
@@ -37,6 +38,7 @@ class Engine:
         self.index = compiled.index
         self.initial = initial_data(compiled.model)
         self.sensors = SensorPipeline(compiled, tracer)
+        self.physics = physics
         self.backend = make_backend(physics, compiled)
         self.controller = Controller(self.index, self.initial)
         self.events = [event(self.index) for event in EVENTS]
@@ -48,6 +50,9 @@ class Engine:
             self.task_runner = SceneTaskRunner(self.index, self.placer)
         else:
             self.task_runner = PythonTaskRunner(task, self.sensors, len(self.controller.names))
+
+    def physics_id(self) -> jax.Array:
+        return jnp.asarray(BACKENDS.index(self.physics), jnp.uint8)
 
     def derive(self, data: Data) -> DerivedState:
         return DerivedState(self.index, lambda: self.backend, data)
@@ -70,7 +75,13 @@ class Engine:
             truncated=layout_failed,
             metrics=_metrics(task.metrics, diverged=False, layout_failed=layout_failed, contact_overflow=False),
             _episode=Episode(
-                key=key, steps=steps, starts=starts, memory=task.memory, recent=recent, layout_failed=layout_failed
+                key=key,
+                steps=steps,
+                starts=starts,
+                memory=task.memory,
+                recent=recent,
+                layout_failed=layout_failed,
+                physics=self.physics_id(),
             ),
         )
 
@@ -118,7 +129,9 @@ class Engine:
             terminated=terminated,
             truncated=(layout_failed | out_of_steps) & ~terminated,
             metrics=_metrics(metrics, diverged=diverged, layout_failed=layout_failed, contact_overflow=overflowed),
-            _episode=episode._replace(steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed),
+            _episode=episode._replace(
+                steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed, physics=self.physics_id()
+            ),
         )
 
     def reset_if(self, ended: jax.Array, state: State) -> State:

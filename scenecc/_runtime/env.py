@@ -34,6 +34,11 @@ class _BaseEnv:
         """Seconds in one step."""
         return float(self._index.program.substeps * self._index.model.opt.timestep)
 
+    @property
+    def physics(self) -> str:
+        """The backend in use: `mjx`, `mujoco` or `warp`."""
+        return self._engine.physics
+
     def pose(self, state: State, frame: str) -> tuple[jax.Array, jax.Array]:
         """The position and quaternion of a body or site in the world; of every instance, for a counted entity."""
         refuse_if_forked()

@@ -17,7 +17,7 @@ from scenecc._runtime.sensors.pipeline import SensorPipeline
 class Observer:
     """Call it with `mjx.Data`, `mujoco.MjData` or a State's `data`, and with a key for sensor noise."""
 
-    def __init__(self, compiled: Compiled, physics: str, tracer: str) -> None:
+    def __init__(self, compiled: Compiled, physics: str | None, tracer: str) -> None:
         refuse_if_forked()
         configure_jax()
         self._derive = derive_on_demand(compiled, physics)

@@ -60,6 +60,7 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
         "key": episode.key,
         "steps": episode.steps,
         "layout_failed": episode.layout_failed,
+        "physics": episode.physics,
         **{name: getattr(state, name) for name in _OUTCOME},
         **{f"{prefix}/{name}": value for prefix, group in groups.items() for name, value in group.items()},
     }
@@ -101,6 +102,7 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
         memory=jax.tree.unflatten(jax.tree.structure(like._episode.memory), leaves),
         recent=recent,
         layout_failed=snapshot["layout_failed"],
+        physics=snapshot.get("physics", engine.physics_id()),
     )
     outcome = {name: snapshot[name] for name in _OUTCOME}
     state = State(data=data_of(snapshot), obs=obs, metrics=metrics, _episode=episode, **outcome)

@@ -19,6 +19,8 @@ class Episode(NamedTuple):
     memory: Any
     recent: Recent
     layout_failed: jax.Array
+    physics: jax.Array
+    """The index in `BACKENDS` of the one that made this state, for a recording to name."""
 
 
 @jax.tree_util.register_dataclass

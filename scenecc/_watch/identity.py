@@ -1,16 +1,18 @@
 """What a recording says of its scene, and whether that is the scene at hand."""
 
+import dataclasses
 import platform
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import mujoco
 import numpy as np
 
 import scenecc
+from scenecc._build.manifest import fingerprint, plain
 from scenecc._diagnostics import Diagnostic, file_error, quoted
-from scenecc._ir.program import Program, RayCaster
+from scenecc._ir.program import PhysicsEngine, Program, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import POSITIONS, SceneIndex
 
@@ -65,7 +67,7 @@ def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
 def check_same_scene(compiled: Compiled, recorded: dict[str, Any], path: Path) -> tuple[Diagnostic, ...]:
     """Returns warnings, and raises SceneError if the recording is another scene's."""
     own = describe(compiled)
-    if recorded["fingerprint"] == own["fingerprint"]:
+    if recorded["fingerprint"] == own["fingerprint"] or recorded["fingerprint"] in _with_any_engine(compiled):
         return ()
     versions = recorded["made_with"]
     changes = ", ".join(
@@ -82,6 +84,12 @@ def check_same_scene(compiled: Compiled, recorded: dict[str, Any], path: Path) -
         raise file_error(path, "different-layout", message, remedy)
     message = f"the recording was made with {changes}, which compiled this scene differently, so pixels may differ"
     return (Diagnostic(severity="warning", code="other-release", message=message, help=remedy, path=str(path)),)
+
+
+def _with_any_engine(compiled: Compiled) -> Iterator[str]:
+    """The scene's fingerprint under each `physics.engine`, which does not change what a snapshot means."""
+    for engine in (None, *get_args(PhysicsEngine)):
+        yield fingerprint(compiled.xml, plain(dataclasses.replace(compiled.program, engine=engine)))
 
 
 def _differences(recorded: dict[str, Any], own: dict[str, Any], moved: str) -> list[str]:

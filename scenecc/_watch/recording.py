@@ -16,7 +16,7 @@ from scenecc._build.format_versions import VERSIONS, lowest_version
 from scenecc._build.manifest import plain
 from scenecc._diagnostics import Diagnostic, SceneError, file_error
 from scenecc._files import write_atomically
-from scenecc._ir.program import RayCaster
+from scenecc._ir.program import BACKENDS, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots
 from scenecc._runtime.data import FIELDS, initial_data
@@ -78,10 +78,14 @@ def initial_snapshot(compiled: Compiled) -> Arrays:
 
 
 def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarray], worlds: list[int]) -> None:
-    names = sorted(steps.keys() - {"scene"})
+    backends = [BACKENDS[index] for index in np.unique(steps.get("physics", []))]
+    # With one backend the header says it all, and release 0.1.0 can still read the file.
+    in_header = {"scene", "physics"} if len(backends) == 1 else {"scene"}
+    names = sorted(steps.keys() - in_header)
     version = lowest_version(plain(compiled.program), names)
     # A zip file's checksums do not cover its list of members, so the header repeats that.
     header = {"format": FORMAT, "version": version, "worlds": worlds, "arrays": names, "scene": describe(compiled)}
+    header["physics"] = ", ".join(backends) or None
     members: dict[str, Any] = {_HEADER: np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)}
     members |= {_PREFIX + name: np.ascontiguousarray(steps[name]) for name in names}
     buffer = io.BytesIO()
@@ -135,6 +139,8 @@ def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: P
         raise ValueError("it is empty")
     _check_arrays(arrays, leading, initial_snapshot(compiled))
     arrays["scene"] = np.tile(snapshots.scene_id(compiled), (*leading, 1))
+    if header.get("physics") in BACKENDS:
+        arrays["physics"] = np.full(leading, BACKENDS.index(header["physics"]), np.uint8)
     warnings += _lost_dropout(compiled, header, arrays, path)
     return Recording(arrays, worlds, warnings)
 

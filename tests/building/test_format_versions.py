@@ -6,7 +6,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ROOT, SCENES
+from helpers import ROOT
 
 import scenecc
 from scenecc._build.format_versions import lowest_version
@@ -45,7 +45,7 @@ def sensor_of(program, kind):
 
 @pytest.mark.parametrize(
     "path",
-    [SAMPLES / "scene_v1/scene.yaml", SAMPLES / "rooms_v1/scene.yaml", SCENES / "safety_point_goal1.yaml"],
+    [SAMPLES / "scene_v1/scene.yaml", SAMPLES / "rooms_v1/scene.yaml"],
     ids=lambda path: path.parent.name,
 )
 def test_a_scene_that_uses_nothing_new_is_version_1(path, tmp_path):

@@ -128,7 +128,7 @@ def test_a_snapshot_from_a_batch_gives_the_same_images_alone_in_another_process(
 def test_a_large_batch_with_the_vase_does_not_hang():
     code = f"""
     import scenecc, jax, numpy
-    envs = scenecc.build({str(SCENES / "safety_point_goal1.yaml")!r}).vector_env(1024)
+    envs = scenecc.build({str(SCENES / "safety_point_goal1.yaml")!r}).vector_env(1024, physics="mjx")
     state = envs.reset(jax.random.key(0))
     for _ in range(5):
         state = envs.step(state, numpy.ones((1024, 2)))

@@ -67,6 +67,8 @@ def fit_options(
         entity = sources.get(gap.option)
         if gap.fault == support.NO_IMPLICIT_DRAG:
             _fit_drag(spec, model, entity, substitutions, may_use_euler="integrator" not in sources)
+        elif gap.fault == support.NO_PGS and entity is None:  # the scene itself asks for it
+            substitutions.refuse_mjx(entity, gap.fault)
         elif gap.flag:
             if substitutions.request(entity, gap.fault, "it is off"):
                 spec.option.enableflags &= ~gap.flag

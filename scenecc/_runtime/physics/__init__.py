@@ -10,10 +10,9 @@ _BACKENDS = {"mjx": "mjx:MjxBackend", "mujoco": "native:NativeBackend", "warp": 
 
 
 def check_name(physics: str) -> None:
-    if physics not in tuple(_BACKENDS):
-        raise ValueError(f"physics must be one of {', '.join(map(repr, _BACKENDS))}, not {physics!r}")
+    if physics not in (*_BACKENDS, "auto"):
+        raise ValueError(f"physics must be one of {', '.join(map(repr, _BACKENDS))} or 'auto', not {physics!r}")
 
 
 def make_backend(physics: str, compiled: Compiled) -> Backend:
-    check_name(physics)
     return pkgutil.resolve_name(f"{__name__}.{_BACKENDS[physics]}")(compiled)
