@@ -148,3 +148,5 @@ class Pose(NamedTuple):
 
 
 ORIGIN = Pose(np.zeros(3), IDENTITY)
+SENSOR_FROM_OPENGL = Pose(np.zeros(3), np.array([0.5, 0.5, -0.5, -0.5]))
+"""An MJCF camera looks along -z with +y up, and a sensor along +x with +z up."""

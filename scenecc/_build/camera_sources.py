@@ -14,9 +14,8 @@ from scenecc._ir.values import Mount, Ref, Value
 from scenecc._ir.world import World
 from scenecc._link.elements import element_ids
 from scenecc._link.sensors import SENSORS
-from scenecc._rotations import Pose
+from scenecc._rotations import SENSOR_FROM_OPENGL, Pose
 
-SENSOR_FROM_OPENGL = Pose(np.zeros(3), np.array([0.5, 0.5, -0.5, -0.5]))
 
 
 def observe_every_camera(world: World, model: mujoco.MjModel, report: Report) -> World:

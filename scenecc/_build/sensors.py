@@ -5,7 +5,7 @@ import dataclasses
 import mujoco
 
 from scenecc._build.arrangement import Arrangement
-from scenecc._build.camera_sources import SENSOR_FROM_OPENGL
+from scenecc._rotations import SENSOR_FROM_OPENGL
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._diagnostics import PlacedFaultError
 from scenecc._ir import userdata

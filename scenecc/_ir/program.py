@@ -189,7 +189,9 @@ class RayCaster:
     zoom: float = 1.0
     """How much a camera has been enlarged since the focal lengths in those offsets were sampled."""
     source: str | None = None
+    """The MJCF camera whose pose and tracking mode it has."""
     lens_source: str | None = None
+    """The MJCF camera whose lens it has."""
 
     @property
     def kind(self) -> str:

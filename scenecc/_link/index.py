@@ -24,6 +24,8 @@ VELOCITIES = {FREE: 6, BALL: 3, SLIDE: 1, HINGE: 1}
 class Frame(NamedTuple):
     body: int
     offset: Pose = ORIGIN
+    site: int | None = None
+    """The site that it moves with, in a model that has that elsewhere."""
 
 
 def joints_of(model: mujoco.MjModel, body: int) -> range:
@@ -75,12 +77,13 @@ class SceneIndex:
         if name in self.body_ids:
             return Frame(self.body_ids[name])
         site = self.site_ids[name]
-        return Frame(int(model.site_bodyid[site]), Pose(model.site_pos[site].copy(), model.site_quat[site].copy()))
+        offset = Pose(model.site_pos[site].copy(), model.site_quat[site].copy())
+        return Frame(int(model.site_bodyid[site]), offset, site)
 
     def sensor_frame(self, sensor: Sensor) -> Frame:
         """As the scene writes it, without `align` or random offsets."""
         parent = self.frame(sensor.mount.parent)
-        return Frame(parent.body, parent.offset @ sensor.mount.pose())
+        return parent._replace(offset=parent.offset @ sensor.mount.pose())
 
     def entity(self, ref: Ref) -> Entity | None:
         """None for the world, for the user's own model, and for a pattern that may span entities."""

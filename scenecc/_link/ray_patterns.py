@@ -45,10 +45,12 @@ def _list(listed: RayList, stride: int) -> Rays:
 _PATTERNS: dict[type, Callable[[Any, int], Rays]] = {Camera: _camera, Fan: _fan, Grid: _grid, RayList: _list}
 
 
-def seen_geoms(index: SceneIndex, sensor: Sensor, caster: RayCaster) -> np.ndarray:
-    """A mask shaped (ngeom,)."""
+def seen_geoms(index: SceneIndex, sensor: Sensor, caster: RayCaster, *, any_alpha: bool = False) -> np.ndarray:
+    """A mask shaped (ngeom,). `any_alpha` adds those that only their alpha hides."""
     ignored = _carrier_geoms(index, sensor) if caster.ignores is None else index.geoms(caster.ignores)
     mask = index.visible & ~ignored
+    if any_alpha:
+        mask |= (index.model.geom_group <= 2) & ~ignored
     if caster.sees is not None:
         mask &= index.geoms(caster.sees)
     return mask

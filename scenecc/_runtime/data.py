@@ -1,6 +1,7 @@
 """The simulator's state, and nothing derived from it."""
 
 import dataclasses
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,27 @@ class Data:
 
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Data))
+APPLIED = ("qfrc_applied", "xfrc_applied", "eq_active")
+"""The rest of MuJoCo's state that accelerations depend on. No environment sets it."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ExternalData(Data):
+    """The state of a simulation that a user runs, with what an environment's lacks."""
+
+    applied: dict[str, jax.Array]
+    model_arrays: dict[str, jax.Array]
+    """Fields of the model that this world has its own values for."""
+
+
+def applied_of(data: Data) -> dict[str, jax.Array]:
+    return data.applied if isinstance(data, ExternalData) else {}
+
+
+def model_arrays_of(data: Data, among: Collection[str]) -> dict[str, jax.Array]:
+    arrays = data.model_arrays if isinstance(data, ExternalData) else {}
+    return {name: array for name, array in arrays.items() if name in among}
 
 
 def as_floats(data: Data) -> Data:
@@ -44,6 +66,13 @@ def copied_from(source: Any) -> Data:
     if isinstance(source, mujoco.MjData):
         return Data(*(np.array(getattr(source, name), jnp.result_type(float)) for name in FIELDS))  # type: ignore[arg-type]
     return Data(*(getattr(source, name) for name in FIELDS))
+
+
+def applied_in(source: Any) -> dict[str, Any]:
+    """Like `copied_from`, for those of `APPLIED` that the source has."""
+    if isinstance(source, mujoco.MjData):
+        return {name: getattr(source, name).copy() for name in APPLIED}
+    return {name: getattr(source, name) for name in APPLIED if hasattr(source, name)}
 
 
 def initial_data(model: mujoco.MjModel) -> Data:

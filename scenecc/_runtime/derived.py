@@ -33,6 +33,11 @@ class DerivedState:
             self._dynamics = self._forward()
         return self._dynamics
 
+    @property
+    def has_dynamics(self) -> bool:
+        """Whether anything has asked for them."""
+        return self._dynamics is not None
+
     def _forward(self) -> Dynamics:
         if self.index.model.nv or self.index.read_mjcf_sensors:
             return self.backend().dynamics(self.data)
@@ -72,9 +77,9 @@ class DerivedState:
 Derive = Callable[[Data], DerivedState]
 
 
-def derive_on_demand(compiled: Compiled, physics_name: str | None) -> Derive:
+def derive_on_demand(compiled: Compiled, physics_name: str | None, *, lean: bool = True) -> Derive:
     """For those who observe without stepping: the backend is made only if an acceleration or a contact is read."""
     if physics_name is not None:
         physics.check_name(physics_name)
-    backend = functools.cache(lambda: physics.make_backend(select_backend(compiled, physics_name), compiled))
+    backend = functools.cache(lambda: physics.make_backend(select_backend(compiled, physics_name), compiled, lean=lean))
     return functools.partial(DerivedState, compiled.index, backend)

@@ -13,8 +13,9 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._link.index import BALL, FREE, HINGE, SLIDE, Frame, joints_of
+from scenecc._link.model_fields import FOLLOWED, field_of
 from scenecc._rotations import ORIGIN, Pose
-from scenecc._runtime.data import Data
+from scenecc._runtime.data import Data, model_arrays_of
 
 _SCALAR_COORDINATES = {FREE: 3, BALL: 0, SLIDE: 1, HINGE: 1}  # those before any quaternion
 
@@ -40,10 +41,19 @@ class Kinematics:
         self.joint_axes: dict[int, JointAxis] = {}
         """Of each hinge and slide above a frame that has been posed."""
         self._bodies: dict[int, Pose] = {0: ORIGIN}
+        self._model_arrays = model_arrays_of(data, FOLLOWED["poses"])
+
+    def model_array(self, name: str) -> rot.Array:
+        """A field of this world's model: NumPy's unless it differs from the scene's."""
+        return self._model_arrays[name] if name in self._model_arrays else field_of(self.model, name)
 
     def pose(self, frame: Frame) -> Pose:
         """In the world, shaped (3,) and (4,)."""
-        pose = _compose(self._body(frame.body), frame.offset)
+        offset = frame.offset
+        if frame.site is not None and not self._model_arrays.keys().isdisjoint({"site_pos", "site_quat"}):
+            written = Pose(self.model.site_pos[frame.site], self.model.site_quat[frame.site])
+            offset = self._rest_pose("site", frame.site) @ (written.inverse() @ offset)
+        pose = _compose(self._body(frame.body), offset)
         return Pose(jnp.asarray(pose.pos), jnp.asarray(pose.quat))
 
     def poses(self, frames: Sequence[Frame]) -> Pose:
@@ -77,6 +87,10 @@ class Kinematics:
 
         return jax.jvp(velocity, (0.0,), (1.0,))[1]
 
+    def _rest_pose(self, element: str, number: int) -> Pose:
+        pos, quat = (self.model_array(f"{element}_{part}")[number] for part in ("pos", "quat"))
+        return Pose(pos, quat if isinstance(quat, np.ndarray) else rot.unit(quat))
+
     def _body(self, body: int) -> Pose:
         if body not in self._bodies:
             model = self.model
@@ -84,7 +98,7 @@ class Kinematics:
                 pose = Pose(self.data.mocap_pos[mocap], rot.unit(self.data.mocap_quat[mocap]))
             else:
                 parent = self._body(model.body_parentid[body])
-                pose = _compose(parent, Pose(model.body_pos[body], model.body_quat[body]))
+                pose = _compose(parent, self._rest_pose("body", body))
             for joint in joints_of(model, body):
                 pose = self._apply_joint(joint, pose)
             self._bodies[body] = pose
@@ -97,16 +111,17 @@ class Kinematics:
         kind = model.jnt_type[joint]
         if kind == FREE:
             return Pose(qpos[start : start + 3], rot.unit(qpos[start + 3 : start + 7]))
-        pivot = model.jnt_pos[joint]
-        anchor = pose.apply(pivot) if pivot.any() else pose.pos
-        axis = rot.rotate(pose.quat, model.jnt_axis[joint])
+        pivot = self.model_array("jnt_pos")[joint]
+        local_axis = self.model_array("jnt_axis")[joint]
+        anchor = pose.pos if _is_zero(pivot) else pose.apply(pivot)
+        axis = rot.rotate(pose.quat, local_axis)
         self.joint_axes[joint] = JointAxis(anchor, axis)
-        amount = qpos[start] - model.qpos0[start]
+        amount = qpos[start] - self.model_array("qpos0")[start]
         if kind == SLIDE:
             return Pose(pose.pos + axis * amount, pose.quat)
-        turn = rot.about(model.jnt_axis[joint], amount) if kind == HINGE else rot.unit(qpos[start : start + 4])
+        turn = rot.about(local_axis, amount) if kind == HINGE else rot.unit(qpos[start : start + 4])
         quat = rot.multiply(pose.quat, turn)
-        if not pivot.any():
+        if _is_zero(pivot):
             return Pose(anchor, quat)
         return Pose(anchor - rot.rotate(quat, pivot), quat)
 
@@ -125,12 +140,17 @@ class Kinematics:
         return Kinematics(model, self.data.replace(qpos=jnp.concatenate(pieces)))
 
 
+def _is_zero(vector: rot.Array) -> bool:
+    """Whether it is so in every world."""
+    return isinstance(vector, np.ndarray) and not vector.any()
+
+
 def _compose(pose: Pose, offset: Pose) -> Pose:
-    """`pose @ offset` for a constant offset, without the arithmetic that would change nothing."""
+    """`pose @ offset`, without the arithmetic that would change nothing."""
     if pose is ORIGIN:
         return offset
-    pos = pose.apply(offset.pos) if offset.pos.any() else pose.pos
-    quat = rot.multiply(pose.quat, offset.quat) if offset.quat[1:].any() else pose.quat
+    pos = pose.pos if _is_zero(offset.pos) else pose.apply(offset.pos)
+    quat = pose.quat if _is_zero(offset.quat[1:]) else rot.multiply(pose.quat, offset.quat)
     return Pose(pos, quat)
 
 

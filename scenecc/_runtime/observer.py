@@ -1,26 +1,40 @@
 """The observation function."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 
 from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
+from scenecc._link.model_fields import FOLLOWED, Use, field_of
+from scenecc._link.sensors import SENSORS
 from scenecc._runtime import streams
-from scenecc._runtime.batching import over_batch
-from scenecc._runtime.data import FIELDS, Data, as_floats, batch_shape, copied_from
+from scenecc._runtime.data import FIELDS, Data, ExternalData, applied_in, as_floats, batch_shape, copied_from
 from scenecc._runtime.derived import derive_on_demand
 from scenecc._runtime.jax_setup import configure_jax
+from scenecc._runtime.model_changes import ModelChanges, ModelComparer, refuse_unfollowed
 from scenecc._runtime.sensors.pipeline import SensorPipeline
+
+_Arrays = dict[str, jax.Array]
 
 
 class Observer:
-    """Call it with `mjx.Data`, `mujoco.MjData` or a State's `data`, and with a key for sensor noise."""
+    """Call it with `mjx.Data`, `mujoco.MjData` or a State's `data`, and with a key for sensor noise.
+
+    `model` is an `mjx.Model` or `mujoco.MjModel` of the scene's sizes, whose values replace the scene's.
+    """
 
     def __init__(self, compiled: Compiled, physics: str | None, tracer: str) -> None:
         refuse_if_forked()
         configure_jax()
+        self._model = compiled.model
         self._derive = derive_on_demand(compiled, physics)
+        self._derive_whole = derive_on_demand(compiled, physics, lean=False)
+        self._comparer = ModelComparer(compiled.index)
         self._sensors = SensorPipeline(compiled, tracer)
         sensors = compiled.index.sensors
         if delayed := [".".join(channel) for channel in self._sensors.observed if sensors[channel[0]].history]:
@@ -28,33 +42,89 @@ class Observer:
                 f"{', '.join(delayed)} need earlier steps for `delay` or `stack`, and an observer has no history; "
                 "use scene.env() or scene.vector_env()"
             )
+        self._casts_rays = any(SENSORS[sensors[name].kind].traced for name, _ in self._sensors.observed)
         self._jitted = jax.jit(self._observe)
 
-    def __call__(self, data: Any, key: jax.Array | None = None) -> dict[str, jax.Array]:
+    def __call__(self, data: Any, key: jax.Array | None = None, *, model: Any = None) -> dict[str, jax.Array]:
         refuse_if_forked()
-        return self._jitted(_state_of(data), key)
+        return self._jitted(*self._arguments(data, model), key)
 
-    def lower(self, data: Any, key: jax.Array | None = None) -> jax.stages.Lowered:
+    def lower(self, data: Any, key: jax.Array | None = None, *, model: Any = None) -> jax.stages.Lowered:
         """As on any jitted function, for a look at the program."""
-        return self._jitted.lower(_state_of(data), key)
+        return self._jitted.lower(*self._arguments(data, model), key)
 
-    def _observe(self, data: Data, key: jax.Array | None) -> dict[str, jax.Array]:
-        batch = batch_shape(self._sensors.index.model, data)
+    def _arguments(self, data: Any, model: Any) -> tuple[Data, _Arrays, ModelChanges | None]:
+        if not all(hasattr(data, name) for name in FIELDS):
+            raise TypeError(f"expected mjx.Data, mujoco.MjData or a State's `data`, and got {type(data).__name__}")
+        return copied_from(data), applied_in(data), None if model is None else self._comparer.changes(model)
+
+    def _observe(self, data: Data, applied: _Arrays, changes: ModelChanges | None, key: jax.Array | None) -> _Arrays:
+        changes = changes or ModelChanges()
+        data_batch = batch_shape(self._model, data)
+        batches = (
+            jax.tree.map(lambda _: _Batch(data_batch), data),
+            {name: self._applied_batch(name, value) for name, value in applied.items()},
+            {
+                name: _Batch.before(value, np.ndim(field_of(self._model, name)))
+                for name, value in changes.arrays.items()
+            },
+        )
+        batch = _common_batch(data_batch, *batches[1:])
         if key is not None:
             key = streams.own_key(key)
             if batch:
                 key = jax.random.bits(streams.typed(key), (*batch, 2), key.dtype)
-        return over_batch(self._observe_one, batch)(as_floats(data), key)
+        inputs = jax.tree.map(lambda own, value: own.broadcast(value, batch), batches, (data, applied, changes.arrays))
+        axes = jax.tree.map(lambda own: 0 if own.shape else None, batches)
+        observe: Callable[..., _Arrays] = functools.partial(self._observe_one, changes.differing)
+        for _ in batch:
+            observe = jax.vmap(observe, (*axes, 0))
+        return observe(*inputs, key)
 
-    def _observe_one(self, data: Data, key: jax.Array | None) -> dict[str, jax.Array]:
-        readings = self._sensors.read(self._derive(data), self._sensors.observed, key)
+    def _applied_batch(self, name: str, value: jax.Array) -> "_Batch":
+        model = self._model
+        shape = {"qfrc_applied": (model.nv,), "xfrc_applied": (model.nbody, 6), "eq_active": (model.neq,)}[name]
+        if value.shape[-len(shape) :] != shape:
+            raise ValueError(
+                f"data.{name} has shape {value.shape}, which should be {shape} after any batch axes; "
+                "make the data from this scene's mj_model()"
+            )
+        return _Batch.before(value, len(shape))
+
+    def _observe_one(
+        self, differing: tuple[str, ...], data: Data, applied: _Arrays, arrays: _Arrays, key: jax.Array | None
+    ) -> _Arrays:
+        derive = self._derive if FOLLOWED["dynamics"].isdisjoint(arrays) else self._derive_whole
+        state = derive(ExternalData(**vars(as_floats(data)), applied=applied, model_arrays=arrays))
+        readings = self._sensors.read(state, self._sensors.observed, key)
         for channel in readings:
             if self._sensors.index.sensors[channel[0]].stack:  # a stack of one
                 readings[channel] = readings[channel][None]
-        return self._sensors.assemble(readings)
+        used: dict[Use, bool] = {"poses": True, "rays": self._casts_rays, "dynamics": state.has_dynamics}
+        uses = [use for use, is_used in used.items() if is_used]
+        return refuse_unfollowed(self._model, ModelChanges(arrays, differing), uses, self._sensors.assemble(readings))
 
 
-def _state_of(data: Any) -> Data:
-    if not all(hasattr(data, name) for name in FIELDS):
-        raise TypeError(f"expected mjx.Data, mujoco.MjData or a State's `data`, and got {type(data).__name__}")
-    return copied_from(data)
+class _Batch:
+    """The leading axes of one input. One that has none is shared by all worlds, and is not copied for each."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+
+    @classmethod
+    def before(cls, value: jax.Array, own_axes: int) -> "_Batch":
+        return cls(value.shape[: value.ndim - own_axes])
+
+    def broadcast(self, value: jax.Array, batch: tuple[int, ...]) -> jax.Array:
+        return jnp.broadcast_to(value, batch + value.shape[len(self.shape) :]) if self.shape else value
+
+
+def _common_batch(data: tuple[int, ...], applied: dict[str, _Batch], model: dict[str, _Batch]) -> tuple[int, ...]:
+    shapes = {"data.qpos": data}
+    for owner, batches in (("data", applied), ("model", model)):
+        shapes |= {f"{owner}.{name}": batch.shape for name, batch in batches.items() if batch.shape not in ((), data)}
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        listed = ", ".join(f"{name} has {shape}" for name, shape in shapes.items())
+        raise ValueError(f"the batch axes do not agree: {listed}; give each the same ones, or none") from None

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenecc._trace.geometry import Geometry, Group, build_geometry, mesh_groups
-from scenecc._trace.materials import cutoff_of, skybox_of, texture_of
+from scenecc._trace.materials import cutoffs, skybox_of, textures_of
 from scenecc._trace.mipmaps import Mipmaps, build_mipmaps
 from scenecc._trace.spec import RenderScene, View
+from scenecc._trace.values import ModelValues
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,12 @@ def assets_for(scene: RenderScene, views: Sequence[View]) -> Assets:
 
 
 def _textures_read(scene: RenderScene, view: View) -> list[int]:
-    geoms = np.flatnonzero(view.visible).tolist()
-    if "rgb" in view.channels:
-        return [skybox_of(scene.model), *(texture_of(scene.model, geom) for geom in geoms)]
-    return [texture_of(scene.model, geom) for geom in geoms if cutoff_of(scene, geom) > 0]
+    model = scene.model
+    wants_rgb = "rgb" in view.channels
+    if not scene.varying.isdisjoint({"geom_matid", "mat_texid"}) and (wants_rgb or scene.alpha_cutoffs):
+        return list(range(model.ntex))
+    values = ModelValues(model)
+    geoms = np.flatnonzero(view.visible)
+    if wants_rgb:
+        return [skybox_of(model), *textures_of(values, geoms).tolist()]
+    return textures_of(values, geoms)[cutoffs(scene, values, geoms) > 0].tolist()

@@ -37,14 +37,14 @@ class _Jobs:
         }
         self._scratch_sizes = {name: int(size) for name, size in sizes.items()}
 
-    def run(self, inputs: Sequence[np.ndarray], outputs: Sequence[tuple[int, str, np.ndarray]]) -> None:
-        """`outputs` holds the number of a view, a channel, and where to write it. Every array is (worlds, ...)."""
+    def run(self, inputs: Sequence[np.ndarray], own: Sequence[tuple[int, str, np.ndarray]]) -> None:
+        """`own` holds the number of a view, a channel or table of it, and its array. Arrays are (worlds, ...)."""
         worlds = len(inputs[0])
         records = _copied(self._records)
         for name, array in zip(layout.INPUTS, inputs, strict=True):
             records[name] = array.ctypes.data
-        for view, channel, array in outputs:
-            records[channel][view] = array.ctypes.data
+        for view, name, array in own:
+            records[name][view] = array.ctypes.data
         threads = max(min(thread_count(), worlds * self._tiles // _MIN_TILES_PER_THREAD), 1)
         pieces = 1
         if threads > 1:
@@ -53,13 +53,13 @@ class _Jobs:
         tickets = np.zeros(len(records), np.int32)
 
         def work() -> None:
-            own = _copied(records)
+            jobs = _copied(records)
             scratch = aligned_zeros((sum(self._scratch_sizes.values()),), np.uint8)
             address = scratch.ctypes.data
             for name, size in self._scratch_sizes.items():
-                own[name] = address
+                jobs[name] = address
                 address += size
-            render_batch(own.ctypes.data, len(own), tickets.ctypes.data, worlds, pieces)
+            render_batch(jobs.ctypes.data, len(jobs), tickets.ctypes.data, worlds, pieces)
 
         run_in_threads(work, threads)
 
@@ -78,11 +78,14 @@ class CpuTracer:
 
     def __init__(self, plans: Sequence[Plan]) -> None:
         self._plans = plans
-        self._channels = [(view, channel) for view, plan in enumerate(plans) for channel in plan.channels]
+        self._own = [(view, table) for view, plan in enumerate(plans) for table in plan.world_tables]
+        self._own += [(view, channel) for view, plan in enumerate(plans) for channel in plan.channels]
         self._jobs = _Jobs([{**plan.fields, **_bake_layers(plan)} for plan in plans])
 
     def __call__(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> None:
-        self._jobs.run(inputs, [(*channel, array) for channel, array in zip(self._channels, outputs, strict=True)])
+        shared = len(layout.INPUTS)
+        arrays = [*inputs[shared:], *outputs]
+        self._jobs.run(inputs[:shared], [(*field, array) for field, array in zip(self._own, arrays, strict=True)])
 
 
 def _bake_layers(plan: Plan) -> dict[str, np.ndarray]:

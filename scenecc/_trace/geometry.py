@@ -9,10 +9,11 @@ import numpy as np
 from scenecc._faults import FaultError
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.wide_bvh import build_tree
-from scenecc._trace.materials import cutoff_of, rgba_of
+from scenecc._trace.materials import colors, cutoffs
 from scenecc._trace.spec import RenderScene
 from scenecc._trace.tables import aligned_zeros
 from scenecc._trace.triangulate import Mesh, is_triangulated, mesh_in_body, shading_records
+from scenecc._trace.values import ModelValues
 
 Group = tuple[int, ...]
 
@@ -48,14 +49,23 @@ class Geometry:
 def mesh_groups(scene: RenderScene) -> list[Group]:
     """The geoms that share a BVH. Views have no say in this, so no image depends on what other views there are."""
     model = scene.model
+    values = ModelValues(model)
+    alphas = colors(values, np.arange(model.ngeom))[:, 3]
+    has_holes = cutoffs(scene, values, np.arange(model.ngeom)) > 0
     groups = defaultdict(list)
-    for geom in range(model.ngeom):
+    for geom, alpha in enumerate(alphas):
         if is_triangulated(model, geom):
-            alpha = rgba_of(model, geom)[3]
             seen = alpha > 0 and model.geom_group[geom] <= _LAST_VISIBLE_GROUP
-            traits = (seen, alpha < 1, model.geom_castshadow[geom], cutoff_of(scene, geom) > 0)
+            traits = (seen, alpha < 1, model.geom_castshadow[geom], has_holes[geom])
             groups[model.geom_bodyid[geom], scene.geom_choice.get(geom), traits].append(geom)
+    if splits_meshes(scene):
+        return [(geom,) for geoms in groups.values() for geom in geoms]
     return [tuple(geoms) for geoms in groups.values()]
+
+
+def splits_meshes(scene: RenderScene) -> bool:
+    """Geoms that can move within their body cannot share a BVH."""
+    return not scene.varying.isdisjoint({"geom_pos", "geom_quat"})
 
 
 def _content(scene: RenderScene, group: Group) -> Hashable:

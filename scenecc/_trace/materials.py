@@ -1,40 +1,82 @@
 """How each geom looks, by the rules of MuJoCo's classic renderer."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from scenecc._ir.userdata import COLOR_SIZE
+from scenecc._rotations import Array
 from scenecc._trace import poses
 from scenecc._trace.kernels import layout
 from scenecc._trace.spec import RenderScene
+from scenecc._trace.tables import Columns
 from scenecc._trace.triangulate import is_triangulated, mesh_id
+from scenecc._trace.values import ModelValues
 
-_DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
-_ROLES = (mujoco.mjtTextureRole.mjTEXROLE_RGB.value, mujoco.mjtTextureRole.mjTEXROLE_RGBA.value)
+_DEFAULT_RGBA = np.array([0.5, 0.5, 0.5, 1.0])
+_RGB, _RGBA = mujoco.mjtTextureRole.mjTEXROLE_RGB.value, mujoco.mjtTextureRole.mjTEXROLE_RGBA.value
+_DRAWN_AXES = {layout.SPHERE: (0, 0, 0), layout.CAPSULE: (0, 0, 1), layout.CYLINDER: (0, 0, 1)}
 
 
 class _TextureMapping(NamedTuple):
-    """Texture coordinates are `scale * source + offset`, both (3,), where `mode` says what the source is."""
+    """Texture coordinates are `scale * source + offset`, both (n, 3), where `mode` (n,) says what the source is."""
 
-    mode: int
-    scale: np.ndarray
-    offset: np.ndarray
-    density: float
+    mode: Array
+    scale: Array
+    offset: Array
+    density: Array
+
+
+def _rows(values: ModelValues, table: Array, ids: Array, otherwise: Array) -> Array:
+    """`table[ids]`, with `otherwise` for each id that names no row."""
+    xp = values.xp
+    spare = xp.broadcast_to(xp.asarray(otherwise), (1, *table.shape[1:]))
+    return xp.concatenate([table, spare])[xp.where((ids >= 0) & (ids < len(table)), ids, -1)]
+
+
+def _of_material(values: ModelValues, geoms: np.ndarray, table: Array, otherwise: Array) -> Array:
+    return _rows(values, table, values["geom_matid"][geoms], otherwise)
+
+
+def colors(values: ModelValues, geoms: np.ndarray) -> Array:
+    """RGBA (n, 4): the material's color, unless the geom has one of its own."""
+    own = values["geom_rgba"][geoms]
+    is_default = (own == _DEFAULT_RGBA[None]).all(axis=1, keepdims=True)
+    return values.xp.where(is_default, _of_material(values, geoms, values["mat_rgba"], _DEFAULT_RGBA), own)
+
+
+def textures_of(values: ModelValues, geoms: np.ndarray) -> Array:
+    """(n,): the id of each geom's color texture, or -1."""
+    roles = _of_material(values, geoms, values["mat_texid"], -1)
+    ids = values.xp.where(roles[:, _RGB] >= 0, roles[:, _RGB], roles[:, _RGBA])
+    return _rows(values, np.arange(values.model.ntex), ids, -1)
+
+
+def cutoffs(scene: RenderScene, values: ModelValues, geoms: np.ndarray) -> Array:
+    """(n,): the texture alpha below which rays pass through each geom."""
+    if not scene.alpha_cutoffs:
+        return np.zeros(len(geoms))
+    by_material = np.array([scene.alpha_cutoffs.get(material, 0.0) for material in range(scene.model.nmat)])
+    has_alpha = _rows(values, scene.model.tex_nchannel == 4, textures_of(values, geoms), False)
+    return _of_material(values, geoms, by_material, 0.0) * has_alpha
 
 
 def rgba_of(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """The material's color, unless the geom has one of its own."""
-    material = model.geom_matid[geom]
-    if material >= 0 and tuple(model.geom_rgba[geom]) == _DEFAULT_RGBA:
-        return model.mat_rgba[material]
-    return model.geom_rgba[geom]
+    return colors(ModelValues(model), np.array([geom]))[0]
+
+
+def texture_of(model: mujoco.MjModel, geom: int) -> int:
+    return int(textures_of(ModelValues(model), np.array([geom]))[0])
+
+
+def cutoff_of(scene: RenderScene, geom: int) -> float:
+    return float(cutoffs(scene, ModelValues(scene.model), np.array([geom]))[0])
 
 
 def episode_rgba(scene: RenderScene, geom: int, userdata: np.ndarray) -> np.ndarray:
     """The color (4,) with one world's random offset, as the kernels add it. It is not clipped."""
-    rgba = rgba_of(scene.model, geom).astype(float)
+    rgba = rgba_of(scene.model, geom)
     if geom in scene.color_addresses:
         address = scene.color_addresses[geom]
         rgba[:COLOR_SIZE] += userdata[address : address + COLOR_SIZE]
@@ -49,111 +91,93 @@ def is_chosen(scene: RenderScene, geom: int, userdata: np.ndarray) -> bool:
     return bool(userdata[address] == option)
 
 
-def texture_of(model: mujoco.MjModel, geom: int) -> int:
-    """The id of the color texture, or -1."""
-    material = model.geom_matid[geom]
-    if material < 0:
-        return -1
-    return next((int(texture) for texture in model.mat_texid[material, _ROLES] if texture >= 0), -1)
-
-
-def cutoff_of(scene: RenderScene, geom: int) -> float:
-    """The texture alpha below which rays pass through the geom."""
-    texture = texture_of(scene.model, geom)
-    if texture < 0 or scene.model.tex_nchannel[texture] != 4:
-        return 0.0
-    return scene.alpha_cutoffs.get(int(scene.model.geom_matid[geom]), 0.0)
-
-
 def skybox_of(model: mujoco.MjModel) -> int:
     return next((int(texture) for texture in np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)), -1)
 
 
-def surface_row(scene: RenderScene, geom: int) -> dict[str, Any]:
-    """The fields of a `Surface` that do not depend on the view."""
+def surface_columns(scene: RenderScene, values: ModelValues, geoms: np.ndarray) -> Columns:
+    """The fields of each `Surface` that do not depend on the view."""
     model = scene.model
-    material = int(model.geom_matid[geom])
-    rgba = rgba_of(model, geom)
+    xp = values.xp
+    rgba = colors(values, geoms)
     return {
-        "color": rgba[:3],
-        "alpha": np.clip(rgba[3], 0, 1),
-        "color_address": scene.color_addresses.get(geom, -1),
-        "vertex_colors": mesh_id(model, geom) in scene.vertex_colors,
-        "unlit": material in scene.unlit,
-        "cutoff": cutoff_of(scene, geom),
-        **_reflectance_fields(model, material),
-        **_texture_fields(model, geom),
+        "color": rgba[:, :3],
+        "alpha": xp.clip(rgba[:, 3], 0, 1),
+        "color_address": [scene.color_addresses.get(geom, -1) for geom in geoms.tolist()],
+        "vertex_colors": [mesh_id(model, geom) in scene.vertex_colors for geom in geoms.tolist()],
+        "unlit": _of_material(values, geoms, np.isin(np.arange(model.nmat), list(scene.unlit)), False),
+        "emission": _of_material(values, geoms, values["mat_emission"], 0.0),
+        "specular": _of_material(values, geoms, values["mat_specular"], 0.5),
+        "shininess": 128 * xp.clip(_of_material(values, geoms, values["mat_shininess"], 0.5), 0, 1),
+        "cutoff": cutoffs(scene, values, geoms),
+        **_texture_columns(values, geoms),
     }
 
 
-def _reflectance_fields(model: mujoco.MjModel, material: int) -> dict[str, float]:
-    if material < 0:
-        return {"emission": 0.0, "specular": 0.5, "shininess": 64.0}
+def _texture_columns(values: ModelValues, geoms: np.ndarray) -> Columns:
+    model = values.model
+    xp = values.xp
+    if not model.ntex:
+        return {}
+    texture = textures_of(values, geoms)
+    is_mesh = np.array([is_triangulated(model, geom) for geom in geoms])
+    is_flat = _rows(values, model.tex_type == mujoco.mjtTexture.mjTEXTURE_2D.value, texture, True)
+    flat, cube = _flat_mapping(values, geoms, is_mesh), _cube_mapping(values, geoms, is_mesh)
+    mapping = _TextureMapping(*(xp.where(is_flat, a.T, b.T).T for a, b in zip(flat, cube, strict=True)))
+
+    body_from_geom = poses.frame(model.geom_pos[geoms], model.geom_quat[geoms])
+    geom_from_body = np.array([poses.inverse(pose) for pose in body_from_geom])  # a mesh is hit in its body's frame
+    projects_point = is_mesh & (mapping.mode != layout.FROM_UV)
+    projector = xp.where(projects_point[:, None, None], geom_from_body, poses.IDENTITY[None]) * mapping.scale[:, None]
+    origin = projector[:, 3:] + mapping.offset[:, None]
     return {
-        "emission": model.mat_emission[material],
-        "specular": model.mat_specular[material],
-        "shininess": 128 * np.clip(model.mat_shininess[material], 0, 1),
+        "mapping": xp.where(texture >= 0, mapping.mode, layout.UNTEXTURED),
+        "texture": texture,
+        "projector": xp.concatenate([projector[:, :3], origin], axis=1),
+        "density": mapping.density,
     }
 
 
-def _texture_fields(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
-    texture = texture_of(model, geom)
-    if texture < 0:
-        return {"mapping": layout.UNTEXTURED}
-    mapping = _MAPPINGS[mujoco.mjtTexture(model.tex_type[texture])](model, geom)
-    projector = poses.IDENTITY
-    if mapping.mode in (layout.PLANAR, layout.CUBE) and is_triangulated(model, geom):
-        projector = poses.inverse(poses.geom_frame(model, geom))  # a mesh is hit in its body's frame
-    projector = projector * mapping.scale
-    projector[3] += mapping.offset
-    return {"mapping": mapping.mode, "texture": texture, "projector": projector, "density": mapping.density}
+def _flat_mapping(values: ModelValues, geoms: np.ndarray, is_mesh: np.ndarray) -> _TextureMapping:
+    model = values.model
+    xp = values.xp
+    size = _drawn_size(values, geoms)
+    repeat = xp.pad(_of_material(values, geoms, values["mat_texrepeat"], 1.0), ((0, 0), (0, 1)))
+    repeat = xp.where(_is_uniform(values, geoms), repeat * size, repeat)
+    meshes = [mesh_id(model, geom) for geom in geoms]
+    has_uv = np.array([mesh >= 0 and model.mesh_texcoordadr[mesh] >= 0 for mesh in meshes])
+    is_plane = model.geom_type[geoms] == layout.PLANE
+    is_planar = is_plane | (is_mesh & ~has_uv)
+
+    bounded = (values["geom_size"][geoms] > 0) | np.array([[False, False, True]])
+    plane_offset = 0.5 * repeat * bounded - 0.5 * ~bounded.all(axis=1, keepdims=True)
+    planar_scale = repeat / size * np.array([[0.5, -0.5, 0]])
+    wrapped_width = np.where(model.geom_type[geoms] == layout.BOX, 2, np.pi) * xp.median(size, axis=1)
+    densities = [xp.sqrt(abs(repeat[:, 0] * repeat[:, 1])), abs(planar_scale).max(axis=1)]
+    return _TextureMapping(
+        mode=np.select([has_uv, is_planar], [layout.FROM_UV, layout.PLANAR], layout.WRAPPED),
+        scale=xp.where(is_planar[:, None], planar_scale, repeat),
+        offset=xp.where(is_plane[:, None], plane_offset, -0.5 * is_planar[:, None]),
+        density=xp.select([has_uv, is_planar], densities, abs(repeat).max(axis=1) / wrapped_width),
+    )
 
 
-def _flat_mapping(model: mujoco.MjModel, geom: int) -> _TextureMapping:
-    material = model.geom_matid[geom]
-    mesh = mesh_id(model, geom)
-    size = _drawn_size(model, geom)
-    repeat = np.append(model.mat_texrepeat[material], 0)
-    if model.mat_texuniform[material]:
-        repeat = repeat * size
-    if mesh >= 0 and model.mesh_texcoordadr[mesh] >= 0:
-        return _TextureMapping(layout.FROM_UV, repeat, np.zeros(3), density=np.sqrt(abs(repeat[0] * repeat[1])))
-    if model.geom_type[geom] == layout.PLANE:
-        bounded = np.append(model.geom_size[geom, :2] > 0, True)
-        offset = 0.5 * repeat * bounded
-        if not bounded.all():
-            offset -= 0.5
-    elif is_triangulated(model, geom):
-        offset = np.full(3, -0.5)
-    else:
-        width = 2 if model.geom_type[geom] == layout.BOX else np.pi
-        density = np.abs(repeat).max() / (width * np.median(size))
-        return _TextureMapping(layout.WRAPPED, repeat, np.zeros(3), density)
-    scale = repeat / size * (0.5, -0.5, 0)
-    return _TextureMapping(layout.PLANAR, scale, offset, density=np.abs(scale).max())
+def _cube_mapping(values: ModelValues, geoms: np.ndarray, is_mesh: np.ndarray) -> _TextureMapping:
+    xp = values.xp
+    size = _drawn_size(values, geoms)
+    scale = xp.where(_is_uniform(values, geoms), size, 1.0)
+    is_solid = ~is_mesh & (values.model.geom_type[geoms] != layout.PLANE)
+    scale = xp.where(is_solid[:, None], scale / size, scale)  # a solid is drawn as a unit shape, stretched
+    return _TextureMapping(np.full(len(geoms), layout.CUBE), scale, xp.zeros_like(scale), xp.median(scale, axis=1))
 
 
-def _cube_mapping(model: mujoco.MjModel, geom: int) -> _TextureMapping:
-    size = _drawn_size(model, geom)
-    scale = size if model.mat_texuniform[model.geom_matid[geom]] else np.ones(3)
-    if not is_triangulated(model, geom) and model.geom_type[geom] != layout.PLANE:
-        scale = scale / size  # a solid is drawn as a unit shape, stretched
-    return _TextureMapping(layout.CUBE, scale, np.zeros(3), density=float(np.median(scale)))
+def _is_uniform(values: ModelValues, geoms: np.ndarray) -> Array:
+    """bool (n, 1)."""
+    return _of_material(values, geoms, values["mat_texuniform"], 0)[:, None] != 0
 
 
-_MAPPINGS = {
-    mujoco.mjtTexture.mjTEXTURE_2D: _flat_mapping,
-    mujoco.mjtTexture.mjTEXTURE_CUBE: _cube_mapping,
-    mujoco.mjtTexture.mjTEXTURE_SKYBOX: _cube_mapping,
-}
-
-
-def _drawn_size(model: mujoco.MjModel, geom: int) -> np.ndarray:
-    """The half extents that texture coordinates are measured in. An unbounded direction counts as 1."""
-    size = model.geom_size[geom]
-    match model.geom_type[geom]:
-        case layout.SPHERE:
-            size = size[[0, 0, 0]]
-        case layout.CAPSULE | layout.CYLINDER:
-            size = size[[0, 0, 1]]
-    return np.where(size > 0, size, 1.0)
+def _drawn_size(values: ModelValues, geoms: np.ndarray) -> Array:
+    """The half extents (n, 3) that texture coordinates are measured in. An unbounded direction counts as 1."""
+    axes = np.array([_DRAWN_AXES.get(shape, (0, 1, 2)) for shape in values.model.geom_type[geoms].tolist()])
+    size = values["geom_size"][geoms[:, None], axes]
+    return values.xp.where(size > 0, size, 1.0)

@@ -10,21 +10,24 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from scenecc._trace import poses
 from scenecc._trace.assets import Assets
+from scenecc._trace.calibration import calibration_table, view_tracking
 from scenecc._trace.geometry import Group
+from scenecc._trace.instances import Instances
 from scenecc._trace.kernels import layout
-from scenecc._trace.materials import cutoff_of, rgba_of, skybox_of, surface_row
+from scenecc._trace.lights import Lights
+from scenecc._trace.materials import skybox_of
 from scenecc._trace.sensors import sensor_fields
-from scenecc._trace.skeleton import Skeleton, active_lights, bodies_of_light, light_fields, moving_bodies
-from scenecc._trace.spec import RenderScene, View
+from scenecc._trace.skeleton import Skeleton, moving_bodies
+from scenecc._trace.spec import OPACITY_FIELDS, RenderScene, View
 from scenecc._trace.tables import table
 from scenecc._trace.triangulate import is_triangulated
+from scenecc._trace.values import ModelTable, ModelValues
 
 _LAYER_BYTES_PER_RAY = 24
 _MAX_LAYER_BYTES = 1 << 29  # for one view; choices that would need more are traced at every step
 _MAX_LAYERS = 4096
-_UNBOUNDED = 1e15
+_STATIC_GEOMETRY = ("body_pos", "body_quat", "geom_pos", "geom_quat", "geom_size", *OPACITY_FIELDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,8 @@ class Plan:
     fields: Mapping[str, Any]
     """Every field of the `Job` but the batch's inputs, outputs and scratch, and the static layers."""
     channels: tuple[str, ...]
+    world_tables: Mapping[str, ModelTable]
+    """The tables that depend on `RenderScene.varying`. They are inputs too, and take the place of those in `fields`."""
     layer_inputs: tuple[np.ndarray, ...]
     """A batch of inputs with one world for each static layer. It is empty where there are none."""
     layer_words: int
@@ -42,36 +47,44 @@ class Plan:
         """The same view of the static instances alone. Colors that will be relit at every step are left out."""
         wanted = {"rgb": self.fields["wanted"].get("rgb", False) and not self.fields["relit"]}
         changes = {"instance_count": self.fields["static_count"], "static_count": 0, "baking": True, "wanted": wanted}
-        return {**self.fields, **changes}
+        return {**self.fields, **changes, "strides": {}}
 
 
 def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     model = scene.model
-    wants_rgb = "rgb" in view.channels
-    lights = active_lights(model) if wants_rgb else []
-    light_bodies = [body for light in lights for body in bodies_of_light(model, light)]
-    skeleton = Skeleton.reaching(model, [view.body, *model.geom_bodyid[view.visible], *light_bodies])
+    lights = Lights(scene, wanted="rgb" in view.channels)
+    tracked = view_tracking(model, view).bodies
+    skeleton = Skeleton.reaching(model, [view.body, *tracked, *model.geom_bodyid[view.visible], *lights.bodies])
     sensor = sensor_fields(view, skeleton.number(view.body))
     samples = sensor["sensor"]["end_sample"] - sensor["sensor"]["first_sample"]
     rays = samples * sensor["sensor"]["tiles"] * layout.TILE
+    calibration = calibration_table(scene, view, skeleton)
 
     moves = moving_bodies(model)
     groups = _visible_groups(scene, view, assets)
-    is_fixed = not moves[view.body] and view.address is None
-    candidates = [group for group in groups if is_fixed and not moves[model.geom_bodyid[group[0]]]]
+    is_fixed = not (moves[view.body] or tracked) and view.address is None
+    uses_layers = is_fixed and not _static_hits_vary(scene, calibration)
+    candidates = [group for group in groups if uses_layers and not moves[model.geom_bodyid[group[0]]]]
     max_layers = min(_MAX_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MAX_LAYERS)
     static, options = _fit_layers(scene, candidates, max_layers)
     groups.sort(key=lambda group: group not in static)
     layer_inputs = _layer_inputs(model, options, has_layers=bool(static))
 
     geometry, mipmaps = assets.geometry, assets.mipmaps
-    lights_change = moves[light_bodies].any() or any(light in scene.light_addresses for light in lights)
+    instances = Instances(scene, view, geometry, skeleton, groups)
+    tables = {**skeleton.tables(), **instances.tables(), "lights": lights.table(skeleton), "calibration": calibration}
+    written, world_tables = _written_tables(scene, tables)
+    lights_move = moves[lights.bodies].any() or any(light in scene.light_addresses for light in lights.ids)
+    shading_varies = not world_tables.keys().isdisjoint({"lights", "surfaces", "bodies"})
     fields = {
         **sensor,
-        **skeleton.fields(),
-        **light_fields(scene, skeleton, lights),
-        **_instance_fields(scene, view, assets, skeleton, groups),
+        **written,
         **_choice_fields(options),
+        "strides": {name: each.rows for name, each in world_tables.items()},
+        "body_count": len(skeleton.bodies),
+        "instance_count": len(groups),
+        "light_count": tables["lights"].rows,
+        "segments": np.array([-1, *scene.geom_segment[instances.geoms]], np.int32),
         "wanted": dict.fromkeys(view.channels, True),
         "needs_surface_ids": not {"rgb", "segmentation"}.isdisjoint(view.channels),
         "nodes": geometry.nodes,
@@ -84,13 +97,34 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         "texels": mipmaps.texels,
         "skybox": skybox_of(model),
         "static_count": len(static),
-        "relit": bool(lights_change or (view.shadows and model.light_castshadow[lights].any())),
+        "relit": bool(lights_move or shading_varies or (view.shadows and model.light_castshadow[lights.ids].any())),
         "qpos_size": model.nq,
         "mocap_count": model.nmocap,
         "userdata_size": model.nuserdata,
     }
     layer_words = 3 * rays * len(layer_inputs[0])
-    return Plan(fields, view.channels, layer_inputs, layer_words, assets)
+    return Plan(fields, view.channels, world_tables, layer_inputs, layer_words, assets)
+
+
+def _written_tables(
+    scene: RenderScene, tables: Mapping[str, ModelTable]
+) -> tuple[dict[str, np.ndarray], dict[str, ModelTable]]:
+    """Each table for the model as it is written, and then those that differ between worlds."""
+    written = {}
+    world_tables = {}
+    for name, each in tables.items():
+        values = ModelValues(scene.model)
+        written[name] = np.ascontiguousarray(each.words(values)) if each.rows else np.zeros(0, np.int32)
+        if values.read & scene.varying:
+            world_tables[name] = each
+    return written, world_tables
+
+
+def _static_hits_vary(scene: RenderScene, calibration: ModelTable) -> bool:
+    """Whether a fixed sensor's rays could hit static geoms elsewhere in one world than in another."""
+    _, varying = _written_tables(scene, {"calibration": calibration})
+    holes_vary = bool(scene.alpha_cutoffs) and any(name.startswith("mat_tex") for name in scene.varying)
+    return bool(varying) or holes_vary or not scene.varying.isdisjoint(_STATIC_GEOMETRY)
 
 
 def _visible_groups(scene: RenderScene, view: View, assets: Assets) -> list[Group]:
@@ -145,57 +179,3 @@ def _layer_inputs(
     for userdata, combination in zip(inputs[-1], combinations, strict=True):
         userdata[list(options)] = combination
     return inputs
-
-
-def _instance_fields(
-    scene: RenderScene, view: View, assets: Assets, skeleton: Skeleton, groups: list[Group]
-) -> dict[str, Any]:
-    model = scene.model
-    instances: list[dict[str, Any]] = []
-    surfaces: list[dict[str, Any]] = []
-    for number, group in enumerate(groups):
-        geom = group[0]
-        choice_address, option = scene.geom_choice.get(geom, (-1, 0))
-        shape = _mesh_shape(assets, group) if is_triangulated(model, geom) else _primitive_shape(model, geom)
-        shape["radius"] = shape["radius"] * 1.0001 + 1e-4  # culling must outlast rounding
-        instances.append(
-            {
-                **shape,
-                "body": skeleton.number(model.geom_bodyid[geom]),
-                "first_surface": len(surfaces),
-                "choice_address": choice_address,
-                "option": option,
-                "translucent": rgba_of(model, geom)[3] < 1,
-                "casts_shadow": model.geom_castshadow[geom],
-                "has_holes": cutoff_of(scene, geom) > 0 or not view.visible[list(group)].all(),
-            }
-        )
-        surfaces += [
-            {**surface_row(scene, geom), "instance": number, "hidden": not view.visible[geom]} for geom in group
-        ]
-    return {
-        "instances": table(layout.Instance, instances),
-        "instance_count": len(instances),
-        "surfaces": table(layout.Surface, surfaces),
-        "segments": np.array([-1, *(scene.geom_segment[geom] for group in groups for geom in group)], np.int32),
-    }
-
-
-def _mesh_shape(assets: Assets, group: Group) -> dict[str, Any]:
-    return {"shape": layout.MESH, "pose": poses.IDENTITY, **vars(assets.geometry.bvhs[group])}
-
-
-def _primitive_shape(model: mujoco.MjModel, geom: int) -> dict[str, Any]:
-    shape = model.geom_type[geom]
-    a, b, c = model.geom_size[geom]
-    half_extents = {
-        layout.PLANE: (a if a > 0 else _UNBOUNDED, b if b > 0 else _UNBOUNDED, 0),
-        layout.SPHERE: (a, a, a),
-        layout.CAPSULE: (a, a, a + b),
-        layout.CYLINDER: (a, a, b),
-        layout.ELLIPSOID: (a, b, c),
-        layout.BOX: (a, b, c),
-    }
-    size = half_extents[shape]
-    radius = math.hypot(*size) if shape == layout.PLANE else model.geom_rbound[geom]
-    return {"shape": shape, "pose": poses.geom_frame(model, geom), "size": size, "radius": radius}

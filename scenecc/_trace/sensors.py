@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from scenecc._trace import poses
 from scenecc._trace.kernels import layout
 from scenecc._trace.spec import Channel, Pinhole, RayBundle, View
 from scenecc._trace.tables import aligned_zeros
@@ -43,11 +42,7 @@ def sensor_fields(view: View, body: int) -> dict[str, Any]:
         supersample = view.supersample
     sensor = {
         "body": body,
-        "mount": poses.frame(*view.mount),
         "align": _ALIGN[view.align],
-        "position": view.pos,
-        "quat_w": view.quat[0],
-        "quat_xyz": view.quat[1:],
         "address": -1 if view.address is None else view.address,
         "near": max(view.near, 0.0),
         "far": view.far,
@@ -62,8 +57,7 @@ def sensor_fields(view: View, body: int) -> dict[str, Any]:
         "shadows": view.shadows,
     }
     if isinstance(projection, Pinhole):
-        intrinsics = {name: getattr(projection, name) for name in ("fx", "fy", "cx", "cy")}
-        return {"sensor": sensor | intrinsics | {"pinhole": True, "one_origin": True}, "rays": np.zeros(0, np.float32)}
+        return {"sensor": sensor | {"pinhole": True, "one_origin": True}, "rays": np.zeros(0, np.float32)}
     origins = projection.origins.reshape(-1, 3)
     sensor["one_origin"] = bool((origins == origins[:1]).all())
     return {"sensor": sensor, "rays": _tiled_rays(projection, (height, width), (down, across), tile_width)}

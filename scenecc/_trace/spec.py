@@ -13,6 +13,7 @@ import mujoco
 import numpy as np
 
 Channel = Literal["rgb", "depth", "distance", "segmentation", "normal", "points"]
+OPACITY_FIELDS = ("geom_rgba", "mat_rgba", "geom_matid")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class View:
     """`rgb` averages this many rays a side in each pixel. Other channels use the pixel's center."""
     address: int | None = None
     """The `userdata` address of the offsets to `pos`, `quat`, fx and fy."""
+    site: int | None = None
+    """The site that `mount` is the pose of."""
+    pose_camera: int | None = None
+    """The MJCF camera at the sensor's pose. The view moves when that does, and has its tracking mode."""
+    lens_camera: int | None = None
+    """The MJCF camera with the sensor's lens."""
+    first_geom_wins: bool = False
+    """Of coincident surfaces, `mj_ray` reports the first geom. MuJoCo's renderer shows the last one that it draws."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +89,10 @@ class RenderScene:
     """Geom id to the `userdata` address of the offsets to its color."""
     light_addresses: Mapping[int, int] = field(default_factory=dict)
     """Light id to the `userdata` address of the offsets to its position, direction (both in its body) and diffuse."""
+    varying: frozenset[str] = frozenset()
+    """The names of the model's arrays that each world gives for itself."""
+
+    @property
+    def opacity_varies(self) -> bool:
+        """Whether a world can hide a geom, or show one, through its alpha."""
+        return not self.varying.isdisjoint(OPACITY_FIELDS)

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from scenecc._rotations import Array
 from scenecc._trace.kernels.structs import dtype_of
 
 _CACHE_LINE = 64
 
 Row = Mapping[str, Any]
+Columns = Mapping[str, Array]
+"""Each is shaped (rows, ...), as its field is. Missing fields are zero."""
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -34,3 +37,22 @@ def as_record(dtype: np.dtype, value: Any) -> Any:
 def table(struct: type, rows: Sequence[Row]) -> np.ndarray:
     dtype = dtype_of(struct)
     return np.array([as_record(dtype, row) for row in rows], dtype)
+
+
+def packed(struct: type, rows: int, columns: Columns | Array, xp: Any) -> Array:
+    """A table as int32 (rows, words), in the array namespace `xp`. A table of plain numbers takes one array."""
+    dtype = dtype_of(struct)
+    if dtype.names is None:
+        return _words(dtype, rows, columns, xp)
+    if unknown := columns.keys() - set(dtype.names):
+        raise KeyError(f"no such fields: {sorted(unknown)}")
+    return xp.concatenate([_words(dtype[name], rows, columns.get(name), xp) for name in dtype.names], axis=1)
+
+
+def _words(field: np.dtype, rows: int, column: Array | None, xp: Any) -> Array:
+    """A field that is itself a struct must hold numbers of one type."""
+    shape = rows, field.itemsize // 4
+    if column is None:
+        return xp.zeros(shape, np.int32)
+    number = (field[0] if field.names else field).base
+    return xp.asarray(column).astype(number).reshape(shape).view(np.int32)

@@ -18,14 +18,18 @@ from scenecc._trace.plan import Plan, input_shapes, plan_view
 from scenecc._trace.selection import wants_warp
 from scenecc._trace.sensors import CHANNEL_TYPES, image_shape
 from scenecc._trace.spec import Channel, RenderScene, View
+from scenecc._trace.values import ModelValues
 
-Tracer = Callable[[Any, Any, Any, Any], tuple[dict[Channel, jax.Array], ...]]
+Tracer = Callable[..., tuple[dict[Channel, jax.Array], ...]]
 
 
 def make_tracer(
     scene: RenderScene, views: Sequence[View], *, tracer: Literal["auto", "numba", "warp"] = "auto"
 ) -> Tracer:
-    """A JAX function from one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to each view's channels."""
+    """A JAX function from one world's `qpos`, `mocap_pos`, `mocap_quat` and `userdata` to each view's channels.
+
+    It also takes, as keywords, that world's array for each name in `scene.varying`.
+    """
     uses_warp = wants_warp(tracer)
     _check_addresses(scene, views)
     channels = [tuple(dict.fromkeys(view.channels)) for view in views]
@@ -35,7 +39,7 @@ def make_tracer(
         if names
     ]
     if not traced:
-        return lambda qpos, mocap_pos, mocap_quat, userdata: tuple({} for _ in channels)
+        return lambda *state, **arrays: tuple({} for _ in channels)
 
     assets = assets_for(scene, traced)
     plans = [plan_view(scene, view, assets) for view in traced]
@@ -44,12 +48,14 @@ def make_tracer(
     call = make_function(_content_key(scene, traced), plans, outputs)
     shapes = input_shapes(scene.model)
 
-    def trace(qpos: Any, mocap_pos: Any, mocap_quat: Any, userdata: Any) -> tuple[dict[Channel, jax.Array], ...]:
-        inputs = [jnp.asarray(array, jnp.float32) for array in (qpos, mocap_pos, mocap_quat, userdata)]
+    def trace(*state: Any, **arrays: Any) -> tuple[dict[Channel, jax.Array], ...]:
+        inputs = [jnp.asarray(array, jnp.float32) for array in state]
         for name, array, shape in zip(INPUTS, inputs, shapes, strict=True):
             if array.shape != shape:
                 raise ValueError(f"{name} has shape {array.shape}, but one world of this scene has {shape}")
-        results = iter(call(*inputs))
+        values = ModelValues(scene.model, {name: arrays[name] for name in scene.varying})
+        tables = [table.words(values) for plan in plans for table in plan.world_tables.values()]
+        results = iter(call(*inputs, *tables))
         return tuple({name: next(results) for name in names} for names in channels)
 
     return trace
@@ -100,5 +106,5 @@ def _content_key(scene: RenderScene, views: Sequence[View]) -> str:
         else:
             digest.update(f"{value!r},".encode())
 
-    add(tuple(views))
+    add((tuple(views), sorted(scene.varying)))
     return f"trace/{digest.hexdigest()}"

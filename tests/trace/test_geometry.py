@@ -144,13 +144,8 @@ def test_a_hundred_small_mocap_geoms(render):
     scene = world(
         '<geom type="plane" size="0 0 1"/>' + "".join(disc.format(*xy) for xy in rng.uniform(-0.5, 0.5, (100, 2)))
     )
-    view = view_of(scene, pinhole(64, 64), **looking((0.8, 0, 0.8), (0, 0, 0)))
+    view = view_of(scene, pinhole(64, 64), first_geom_wins=True, **looking((0.8, 0, 0.8), (0, 0, 0)))
     assert_agrees_with_mj_ray(render, scene, view, mujoco.MjData(scene.model))
-
-
-def test_of_coplanar_faces_the_first_geom_is_seen(render):
-    scene = world('<geom type="box" size="1 1 .3" pos="0 0 .4"/><geom type="box" size=".5 .5 .1" pos=".1 0 .6"/>')
-    assert set(render(scene, view_of(scene, **looking((0.3, 0.2, 2), (0, 0, 0.7))))["segmentation"].flat) <= {0, -1}
 
 
 def test_an_off_center_camera_projects_like_opencv(render):

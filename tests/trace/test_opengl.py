@@ -65,11 +65,42 @@ def showroom(kind, uniform=False, floor="3 2", alpha=1, shadows=False, **texture
     return spec.compile()
 
 
+ALPHAS = {"opaque twins": (1, 1), "first twin translucent": (0.3, 1), "second twin translucent": (1, 0.3)}
+ALPHAS |= {"translucent twins": (0.15, 0.15)}
+
+
+def twins(alphas):
+    """Pairs of a red and a green geom in one place: of each shape, in one body and in two, static and moving."""
+    shapes = ['type="box" size=".2 .2 .1"', 'size=".2"', 'type="cylinder" size=".2 .1"', 'type="mesh" mesh="ball"']
+    homes = ["<body>{}{}</body>", "<body>{}</body><body>{}</body>", '<body mocap="true">{}{}</body>']
+    homes += ['<body mocap="true">{}</body><body>{}</body>', '<body>{}</body><body mocap="true">{}</body>']
+    bodies = [
+        home.format(
+            *(
+                f'<geom {shape} pos="{0.5 * column - 1} {0.5 * row - 0.75} 0" rgba="{color} {alpha}"/>'
+                for color, alpha in zip(("1 0 0", "0 1 0"), alphas, strict=True)
+            )
+        )
+        for row, shape in enumerate(shapes)
+        for column, home in enumerate(homes)
+    ]
+    spec = mujoco.MjSpec.from_string(f"""
+    <mujoco>
+      <visual><global offwidth="240" offheight="180"/><quality offsamples="0"/><headlight specular="0 0 0"/></visual>
+      <worldbody><camera pos=".3 -2.8 2" xyaxes="1 0 0 0 .5 .85" fovy="50"/>{"".join(bodies)}</worldbody>
+    </mujoco>""")
+    vertices, faces = sphere_mesh(8)
+    add_mesh(spec, "ball", vertices * (0.2, 0.18, 0.15), faces)
+    return spec.compile()
+
+
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
     folder = tmp_path_factory.mktemp("opengl")
     for name, options in CASES.items():
         mujoco.mj_saveModel(showroom(**options), str(folder / f"{name}.mjb"))
+    for name, alphas in ALPHAS.items():
+        mujoco.mj_saveModel(twins(alphas), str(folder / f"{name}.mjb"))
     environment = os.environ | {"MUJOCO_GL": "osmesa", "PYOPENGL_PLATFORM": "osmesa"}
     result = subprocess.run([sys.executable, "-P", opengl_reference.__file__, folder], env=environment, check=False)
     if result.returncode == opengl_reference.NO_OPENGL:
@@ -89,3 +120,13 @@ def test_every_geom_looks_as_it_does_in_mujoco(render, images, name):
     assert error.mean() < 4
     for segment in np.unique(seen["segmentation"]):
         assert np.median(error[seen["segmentation"] == segment]) <= 6, segment
+
+
+@pytest.mark.parametrize("name", ALPHAS)
+def test_coincident_geoms_are_drawn_in_mujocos_order(render, images, name):
+    scene = scene_of(mujoco.MjModel.from_binary_path(str(images / f"{name}.mjb")))
+    pose = looking((0.3, -2.8, 2), np.add((0.3, -2.8, 2), (0, 0.85, -0.5)))
+    seen = render(scene, view_of(scene, pinhole(240, 180, 50), ("rgb", "segmentation"), **pose))
+    error = np.abs(seen["rgb"].astype(int) - np.load(images / f"{name}.npy")).max(axis=-1)
+    for pair in range(scene.model.ngeom // 2):
+        assert np.median(error[seen["segmentation"] // 2 == pair]) <= 6, pair

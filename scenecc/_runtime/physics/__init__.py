@@ -14,5 +14,5 @@ def check_name(physics: str) -> None:
         raise ValueError(f"physics must be one of {', '.join(map(repr, _BACKENDS))} or 'auto', not {physics!r}")
 
 
-def make_backend(physics: str, compiled: Compiled) -> Backend:
-    return pkgutil.resolve_name(f"{__name__}.{_BACKENDS[physics]}")(compiled)
+def make_backend(physics: str, compiled: Compiled, *, lean: bool = True) -> Backend:
+    return pkgutil.resolve_name(f"{__name__}.{_BACKENDS[physics]}")(compiled, lean=lean)

@@ -2,8 +2,9 @@
 
 import abc
 import copy
+from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +13,12 @@ import numpy as np
 
 from scenecc._link.compiled import Compiled, captured_warnings
 from scenecc._link.elements import element_ids, name_unnamed
-from scenecc._link.index import SceneIndex
+from scenecc._link.index import Frame, SceneIndex
+from scenecc._link.model_fields import FOLLOWED, SEEN_BY_MJCF_SENSORS, field_of
 from scenecc._link.names import entity_of
 from scenecc._link.randomization import QUANTITIES
-from scenecc._runtime.data import Data
+from scenecc._runtime.data import Data, applied_of, model_arrays_of
+from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
@@ -46,7 +49,9 @@ class Dynamics(NamedTuple):
 class Backend(abc.ABC):
     """Steps one world. The lean model has the scene's joints and actuators, in the same order."""
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
+        """Unless it is `lean`, its model keeps every body and geom, and so takes the arrays of a user's model."""
+        self.lean = lean
         self.compiled = compiled
         self.index = compiled.index
         self.contact_pairs = ContactPairs(self.index)
@@ -79,7 +84,7 @@ class Backend(abc.ABC):
         unread = [sensor for number, sensor in enumerate(spec.sensors) if number not in read]
         for element in (*spec.tuples, *unread, *spec.lights, *spec.keys):
             spec.delete(element)
-        if not read and not self.index.program.model:  # either may refer to anything
+        if self.lean and not read and not self.index.program.model:  # either may refer to anything
             self._drop_visuals(spec)
         spec.nuserdata = 0
         self.prepare(spec)
@@ -120,11 +125,33 @@ class Backend(abc.ABC):
         state = {name: getattr(data, name) for name in (*EVOLVING, "ctrl")}
         if self.index.read_mjcf_sensors:  # which may be clocks
             state["time"] = data.time
+        state |= applied_of(data)
+        if "xfrc_applied" in state:
+            state["xfrc_applied"] = self._kept_wrenches(data, state["xfrc_applied"])
         return state | {"mocap_pos": data.mocap_pos[kept], "mocap_quat": data.mocap_quat[kept]}
+
+    def _kept_wrenches(self, data: Data, wrenches: jax.Array) -> jax.Array:
+        """(nbody, 6) for the lean model. A force on a body that it lacks acts on the one that carries that body."""
+        full = self.index.model
+        kinematics = Kinematics(full, data)
+
+        def center(body: int) -> jax.Array:
+            return kinematics.pose(Frame(body)).apply(full.body_ipos[body])
+
+        for body in np.setdiff1d(np.flatnonzero(full.body_dofnum[full.body_weldid]), self.scene_bodies):
+            carrier = full.body_weldid[body]
+            force, torque = jnp.split(wrenches[body], 2)
+            torque += jnp.cross(center(body) - center(carrier), force)
+            wrenches = wrenches.at[carrier].add(jnp.concatenate([force, torque]))
+        return wrenches[self.scene_bodies]
 
     def overrides(self, data: Data) -> dict[str, jax.Array]:
         """The fields of the lean model that differ in this episode, with the constants that follow from them."""
-        fields: dict[str, jax.Array] = {}
+        fields = model_arrays_of(data, FOLLOWED["dynamics"])
+        if self.index.read_mjcf_sensors:
+            fields |= model_arrays_of(data, SEEN_BY_MJCF_SENSORS)
+        if "geom_size" in fields:
+            fields |= _geom_bounds(self.model, fields["geom_size"])
         for randomization in self.index.program.variations:
             offset = data.userdata[randomization.address]
             for edit in QUANTITIES[randomization.kind].edits(self.model, randomization):
@@ -143,6 +170,24 @@ class Backend(abc.ABC):
                 "sleeping, plasticity, MuJoCo's own delays and plugins with state keep values that a State does not; "
                 "remove them from the MJCF"
             )
+
+
+def with_fields(model: Any, fields: Mapping[str, jax.Array]) -> Any:
+    """An `mjx.Model` with those of the fields that its implementation has."""
+    known = {name: own for name in fields if (own := field_of(model, name)) is not None}
+    return model.tree_replace({name: fields[name].reshape(own.shape) for name, own in known.items()})
+
+
+def _geom_bounds(model: mujoco.MjModel, size: jax.Array) -> dict[str, jax.Array]:
+    """Spheres and boxes that hold the solid primitives at these sizes (ngeom, 3)."""
+    kinds = mujoco.mjtGeom
+    is_solid = (model.geom_type >= kinds.mjGEOM_SPHERE.value) & (model.geom_type <= kinds.mjGEOM_BOX.value)
+    radius = size.sum(axis=1)
+    box = radius[:, None] * np.array([[0, 0, 0, 1, 1, 1]])
+    return {
+        "geom_rbound": jnp.where(is_solid, radius, model.geom_rbound),
+        "geom_aabb": jnp.where(is_solid[:, None], box, model.geom_aabb),
+    }
 
 
 def _needed_bodies(index: SceneIndex) -> np.ndarray:

@@ -18,7 +18,7 @@ from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
 from scenecc._link.pairs import contacts_disabled
 from scenecc._runtime.batching import chunked, on_cpu
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics
+from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 
 T = TypeVar("T")
@@ -29,10 +29,10 @@ _SOLVER_LOOPS = (
 
 
 class MjxBackend(Backend):
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         if compiled.program.beyond_mjx:
             raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
-        super().__init__(compiled)
+        super().__init__(compiled, lean=lean)
         option = self.index.model.opt
         has_fluid = option.density > 0 or option.viscosity > 0 or option.wind.any()
         self._explicit_drag = has_fluid and option.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -74,13 +74,15 @@ class MjxBackend(Backend):
             spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
 
     def _episode_model(self, data: Data) -> Any:
-        fields = self.overrides(data)
+        model = with_fields(self._model, self.overrides(data))
         if np.isin(self.model.body_parentid, self.mocap_bodies).any():
             # MJX poses a mocap body only after its children, which would stay where the model has them.
             state = self.inputs(data)
-            fields["body_pos"] = self._model.body_pos.at[self.mocap_bodies].set(state["mocap_pos"])
-            fields["body_quat"] = self._model.body_quat.at[self.mocap_bodies].set(state["mocap_quat"])
-        return self._model.replace(**{name: value for name, value in fields.items() if hasattr(self._model, name)})
+            model = model.replace(
+                body_pos=model.body_pos.at[self.mocap_bodies].set(state["mocap_pos"]),
+                body_quat=model.body_quat.at[self.mocap_bodies].set(state["mocap_quat"]),
+            )
+        return model
 
     def advance(self, data: Data, substeps: int) -> Advanced:
         def run(data: Data) -> tuple[dict[str, jax.Array], jax.Array]:

@@ -13,7 +13,7 @@ from mujoco.batch import Batch, SimulationError
 from scenecc._derivatives import refuse_derivative
 from scenecc._ffi.threads import thread_count
 from scenecc._ffi.xla import native_function
-from scenecc._runtime.data import Data
+from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics
 
 _W = mujoco.mjtWarning
@@ -21,6 +21,7 @@ _DIVERGED = [int(_W.mjWARN_BADQPOS), int(_W.mjWARN_BADQVEL), int(_W.mjWARN_BADQA
 _OVERFLOWED = [int(_W.mjWARN_CONTACTFULL), int(_W.mjWARN_CNSTRFULL)]
 _FOUND_AND_FORCE = 0b11
 _NET_FORCE = 3
+_INERTIAL = ("body_mass", "body_inertia", "body_ipos", "body_iquat", "dof_armature", "jnt_pos", "jnt_axis")
 _WORLDS_A_THREAD = 4  # below this, waking a thread costs more than it saves
 
 _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
@@ -29,6 +30,9 @@ _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
 class NativeBackend(Backend):
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
+        if not self.lean:  # a simple body's inertia matrix is a constant of the model
+            for each in spec.bodies:
+                each.simple = False
         names = list(self.index.body_ids)
         body = mujoco.mjtObj.mjOBJ_BODY
         for first, second in self.contact_pairs.bodies:  # each gives the count of contacts, and the force on the second
@@ -48,6 +52,23 @@ class NativeBackend(Backend):
                 'physics="mujoco" reads contacts through sensors that it adds, and a compiled model takes none; '
                 'give `model` the MJCF file or the MjSpec, or use physics="mjx"'
             )
+
+    @functools.cached_property
+    def model(self) -> mujoco.MjModel:
+        model = super().model
+        if not self.lean:  # these shortcuts rest on the poses that were compiled
+            model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE.value
+            for flags in (model.body_sameframe, model.geom_sameframe, model.site_sameframe):
+                flags[:] = 0
+        return model
+
+    def overrides(self, data: Data) -> dict[str, jax.Array]:
+        if self.model.dof_simplenum.any() and (given := model_arrays_of(data, _INERTIAL)):
+            raise ValueError(
+                f'physics="mujoco" cannot follow {", ".join(f"model.{name}" for name in given)} in a compiled model '
+                'that has simple bodies; give `model` the MJCF file or the MjSpec, or use physics="mjx"'
+            )
+        return super().overrides(data)
 
     def advance(self, data: Data, substeps: int) -> Advanced:
         shapes = [getattr(data, name).shape for name in EVOLVING]
@@ -86,7 +107,8 @@ class NativeBackend(Backend):
         overrides = self.overrides(data)
         fill = _Runner(self.model, tuple(state), tuple(overrides), work)
         outputs = [jax.ShapeDtypeStruct(shape, data.qpos.dtype) for shape in shapes] + [jax.ShapeDtypeStruct((), bool)]
-        key = f"{self.compiled.fingerprint}/{name}/{self.contact_pairs.bodies.tolist()}/{self.index.read_mjcf_sensors}"
+        reported = self.contact_pairs.bodies.tolist(), self.index.read_mjcf_sensors
+        key = repr((self.compiled.fingerprint, self.lean, name, reported, *state, *overrides))
         call = refuse_derivative(native_function(key, fill, outputs), NO_DERIVATIVE.format("mujoco"))
         return call(*state.values(), *overrides.values())
 

@@ -10,14 +10,17 @@ import mujoco
 import numpy as np
 from jax.custom_batching import custom_vmap
 
+from scenecc import _rotations as rot
 from scenecc._derivatives import refuse_derivative
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
+from scenecc._link.index import Frame
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
-from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics
+from scenecc._runtime.data import Data, model_arrays_of
+from scenecc._runtime.kinematics import Kinematics
+from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 
 T = TypeVar("T")
@@ -39,13 +42,13 @@ def buffer_sizes(model: mujoco.MjModel) -> tuple[int, int]:
 
 
 class WarpBackend(Backend):
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         require("warp", extra="cuda")
         refuse_if_forked()
         from mujoco import mjx
         from mujoco.mjx.third_party.mujoco_warp import OverflowType
 
-        super().__init__(compiled)
+        super().__init__(compiled, lean=lean)
         if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
             raise ValueError('physics="warp" computes in float32; turn jax_enable_x64 off, or use another backend')
         self._mjx = mjx
@@ -71,8 +74,8 @@ class WarpBackend(Backend):
                 blank = self._mjx.make_data(self.model, impl="warp", naconmax=contacts * len(batch.qpos), njmax=rows)
 
             def one(data: Data) -> Any:
-                fields = {name: value for name, value in self.overrides(data).items() if hasattr(self._model, name)}
-                return work(self._model.replace(**fields), blank.replace(**self.inputs(data)))
+                start = blank.replace(**self.inputs(data)).tree_replace(self._static_geoms(data, blank))
+                return work(with_fields(self._model, self.overrides(data)), start)
 
             return finish(jax.vmap(one)(batch))
 
@@ -87,6 +90,22 @@ class WarpBackend(Backend):
 
         guarded = refuse_derivative(flat, NO_DERIVATIVE.format("warp"))
         return jax.tree.map(lambda x: x[0], guarded(jax.tree.map(lambda x: x[None], data)))
+
+    def _static_geoms(self, data: Data, blank: Any) -> dict[str, jax.Array]:
+        """Warp poses the geoms that never move only when data is made, so here they follow a user's model."""
+        model = self.model
+        arrays = model_arrays_of(data, ("body_pos", "body_quat", "geom_pos", "geom_quat"))
+        (static,) = np.nonzero(model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0)
+        if not arrays or not len(static):
+            return {}
+        bodies, body_of_geom = np.unique(model.geom_bodyid[static], return_inverse=True)
+        world_from_body = Kinematics(self.index.model, data).poses([Frame(body) for body in bodies]).pick(body_of_geom)
+        in_body = (arrays.get(name, getattr(model, name))[static] for name in ("geom_pos", "geom_quat"))
+        pos, quat = world_from_body @ rot.Pose(*in_body)
+        return {
+            "geom_xpos": blank.geom_xpos.at[static].set(pos),
+            "_impl.geom_xquat": blank._impl.geom_xquat.at[static].set(quat),
+        }
 
     def advance(self, data: Data, substeps: int) -> Advanced:
         def work(model: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:

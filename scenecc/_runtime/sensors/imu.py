@@ -12,15 +12,15 @@ from scenecc._runtime.kinematics import Twist
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     """In the sensor's axes, shaped (3,)."""
     frame = state.index.sensor_frame(sensor)
-    option = state.index.model.opt
+    gravity, magnetic = (state.kinematics.model_array(name) for name in ("opt.gravity", "opt.magnetic"))
 
     def twist() -> Twist:
         return state.kinematics.twist(lambda kinematics: kinematics.pose(frame))
 
     in_world = {
-        "acceleration": lambda: state.kinematics.acceleration(frame, state.dynamics.qacc) - option.gravity,
+        "acceleration": lambda: state.kinematics.acceleration(frame, state.dynamics.qacc) - gravity,
         "angular_velocity": lambda: twist().angular,
         "velocity": lambda: twist().linear,
-        "magnetic_field": lambda: jnp.asarray(option.magnetic),
+        "magnetic_field": lambda: jnp.asarray(magnetic),
     }
     return rot.unrotate(state.kinematics.pose(frame).quat, in_world[channel]())

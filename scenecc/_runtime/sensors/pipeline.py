@@ -7,9 +7,10 @@ import jax.numpy as jnp
 
 from scenecc._ir.program import Channel
 from scenecc._link.compiled import Compiled
+from scenecc._link.model_fields import FOLLOWED
 from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import channel_spec, observation_spec
-from scenecc._runtime.data import Data
+from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinds import implementations
 from scenecc._runtime.sensors.noise import with_noise
@@ -30,7 +31,7 @@ class SensorPipeline:
         self.index = compiled.index
         self.observed = compiled.program.observed_channels
         self._tracer_name = tracer
-        self._tracers: dict[frozenset[Channel], SensorTracer] = {}
+        self._tracers: dict[tuple[frozenset[Channel], frozenset[str]], SensorTracer] = {}
 
     def read(self, state: DerivedState, channels: Collection[Channel], key: jax.Array | None = None) -> Readings:
         """The present value of each channel; with a key, as the sensor's noise leaves it."""
@@ -54,9 +55,10 @@ class SensorPipeline:
         traced = frozenset(channel for channel in channels if SENSORS[self.index.sensors[channel[0]].kind].traced)
         if not traced:
             return {}
-        if traced not in self._tracers:
-            self._tracers[traced] = SensorTracer(self.compiled, traced, self._tracer_name)
-        return self._tracers[traced](data)
+        varying = frozenset(model_arrays_of(data, FOLLOWED["rays"]))
+        if (traced, varying) not in self._tracers:
+            self._tracers[traced, varying] = SensorTracer(self.compiled, traced, self._tracer_name, varying)
+        return self._tracers[traced, varying](data)
 
     def assemble(self, readings: Mapping[Channel, jax.Array]) -> dict[str, jax.Array]:
         obs = {}

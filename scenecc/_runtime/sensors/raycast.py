@@ -1,5 +1,6 @@
 """Describes the scene and its traced sensors to the tracer."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,8 +12,9 @@ from scenecc._ir.program import Channel, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.ray_patterns import seen_geoms
+from scenecc._link.sensor_pose import mjcf_cameras
 from scenecc._link.sensors import SENSORS
-from scenecc._runtime.data import Data
+from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.kinds import implementations
 from scenecc._trace.spec import RenderScene, View
 
@@ -22,23 +24,27 @@ _VIEW_OPTIONS = implementations("sensors", [kind for kind, row in SENSORS.items(
 class SensorTracer:
     """Traces exactly the channels that it is given, in one native call."""
 
-    def __init__(self, compiled: Compiled, channels: Iterable[Channel], tracer: Any) -> None:
+    def __init__(self, compiled: Compiled, channels: Iterable[Channel], tracer: Any, varying: frozenset[str]) -> None:
+        """`varying` names the fields of the model that each world brings."""
         from scenecc._trace.tracer import make_tracer  # Numba is slow to import, and many scenes cast no rays
 
         wanted: dict[str, list[str]] = {}
         for sensor, channel in sorted(set(channels)):
             wanted.setdefault(sensor, []).append(channel)
         self._sensors = list(wanted)
-        views = [_view(compiled.index, compiled.index.sensors[name], names) for name, names in wanted.items()]
+        scene = dataclasses.replace(render_scene(compiled), varying=varying)
+        self._varying = varying
+        views = [_view(compiled.index, scene, compiled.index.sensors[name], names) for name, names in wanted.items()]
         self._userdata_scale = np.ones(compiled.model.nuserdata, np.float32)
         for caster in (compiled.index.sensors[name].probe for name in wanted):
             if isinstance(caster, RayCaster) and caster.address is not None:
                 self._userdata_scale[caster.address + np.array([userdata.SENSOR_FX, userdata.SENSOR_FY])] = caster.zoom
         with jax.ensure_compile_time_eval():
-            self._trace = make_tracer(render_scene(compiled), views, tracer=tracer)
+            self._trace = make_tracer(scene, views, tracer=tracer)
 
     def __call__(self, data: Data) -> Mapping[Channel, jax.Array]:
-        views = self._trace(data.qpos, data.mocap_pos, data.mocap_quat, data.userdata * self._userdata_scale)
+        state = data.qpos, data.mocap_pos, data.mocap_quat, data.userdata * self._userdata_scale
+        views = self._trace(*state, **model_arrays_of(data, self._varying))
         return {
             (name, channel): array
             for name, view in zip(self._sensors, views, strict=True)
@@ -46,22 +52,26 @@ class SensorTracer:
         }
 
 
-def _view(index: SceneIndex, sensor: Sensor, channels: Any) -> View:
+def _view(index: SceneIndex, scene: RenderScene, sensor: Sensor, channels: Any) -> View:
     caster = sensor.probe
     assert isinstance(caster, RayCaster)
     frame = index.frame(sensor.mount.parent)
     pose = sensor.mount.pose()
+    cameras = mjcf_cameras(index, sensor, caster)
     return View(
         body=frame.body,
         pos=tuple(pose.pos.tolist()),
         quat=tuple(pose.quat.tolist()),
         near=caster.near,
         far=caster.far,
-        visible=seen_geoms(index, sensor, caster),
+        visible=seen_geoms(index, sensor, caster, any_alpha=scene.opacity_varies),
         channels=tuple(channels),
         align=caster.align,
         mount=(tuple(frame.offset.pos.tolist()), tuple(frame.offset.quat.tolist())),
         address=caster.address,
+        site=frame.site,
+        pose_camera=cameras.pose,
+        lens_camera=cameras.lens,
         **_VIEW_OPTIONS[sensor.kind](caster.pattern),
     )
 

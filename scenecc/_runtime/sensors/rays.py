@@ -8,4 +8,4 @@ from scenecc._trace.spec import RayBundle
 
 
 def view_options(pattern: Fan | Grid | RayList) -> dict[str, Any]:
-    return {"projection": RayBundle(*rays(pattern)), "shadows": False, "supersample": 1}
+    return {"projection": RayBundle(*rays(pattern)), "shadows": False, "supersample": 1, "first_geom_wins": True}

@@ -129,7 +129,8 @@ class WarpTracer:
 
     def __call__(self, call: Call) -> None:
         outputs = iter(call.outputs)
-        shared = dict(zip(host_layout.INPUTS, call.inputs, strict=True))
+        inputs = iter(call.inputs)
+        shared = {name: next(inputs) for name in host_layout.INPUTS}
         shared.update(zip(_SCRATCH, call.outputs[-len(_SCRATCH) :], strict=True))
         with _lock:
             if call.cuda is None:
@@ -139,4 +140,5 @@ class WarpTracer:
                 device = wp.get_device(f"cuda:{call.cuda.ordinal}")
                 stream = wp.Stream(device, cuda_stream=call.cuda.stream)
             for plan, job in zip(self._plans, self._jobs_on(device), strict=True):
-                job.run(shared | {channel: next(outputs) for channel in plan.channels}, stream)
+                tables = {name: next(inputs) for name in plan.world_tables}
+                job.run(shared | tables | {channel: next(outputs) for channel in plan.channels}, stream)

@@ -5,8 +5,8 @@ from typing import Any
 import warp as wp
 
 from .dialect import Table, Vec, mutable, routine
-from .frames import instance_row, unrotate
-from .hits import fronts_only, hit_primitive
+from .frames import instance_of, instance_row, unrotate
+from .hits import REACH, covers, fronts_only, hit_primitive, not_passed
 from .kinematics import exists
 from .layout import (
     LEAF_EDGE_U,
@@ -60,7 +60,7 @@ def _nearest_child(job: Job, node: int, among: int, ray: Ray, inverse: Vec, reac
 
 
 @routine
-def _hit_leaf(job: Job, instance: Instance, leaf: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
+def _hit_leaf(job: Job, world: int, instance: Instance, leaf: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
     hit = previous
     for lane in range(TILE):
         at = leaf * LEAF_WORDS + lane
@@ -69,17 +69,21 @@ def _hit_leaf(job: Job, instance: Instance, leaf: int, ray: Ray, previous: Hit, 
         inside, scale, u, v = intersect_triangle(setup, ray.direction)
         if inside and not (setup.from_behind and fronts_only(instance, purpose)):
             t = setup.height / scale
-            if t > ray.near and t < hit.t:
+            if t > ray.near and t < hit.t * REACH:
                 triangle = leaf * TILE + lane
                 surface = instance.first_surface + job.triangle_slots[triangle]
                 new = Hit(t, surface, 2 * triangle + wp.where(setup.from_behind, 1, 0), u / scale, v / scale)
-                if instance.has_holes == 0 or alpha_test(job, surface, new, ray.origin + ray.direction * t, True):
+                seen = not_passed(job, world, surface, t, ray.near, purpose, True)
+                seen = covers(job, world, surface, t, hit.surface, hit.t, seen)
+                if seen and instance.has_holes != 0:
+                    seen = alpha_test(job, world, surface, new, ray.origin + ray.direction * t, True)
+                if seen:
                     hit = new
     return hit
 
 
 @routine
-def _hit_mesh(job: Job, instance: Instance, ray: Ray, previous: Hit, purpose: int) -> Hit:
+def _hit_mesh(job: Job, world: int, instance: Instance, ray: Ray, previous: Hit, purpose: int) -> Hit:
     hit = previous
     inverse = reciprocal(ray.direction)
     nodes = _Stack()
@@ -88,7 +92,7 @@ def _hit_mesh(job: Job, instance: Instance, ray: Ray, previous: Hit, purpose: in
     unvisited[0] = _ALL_CHILDREN
     top = mutable(0)
     while top >= 0:
-        child, others = _nearest_child(job, nodes[top], unvisited[top], ray, inverse, hit.t)
+        child, others = _nearest_child(job, nodes[top], unvisited[top], ray, inverse, hit.t * REACH)
         unvisited[top] = others
         if others == 0:
             top -= 1
@@ -97,7 +101,7 @@ def _hit_mesh(job: Job, instance: Instance, ray: Ray, previous: Hit, purpose: in
             nodes[top] = child
             unvisited[top] = _ALL_CHILDREN
         elif child < 0:
-            hit = _hit_leaf(job, instance, ~child, ray, hit, purpose)
+            hit = _hit_leaf(job, world, instance, ~child, ray, hit, purpose)
             if purpose == SHADOW and hit.surface >= 0:
                 break
     return hit
@@ -108,7 +112,7 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
     """The nearest of `previous` and the instances from `start` on."""
     hit = previous
     for number in range(start, job.instance_count):
-        instance = job.instances[number]
+        instance = instance_of(job, world, number)
         if not ray.live or (purpose == SHADOW and hit.surface >= 0):
             break
         if exists(job, world, number) and (purpose != SHADOW or instance.casts_shadow != 0):
@@ -117,9 +121,9 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
             aside = wp.cross(instance.center - local.origin, local.direction)
             if wp.length(aside) <= instance.radius * wp.length(local.direction):
                 if instance.shape == MESH:
-                    hit = _hit_mesh(job, instance, local, hit, purpose)
+                    hit = _hit_mesh(job, world, instance, local, hit, purpose)
                 else:
-                    hit = hit_primitive(job, instance, local, hit, purpose)
+                    hit = hit_primitive(job, world, instance, local, hit, purpose)
     return hit
 
 

@@ -5,7 +5,16 @@ which is tested against each instance's sphere.
 """
 
 from .compiler import inline
-from .frames import focal_lengths, instance_row, normalized, sensor_row, transform, unrotate
+from .frames import (
+    calibration_of,
+    focal_lengths,
+    instance_of,
+    instance_row,
+    normalized,
+    sensor_row,
+    transform,
+    unrotate,
+)
 from .kinematics import exists
 from .lanes import Floats, Mask, Vec
 from .layout import TILE, Frame, Instance, Job, Ray
@@ -63,6 +72,7 @@ def _project(job: Job, world: int, instance: Instance, frame: Frame, at: int) ->
     bits = lane_numbers()  # each lane takes one corner of the instance's box
     signs = vec((bits & 1) * 2 - 1, (bits & 2) - 1, ((bits >> 1) & 2) - 1)
     corners = unrotate(camera, transform(frame, instance.center + signs * (instance.size + 1e-4)) - camera.origin)
+    calibration = calibration_of(job, world)
     fx, fy = focal_lengths(job, world)
     left, right = _extent(-fx * corners.y, corners.x, corners.x > 0.0)
     top, bottom = _extent(-fy * corners.z, corners.x, corners.x > 0.0)
@@ -70,10 +80,10 @@ def _project(job: Job, world: int, instance: Instance, frame: Frame, at: int) ->
     if instance.radius > _LARGEST_PROJECTED:
         margin = 2 * _HUGE
     # Each rectangle is grown to hold the first pixel of every tile that meets it.
-    job.bounds[at + _LEFT] = first(left) + sensor.cx - margin - ((1 << sensor.tile_shift) - 1)
-    job.bounds[at + _RIGHT] = first(right) + sensor.cx + margin
-    job.bounds[at + _TOP] = first(top) + sensor.cy - margin - ((TILE >> sensor.tile_shift) - 1)
-    job.bounds[at + _BOTTOM] = first(bottom) + sensor.cy + margin
+    job.bounds[at + _LEFT] = first(left) + calibration.cx - margin - ((1 << sensor.tile_shift) - 1)
+    job.bounds[at + _RIGHT] = first(right) + calibration.cx + margin
+    job.bounds[at + _TOP] = first(top) + calibration.cy - margin - ((TILE >> sensor.tile_shift) - 1)
+    job.bounds[at + _BOTTOM] = first(bottom) + calibration.cy + margin
 
 
 @inline
@@ -84,7 +94,7 @@ def bound_instances(job: Job, world: int) -> None:
         if not exists(job, world, number):
             job.bounds[at + _RADIUS] = job.bounds[at + _RIGHT] = -_HUGE
             continue
-        instance = job.instances[number]
+        instance = instance_of(job, world, number)
         frame = job.frames[instance_row(job, world, number)]
         center = transform(frame, instance.center)
         job.bounds[at] = first(center.x)

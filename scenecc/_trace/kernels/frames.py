@@ -1,9 +1,9 @@
-"""Vectors and rigid frames."""
+"""Vectors, rigid frames, and one world's rows of the tables."""
 
 from scenecc._ir.userdata import SENSOR_FX, SENSOR_FY
 
 from .dialect import Floats, Vec, dot, inline, maximum, minimum, scale_add, spread, sqrt, vec, where
-from .layout import Frame, Job
+from .layout import Body, Calibration, Frame, Instance, Job, Light, Surface
 
 
 @inline
@@ -72,6 +72,31 @@ def light_state_row(job: Job, world: int, light: int) -> int:
 
 
 @inline
+def calibration_of(job: Job, world: int) -> Calibration:
+    return job.calibration[world * job.strides.calibration]
+
+
+@inline
+def body_of(job: Job, world: int, number: int) -> Body:
+    return job.bodies[world * job.strides.bodies + number]
+
+
+@inline
+def instance_of(job: Job, world: int, number: int) -> Instance:
+    return job.instances[world * job.strides.instances + number]
+
+
+@inline
+def surface_of(job: Job, world: int, number: int) -> Surface:
+    return job.surfaces[world * job.strides.surfaces + number]
+
+
+@inline
+def light_of(job: Job, world: int, number: int) -> Light:
+    return job.lights[world * job.strides.lights + number]
+
+
+@inline
 def userdata_value(job: Job, world: int, address: int) -> float:
     return job.userdata[world * job.userdata_size + address]
 
@@ -85,8 +110,9 @@ def userdata_vec(job: Job, world: int, address: int) -> Vec:
 @inline
 def focal_lengths(job: Job, world: int) -> tuple[Floats, Floats]:
     sensor = job.sensor
-    fx = spread(sensor.fx)
-    fy = spread(sensor.fy)
+    calibration = calibration_of(job, world)
+    fx = spread(calibration.fx)
+    fy = spread(calibration.fy)
     if sensor.address >= 0:
         fx = fx + userdata_value(job, world, sensor.address + SENSOR_FX)
         fy = fy + userdata_value(job, world, sensor.address + SENSOR_FY)

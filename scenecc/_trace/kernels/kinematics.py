@@ -4,10 +4,14 @@ from scenecc._ir.userdata import LIGHT_COLOR, LIGHT_DIRECTION, LIGHT_POS, SENSOR
 
 from .dialect import Table, Vec, cos, cross, dot, inline, maximum, mutable, routine, scale_add, sin, spread, vec, where
 from .frames import (
+    body_of,
     body_row,
+    calibration_of,
     compose,
     from_quaternion,
+    instance_of,
     instance_row,
+    light_of,
     light_state_row,
     normalized,
     rotate,
@@ -46,7 +50,7 @@ def _after_joint(job: Job, world: int, joint: Joint, frame: Frame) -> Frame:
 
 @inline
 def _place_body(job: Job, world: int, number: int) -> None:
-    body = job.bodies[number]
+    body = body_of(job, world, number)
     frame = body.rest
     if body.mocap >= 0:
         at = world * job.mocap_count + body.mocap
@@ -54,14 +58,44 @@ def _place_body(job: Job, world: int, number: int) -> None:
     if body.parent > 0:
         frame = compose(job.frames[body_row(job, world, body.parent)], frame)
     for joint in range(body.first_joint, body.end_joint):
-        frame = _after_joint(job, world, job.joints[joint], frame)
+        frame = _after_joint(job, world, job.joints[world * job.strides.joints + joint], frame)
     job.frames[body_row(job, world, number)] = frame
+
+
+@inline
+def _anchor_point(job: Job, world: int, anchor: Anchor) -> Vec:
+    moment = vec(0.0, 0.0, 0.0)
+    mass = spread(0.0)
+    for number in range(anchor.first, anchor.end):
+        body = body_of(job, world, number)
+        moment = scale_add(transform(job.frames[body_row(job, world, number)], body.center_of_mass), body.mass, moment)
+        mass = mass + body.mass
+    frame = job.frames[body_row(job, world, anchor.first)]
+    alone = frame.origin
+    if anchor.end > anchor.first:  # a subtree without mass
+        alone = transform(frame, body_of(job, world, anchor.first).center_of_mass)
+    return where(mass > 0.0, moment / mass, alone)
+
+
+@inline
+def _aimed(origin: Vec, target: Vec) -> Frame:
+    """It stays upright. Looking straight up or down, it has the world's +x on its right."""
+    offset = target - origin
+    ahead = normalized(where(dot(offset, offset) > 0.0, offset, vec(-1.0, 0.0, 0.0)))
+    left = cross(vec(0.0, 0.0, 1.0), ahead)
+    left = normalized(where(dot(left, left) > 1e-13, left, vec(-1.0, 0.0, 0.0)))
+    return Frame(ahead, left, cross(ahead, left), origin)
 
 
 @inline
 def _place_sensor(job: Job, world: int) -> None:
     sensor = job.sensor
-    mount = compose(job.frames[body_row(job, world, sensor.body)], sensor.mount)
+    calibration = calibration_of(job, world)
+    mount = calibration.mount
+    if calibration.follows.first >= 0:
+        mount = Frame(mount.x, mount.y, mount.z, mount.origin + _anchor_point(job, world, calibration.follows))
+    else:
+        mount = compose(job.frames[body_row(job, world, sensor.body)], mount)
     if sensor.align != ALIGN_PARENT:
         ahead = vec(1.0, 0.0, 0.0)
         up = vec(0.0, 0.0, 1.0)
@@ -70,31 +104,22 @@ def _place_sensor(job: Job, world: int) -> None:
             # Pointing straight up or down, the x axis has no heading, but then the y axis does.
             ahead = normalized(where(dot(level, level) > 1e-10, level, cross(mount.y, up)))
         mount = Frame(ahead, cross(up, ahead), up, mount.origin)
-    position = sensor.position
-    w = spread(sensor.quat_w)
-    xyz = sensor.quat_xyz
+    position = calibration.position
+    w = spread(calibration.quat_w)
+    xyz = calibration.quat_xyz
     if sensor.address >= 0:
         position = position + userdata_vec(job, world, sensor.address + SENSOR_POS)
         w = w + userdata_value(job, world, sensor.address + SENSOR_QUAT)
         xyz = xyz + userdata_vec(job, world, sensor.address + SENSOR_QUAT + 1)
-    job.frames[sensor_row(job, world)] = compose(mount, from_quaternion(w, xyz, position))
-
-
-@inline
-def _anchor_point(job: Job, world: int, anchor: Anchor) -> Vec:
-    moment = vec(0.0, 0.0, 0.0)
-    mass = spread(0.0)
-    for number in range(anchor.first, anchor.end):
-        body = job.bodies[number]
-        moment = scale_add(transform(job.frames[body_row(job, world, number)], body.center_of_mass), body.mass, moment)
-        mass = mass + body.mass
-    frame = job.frames[body_row(job, world, anchor.first)]
-    return where(mass > 0.0, moment / mass, frame.origin)
+    frame = compose(mount, from_quaternion(w, xyz, position))
+    if calibration.aims_at.first >= 0:
+        frame = _aimed(frame.origin, _anchor_point(job, world, calibration.aims_at))
+    job.frames[sensor_row(job, world)] = frame
 
 
 @inline
 def _place_light(job: Job, world: int, number: int) -> None:
-    light = job.lights[number]
+    light = light_of(job, world, number)
     position = light.position
     direction = light.direction
     diffuse = light.diffuse
@@ -121,7 +146,7 @@ def forward_kinematics(job: Job, world: int) -> None:
     for body in range(job.body_count):
         _place_body(job, world, body)
     for number in range(job.instance_count):
-        instance = job.instances[number]
+        instance = instance_of(job, world, number)
         frame = compose(job.frames[body_row(job, world, instance.body)], instance.pose)
         job.frames[instance_row(job, world, number)] = frame
     _place_sensor(job, world)
@@ -132,7 +157,7 @@ def forward_kinematics(job: Job, world: int) -> None:
 @inline
 def exists(job: Job, world: int, number: int) -> bool:
     """Whether this world has chosen an instance."""
-    instance = job.instances[number]
+    instance = instance_of(job, world, number)
     if instance.choice_address < 0:
         return True
     return userdata_value(job, world, instance.choice_address) == instance.option

@@ -33,8 +33,11 @@ UNTEXTURED, FROM_UV, WRAPPED, PLANAR, CUBE = 0, 1, 2, 3, 4
 
 ALIGN_PARENT, ALIGN_YAW, ALIGN_WORLD = 0, 1, 2
 
-# What a ray is for. One that looks behind a translucent surface passes through the backs of translucent geoms.
-SEEING, BEHIND, SHADOW = 0, 1, 2
+# What a ray is for: one of these, or else the number of the translucent surface that it looks behind.
+SEEING, SHADOW = -1, -2
+
+# Hits whose distances differ by less than this fraction are coincident, and `draw_order` decides between them.
+COINCIDENT = 4e-6
 
 # Flags above the three bytes of a color.
 RECOLORED = 1 << 24  # it depends on a color that varies between worlds
@@ -171,21 +174,30 @@ class Choice:
 
 
 @struct
-class Sensor:
-    body: int
+class Calibration:
+    """A sensor's pose and lens, before its random offsets."""
+
     mount: Frame
-    align: int
     position: Vec
     quat_w: float
     quat_xyz: Vec
-    address: int
-    """Of its random offsets in `userdata`, or -1."""
-    pinhole: int
-    one_origin: int
+    follows: Anchor
+    """Where `first` is not negative, `mount` is in the world's axes, about this point."""
+    aims_at: Anchor
     fx: float
     fy: float
     cx: float
     cy: float
+
+
+@struct
+class Sensor:
+    body: int
+    align: int
+    address: int
+    """Of its random offsets in `userdata`, or -1."""
+    pinhole: int
+    one_origin: int
     near: float
     far: float
     width: int
@@ -212,6 +224,19 @@ class Wanted:
 
 
 @struct
+class Strides:
+    """The rows that each world has in a table, or zero where all worlds share it."""
+
+    calibration: int
+    bodies: int
+    joints: int
+    instances: int
+    surfaces: int
+    draw_order: int
+    lights: int
+
+
+@struct
 class Job:
     """Everything about one view of a batch."""
 
@@ -232,17 +257,20 @@ class Job:
     texels: Table[int]
     skybox: int
 
+    strides: Strides
+    calibration: Table[Calibration]
     bodies: Table[Body]
     body_count: int
     joints: Table[Joint]
     instances: Table[Instance]
     instance_count: int
     surfaces: Table[Surface]
+    draw_order: Table[int]
+    """Of coincident surfaces, the one with the greatest is seen."""
     segments: Table[int]
     """Indexed by surface plus one, so that a miss has an entry."""
     lights: Table[Light]
     light_count: int
-    ambient: Vec
 
     static_count: int
     """How many of the first instances the static layers hold. Zero where there are no layers."""

@@ -9,6 +9,7 @@ from .dialect import (
     dot,
     inline,
     maximum,
+    pick,
     power,
     routine,
     scale_add,
@@ -19,9 +20,9 @@ from .dialect import (
     where,
     without,
 )
-from .frames import light_state_row, normalized, saturated
-from .hits import choose, miss
-from .layout import BEHIND, RECOLORED, SHADOW, TRANSLUCENT, Hit, Job, Light, LightState, Ray
+from .frames import light_of, light_state_row, normalized, saturated
+from .hits import CLEARLY_NEARER, REACH, choose, miss
+from .layout import RECOLORED, SHADOW, TRANSLUCENT, Hit, Job, Light, LightState, Ray
 from .surfaces import Material, geometric_normal, material_at
 from .textures import pack_color, sample_cube, unpack_color
 from .traversal import trace
@@ -53,10 +54,10 @@ def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> 
     if job.sensor.shadows != 0:
         clearance = 1e-4 + 4e-6 * (hit.t + sqrt(dot(point, point)))
         lifted = scale_add(geometric_normal(job, world, ray, hit), clearance, point)
-    diffuse = scale_add(vec(1.0, 1.0, 1.0), material.emission, job.ambient)
+    diffuse = vec(1.0, 1.0, 1.0) * material.emission
     specular = vec(0.0, 0.0, 0.0)
     for number in range(job.light_count):
-        light = job.lights[number]
+        light = light_of(job, world, number)
         light_state = job.light_states[light_state_row(job, world, number)]
         to_light = -light_state.direction
         strength = spread(1.0)
@@ -99,6 +100,25 @@ def _shade(job: Job, world: int, ray: Ray, hit: Hit, material: Material, pixel_s
     return color
 
 
+@inline
+def _behind(job: Job, world: int, ray: Ray, front: Hit, backdrop: Hit) -> Hit:
+    """The next hit after `front`. Rays that pass through the same surface are traced together."""
+    # The static layer still answers for the static geoms, until a ray has reached its hit there.
+    passed = backdrop.t <= front.t * REACH
+    start = job.static_count
+    if any_lane(ray.live & passed):
+        start = 0
+    hit = choose(passed, miss(spread(job.sensor.far)), backdrop)
+    pending = ray.live
+    while any_lane(pending):
+        surface = pick(front.surface, pending)
+        here = pending & (front.surface == surface)
+        pending = without(pending, here)
+        together = Ray(ray.origin, ray.direction, ray.near, here)
+        hit = trace(job, world, together, hit, start, surface, job.sensor.one_origin != 0)
+    return hit
+
+
 @routine
 def color_along(job: Job, world: int, first_ray: Ray, first_hit: Hit, backdrop: Hit, pixel_size: Floats) -> Ints:
     """A packed color with its flags. `backdrop` is the nearest hit in the static layer."""
@@ -112,15 +132,9 @@ def color_along(job: Job, world: int, first_ray: Ray, first_hit: Hit, backdrop: 
         shade = _shade(job, world, ray, hit, material, pixel_size)
         color = where(ray.live, scale_add(shade, through * material.alpha, color), color)
         through = through * (1.0 - material.alpha)
-        ray = Ray(ray.origin, ray.direction, hit.t * 1.000002, ray.live & (through > _FAINT))
+        ray = Ray(ray.origin, ray.direction, hit.t * CLEARLY_NEARER, ray.live & (through > _FAINT))
         flags = flags | where(material.recolored, RECOLORED, 0) | where(ray.live, TRANSLUCENT, 0)
         if not any_lane(ray.live):
             break
-        # The static layer still answers for the static geoms, until a ray has passed its hit there.
-        passed = backdrop.t <= ray.near
-        start = job.static_count
-        if any_lane(ray.live & passed):
-            start = 0
-        behind = choose(passed, miss(spread(job.sensor.far)), backdrop)
-        hit = trace(job, world, ray, behind, start, BEHIND, job.sensor.one_origin != 0)
+        hit = _behind(job, world, ray, hit, backdrop)
     return pack_color(saturated(color)) | flags

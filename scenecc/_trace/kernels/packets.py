@@ -6,8 +6,9 @@ candidate is then tested exactly, with the rays in the lanes.
 """
 
 from .compiler import inline, routine
-from .hits import choose, fronts_only
-from .lanes import Floats, Mask, Vec
+from .frames import instance_of
+from .hits import CLEARLY_NEARER, REACH, choose, covers, fronts_only, not_passed
+from .lanes import Floats, Ints, Mask, Vec
 from .layout import (
     LEAF_EDGE_U,
     LEAF_EDGE_V,
@@ -60,6 +61,7 @@ _FEW_AT_LEAF = 6
 _KEYS = TREE_DEPTH * (TILE - 1) + TILE  # a spare row after the stack
 _HUGE = 1e30
 _LENIENT = 1.000001  # covers the rounding of a box test
+_THIS_MESH = -2  # stands for a hit's surface until that is needed, since looking it up misses the cache
 
 # Rows of the scratch table, through which single lanes are read.
 _DIRECTION, _INVERSE, _REACH, _NORMAL, _U, _V, _HEIGHT, _SLACK = (row * TILE for row in (0, 3, 6, 7, 10, 13, 16, 17))
@@ -167,8 +169,23 @@ def _triangles_on_rays(setup: TriangleSetup, rays: int, scratch: Table[float]) -
 
 
 @inline
+def _surfaces(job: Job, instance: Instance, hit: Hit) -> Ints:
+    changed = hit.surface == _THIS_MESH
+    slots = gather(job.triangle_slots, where(changed, hit.triangle >> 1, 0))
+    return where(changed, slots + instance.first_surface, hit.surface)
+
+
+@inline
 def _hit_leaf(
-    job: Job, instance: Instance, leaf: int, ray: Ray, bounds: _Bounds, hit: Hit, purpose: int, scratch: Table[float]
+    job: Job,
+    world: int,
+    instance: Instance,
+    leaf: int,
+    ray: Ray,
+    bounds: _Bounds,
+    hit: Hit,
+    purpose: int,
+    scratch: Table[float],
 ) -> Hit:
     at = leaf * LEAF_WORDS
     edge_u, edge_v = load_vec(job.leaves, at + LEAF_EDGE_U), load_vec(job.leaves, at + LEAF_EDGE_V)
@@ -202,11 +219,16 @@ def _hit_leaf(
         if job.needs_surface_ids:
             prefetch(job.triangle_slots, triangle)
             prefetch(job.triangles, triangle * TRIANGLE_WORDS)
-        new = Hit(one.height * inverse, hit.surface, spread(2 * triangle + (behind >> k & 1)), u * inverse, v * inverse)
-        nearer = ray.live & inside & (new.t > ray.near) & (new.t < hit.t)
+        side = spread(2 * triangle + (behind >> k & 1))
+        new = Hit(one.height * inverse, spread(_THIS_MESH), side, u * inverse, v * inverse)
+        nearer = ray.live & inside & (new.t > ray.near) & (new.t < hit.t * REACH)
+        if purpose >= 0 or any_lane(nearer & (new.t >= hit.t * CLEARLY_NEARER)):
+            surface = instance.first_surface + job.triangle_slots[triangle]
+            nearer = not_passed(job, world, surface, new.t, ray.near, purpose, nearer)
+            nearer = covers(job, world, spread(surface), new.t, _surfaces(job, instance, hit), hit.t, nearer)
         if instance.has_holes and any_lane(nearer):
             surface = instance.first_surface + job.triangle_slots[triangle]
-            nearer = alpha_test(job, surface, new, multiply_add(ray.direction, new.t, ray.origin), nearer)
+            nearer = alpha_test(job, world, surface, new, multiply_add(ray.direction, new.t, ray.origin), nearer)
         if purpose == SHADOW:  # any hit will do, and a reach below zero retires the ray
             new = Hit(spread(-1.0), new.surface, new.triangle, new.u, new.v)
         hit = choose(nearer, new, hit)
@@ -214,9 +236,9 @@ def _hit_leaf(
 
 
 @routine
-def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
+def hit_mesh(job: Job, world: int, number: int, ray: Ray, previous: Hit, purpose: int) -> Hit:
     """`ray` is in the frame of instance `number`, with the same origin in every lane."""
-    instance = job.instances[number]
+    instance = instance_of(job, world, number)
     stack = scratch_ints()
     scratch = scratch_floats()
     inverse = reciprocal(ray.direction)
@@ -233,15 +255,15 @@ def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hi
             lower = load_vec(job.nodes, node) - ray.origin
             upper = load_vec(job.nodes, node + NODE_UPPER) - ray.origin
             if bit_count(to_bits(live)) <= _FEW_AT_NODE:
-                store(scratch, _REACH, hit.t)
+                store(scratch, _REACH, hit.t * REACH)
                 enter, found = _boxes_on_rays(lower, upper, to_bits(live), scratch)
             else:
                 enter, found = _boxes_in_bounds(lower, upper, bounds)
-                found &= enter <= greatest(where(live, hit.t, 0.0))
+                found &= enter <= greatest(where(live, hit.t * REACH, 0.0))
             top = _push_children(job, node, enter, found, stack, top)
         else:
             inside = Ray(ray.origin, ray.direction, ray.near, live)
-            hit = _hit_leaf(job, instance, ~child, inside, bounds, hit, purpose, scratch)
+            hit = _hit_leaf(job, world, instance, ~child, inside, bounds, hit, purpose, scratch)
         live = spread(False)
         while top > 0 and not any_lane(live):
             top -= 1
@@ -249,12 +271,12 @@ def hit_mesh(job: Job, number: int, ray: Ray, previous: Hit, purpose: int) -> Hi
             lower = spread_vec(job.nodes, box) - ray.origin
             upper = spread_vec(job.nodes, box + NODE_UPPER) - ray.origin
             enter, leave = box_span(lower, upper, inverse)
-            live = ray.live & (maximum(enter, ray.near) <= minimum(leave * _LENIENT, hit.t))
+            live = ray.live & (maximum(enter, ray.near) <= minimum(leave * _LENIENT, hit.t * REACH))
             child = job.node_ints[box + NODE_CHILDREN]
         if not any_lane(live):
             break
-    changed = hit.t < previous.t
-    surface = spread(instance.first_surface)
+    changed = hit.surface == _THIS_MESH
+    surface = where(changed, instance.first_surface, hit.surface)
     if job.needs_surface_ids and any_lane(changed):
-        surface += gather(job.triangle_slots, where(changed, hit.triangle >> 1, 0))
-    return Hit(hit.t, where(changed, surface, hit.surface), hit.triangle, hit.u, hit.v)
+        surface = _surfaces(job, instance, hit)
+    return Hit(hit.t, surface, hit.triangle, hit.u, hit.v)

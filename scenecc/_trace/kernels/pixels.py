@@ -15,6 +15,7 @@ from .dialect import (
     inline,
     lanes_from,
     load,
+    minimum,
     put,
     put_color,
     put_vec,
@@ -27,8 +28,8 @@ from .dialect import (
     vec,
     where,
 )
-from .frames import focal_lengths, rotate, saturated, sensor_row, transform
-from .hits import choose, miss
+from .frames import calibration_of, focal_lengths, rotate, saturated, sensor_row, transform
+from .hits import REACH, choose, covers, miss
 from .layout import RECOLORED, TILE, TRANSLUCENT, Hit, Job, Ray
 from .lighting import color_along
 from .surfaces import geometric_normal
@@ -84,6 +85,7 @@ def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
         at += 3 * TILE * sensor.tiles
         origin = transform(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
         return Ray(origin, direction, spread(sensor.near), tile.live), spread(0.0)
+    calibration = calibration_of(job, world)
     fx, fy = focal_lengths(job, world)
     column = to_floats(tile.column)
     row = to_floats(tile.row)
@@ -91,7 +93,8 @@ def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
     if sample > 0:
         column = column + ((to_floats((sample - 1) % sensor.supersample) + 0.5) * step - 0.5)
         row = row + ((to_floats((sample - 1) // sensor.supersample) + 0.5) * step - 0.5)
-    direction = scale_add(frame.z, (sensor.cy - row) / fy, scale_add(frame.y, (sensor.cx - column) / fx, frame.x))
+    level = scale_add(frame.y, (calibration.cx - column) / fx, frame.x)
+    direction = scale_add(frame.z, (calibration.cy - row) / fy, level)
     return Ray(frame.origin, direction, spread(sensor.near), tile.live), step / fy
 
 
@@ -156,11 +159,15 @@ def render(job: Job, world: int, layer: int, at: int) -> None:
         color = spread(RECOLORED)
         if job.static_count > 0:
             backdrop, color = _load_layer(job, entry)
-        reach = where((color & TRANSLUCENT) != 0, sensor.far, backdrop.t)
+        reach = where((color & TRANSLUCENT) != 0, sensor.far, minimum(backdrop.t * REACH, sensor.far))
         nearest = trace_tile(job, world, ray, miss(reach), tile.top, tile.left)
-        hit = choose(nearest.t < backdrop.t, nearest, backdrop)
+        found = nearest.surface >= 0
+        hit = backdrop
+        if any_lane(found):
+            in_front = covers(job, world, nearest.surface, nearest.t, backdrop.surface, backdrop.t, found)
+            hit = choose(in_front, nearest, backdrop)
         if job.wanted.rgb != 0 and (sample > 0 or sensor.supersample == 1):
-            stale = ray.live & ((nearest.surface >= 0) | ((color & RECOLORED) != 0) | spread(job.relit != 0))
+            stale = ray.live & (found | ((color & RECOLORED) != 0) | spread(job.relit != 0))
             if any_lane(stale):
                 changed = Ray(ray.origin, ray.direction, ray.near, stale)
                 color = where(stale, color_along(job, world, changed, hit, backdrop, pixel_size), color)

@@ -23,7 +23,17 @@ from .dialect import (
     where,
     without,
 )
-from .frames import instance_row, normalized, rotate, saturated, transform, unrotate, userdata_vec
+from .frames import (
+    instance_of,
+    instance_row,
+    normalized,
+    rotate,
+    saturated,
+    surface_of,
+    transform,
+    unrotate,
+    userdata_vec,
+)
 from .layout import (
     CUBE,
     FROM_UV,
@@ -90,9 +100,9 @@ def _vertex_color(job: Job, hit: Hit, live: Mask) -> Vec:
 
 
 @routine
-def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
+def _texel(job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
     """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in meters."""
-    surface = job.surfaces[number]
+    surface = surface_of(job, world, number)
     source = point
     width = footprint * surface.density
     if surface.mapping == FROM_UV:
@@ -103,7 +113,7 @@ def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live:
         source = scale_add(vec(along_v.y, along_v.z, 0.0), hit.v, scale_add(along_u, hit.u, vertex))
         width = width * vertex.z
     elif surface.mapping == WRAPPED:
-        instance = job.instances[surface.instance]
+        instance = instance_of(job, world, surface.instance)
         source = shape_uv(instance.shape, instance.size, point)
     projected = transform(surface.projector, source)
     if surface.mapping == CUBE:
@@ -112,14 +122,14 @@ def _texel(job: Job, number: int, hit: Hit, point: Vec, footprint: Floats, live:
 
 
 @routine
-def alpha_test(job: Job, number: int, hit: Hit, point: Vec, live: Mask) -> Mask:
+def alpha_test(job: Job, world: int, number: int, hit: Hit, point: Vec, live: Mask) -> Mask:
     """Which of the rays a surface that may have holes stops."""
-    surface = job.surfaces[number]
+    surface = surface_of(job, world, number)
     if surface.hidden != 0:
         return spread(False)
     if surface.cutoff <= 0.0:
         return live
-    return live & (unpack_alpha(_texel(job, number, hit, point, spread(0.0), live)) >= surface.cutoff)
+    return live & (unpack_alpha(_texel(job, world, number, hit, point, spread(0.0), live)) >= surface.cutoff)
 
 
 @inline
@@ -136,8 +146,8 @@ def geometric_normal(job: Job, world: int, ray: Ray, hit: Hit) -> Vec:
         number = pick(hit.surface, pending)
         here = pending & (hit.surface == number)
         pending = without(pending, here)
-        surface = job.surfaces[number]
-        instance = job.instances[surface.instance]
+        surface = surface_of(job, world, number)
+        instance = instance_of(job, world, surface.instance)
         frame = job.frames[instance_row(job, world, surface.instance)]
         if instance.shape == MESH:
             normal = gather_vec(job.triangles, _record(hit, here) + TRIANGLE_FACING)
@@ -165,8 +175,8 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         number = pick(hit.surface, pending)
         here = pending & (hit.surface == number)
         pending = without(pending, here)
-        surface = job.surfaces[number]
-        instance = job.instances[surface.instance]
+        surface = surface_of(job, world, number)
+        instance = instance_of(job, world, surface.instance)
         frame = job.frames[instance_row(job, world, surface.instance)]
         point = unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
         if instance.shape == MESH:
@@ -182,7 +192,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         alpha = where(here, surface.alpha, alpha)
         if surface.mapping != UNTEXTURED:
             slant = maximum(absolute(dot(outward, ray.direction)), 1e-3)
-            texel = _texel(job, number, hit, point, hit.t * pixel_size / slant, here)
+            texel = _texel(job, world, number, hit, point, hit.t * pixel_size / slant, here)
             tint = where(here, unpack_color(texel), tint)
             if surface.alpha < 1.0:
                 alpha = where(here, alpha * unpack_alpha(texel), alpha)

@@ -2,8 +2,8 @@
 
 from .compiler import inline, routine
 from .culling import cone_around, rectangles_at, spheres_in_cone
-from .frames import instance_row, unrotate
-from .hits import hit_primitive
+from .frames import instance_of, instance_row, unrotate
+from .hits import REACH, hit_primitive
 from .layout import MESH, SEEING, SHADOW, TILE, Hit, Job, Ray
 from .packets import hit_mesh
 from .shapes import box_span, reciprocal
@@ -12,24 +12,24 @@ from .simd import any_lane, lowest_bit, maximum, minimum, one_lane, to_bits, to_
 
 @inline
 def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose: int, one_origin: bool) -> Hit:
-    instance = job.instances[number]
+    instance = instance_of(job, world, number)
     if purpose == SHADOW and not instance.casts_shadow:
         return hit
     frame = job.frames[instance_row(job, world, number)]
     origin = unrotate(frame, ray.origin - frame.origin)
     direction = unrotate(frame, ray.direction)
     if instance.shape != MESH:
-        return hit_primitive(job, instance, Ray(origin, direction, ray.near, ray.live), hit, purpose)
+        return hit_primitive(job, world, instance, Ray(origin, direction, ray.near, ray.live), hit, purpose)
     middle = instance.center - origin
     enter, leave = box_span(middle - instance.size, middle + instance.size, reciprocal(direction))
-    rays = to_bits(ray.live & (maximum(enter, ray.near) <= minimum(leave * 1.000002, hit.t)))
+    rays = to_bits(ray.live & (maximum(enter, ray.near) <= minimum(leave * 1.000002, hit.t * REACH)))
     while rays:
         together = rays
         start = origin
         if not one_origin:  # a packet needs a common origin, so these go one at a time
             together = rays & -rays
             start = one_lane(origin, lowest_bit(rays))
-        hit = hit_mesh(job, number, Ray(start, direction, ray.near, to_mask(together)), hit, purpose)
+        hit = hit_mesh(job, world, number, Ray(start, direction, ray.near, to_mask(together)), hit, purpose)
         rays &= ~together
     return hit
 
