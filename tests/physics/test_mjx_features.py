@@ -1,20 +1,22 @@
 """Each MJCF feature either moves under MJX as it does under the C engine, or is reported by name."""
 
+import re
+
 import jax
 import mujoco
 import numpy as np
 import pytest
 from mujoco import mjx
-from physics.mjcf_features import SUITES, in_motion, side_by_side, spec_of
+from physics.mjcf_features import CONTACTS, FLUID, GROUPS, SMOOTH, SUITES, in_motion, side_by_side, spec_of
 
 from scenecc._build.mjx.support import unsupported_by_mjx
 
 STEPS = 5
 CARRIED = ("qpos", "qvel", "ctrl", "act", "qacc_warmstart", "sensordata")
-# MJX follows these, but leaves out a small term: a derivative in the implicit step, or the Jacobian's rate of change.
+# MJX follows these up to a term, within these bounds. A saturated servo gains an inertia of kv times the timestep.
 APPROXIMATED = {
-    "implicitfast": {"free joint", "muscle", "saturated velocity"},
-    "constraints": {"weld by sites"},
+    "implicitfast": {"free joint": 1e-4, "muscle": 0.01, "saturated velocity": 0.04},
+    "constraints": {"weld by sites": 1e-3},
 }
 
 
@@ -62,6 +64,16 @@ def test_a_feature_is_reported_exactly_if_mjx_refuses_or_changes_it(suite):
         reported = {name for name, model in models.items() if unsupported_by_mjx(model)}
         accepted = [name for name in features if name not in reported or not mjx_raises(models[name])]
         errors = differences(options, {name: features[name] for name in accepted})
-    for name in APPROXIMATED.get(suite, ()):
-        assert 1e-5 < errors.pop(name) < 0.02, name
+    for name, bound in APPROXIMATED.get(suite, {}).items():
+        assert 1e-5 < errors.pop(name) < bound, name
     assert {name: error for name, error in errors.items() if (not error < 1e-5) != (name in reported)} == {}
+
+
+@pytest.mark.slow
+def test_warp_follows_what_mjx_ignores():
+    pytest.importorskip("warp")
+    every = SMOOTH | CONTACTS | FLUID | GROUPS
+    wanted = r"polynomial|actearly|actuator (damping|armature)|drag|group|surfacevel|adhesion$|(sphere|tilted).*margin"
+    features = {name: feature for name, feature in every.items() if re.search(wanted, name)}
+    errors = differences(SUITES["fluid"][0], features, impl="warp", naconmax=64, njmax=128)
+    assert {name: error for name, error in errors.items() if not error < 1e-5} == {}
