@@ -30,6 +30,7 @@ from scenecc._build.mjx.compatibility import Substitutions, fit_elements, fit_op
 from scenecc._build.mjx.cost import warn_if_slow
 from scenecc._build.mjx.engines import substitutes_for_mjx
 from scenecc._build.mjx.pruning import excluded_body_pairs
+from scenecc._build.objects.attach import attach_object
 from scenecc._build.options import set_options
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.robots.attach import attach_robot
@@ -41,7 +42,7 @@ from scenecc._build.sensors import mount_sensor, write_camera
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
 from scenecc._ir.values import Ref
-from scenecc._ir.world import Body, EntitySpec, Import, Light, World
+from scenecc._ir.world import Body, EntitySpec, Import, Light, ObjectFile, World
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
@@ -105,7 +106,7 @@ class Compiler:
         with self.mujoco_errors():
             _ = compiled.model  # the saved XML must load too
         warn_of_impossible_contacts(compiled.index, solid_geoms, self.report)  # only now are the pairs pruned
-        for name in tree.robots():
+        for name in (*tree.robots(), *tree.object_files()):
             warn_of_differences(arrangement.attachment(name), compiled.model, self.report)
         self.warn_if_slow(compiled)
         return compiled
@@ -170,7 +171,8 @@ class Compiler:
 
     def add_entities(self, arrangement: Arrangement) -> None:
         models = self.contact_models(arrangement.tree.robots())
-        priority = max((int(model.geom_priority.max(initial=0)) for model in models), default=0)
+        object_models = [imported.model for imported in arrangement.tree.object_files().values()]
+        priority = max((int(model.geom_priority.max(initial=0)) for model in (*models, *object_models)), default=0)
         geoms = GeomWriter(self.spec, self.assets, _contact_bits(models), priority)
         bodies = BodyWriter(self.spec, geoms, self.randomization)
         attachments = [arrangement.attachment(name) for name in arrangement.tree.parents]
@@ -179,6 +181,9 @@ class Compiler:
             if robot := attachment.loaded.robot:
                 with self.mujoco_errors():
                     floor = attach_robot(self.spec, attachment, robot, floor, self.report)
+            elif attachment.loaded.imported:
+                with self.mujoco_errors():
+                    attach_object(self.spec, attachment, geoms, self.randomization)
             else:
                 bodies.add(attachment)
         has_own_lights = any(isinstance(attachment.entity.content, Light) for attachment in attachments)
@@ -217,7 +222,7 @@ class Compiler:
             placements=tuple(arrangement.placements),
             variations=tuple(self.randomization.quantities),
             lights=tuple(self.randomization.lights),
-            joints=tuple(joint for robot in tree.robots().values() for joint in robot.random_joints),
+            joints=tree.random_joints(),
             motions=tuple((entity.name, entity.motion) for entity in entities if entity.motion),
             costs=tuple((entity.name, entity.cost) for entity in entities if entity.cost),
             looks=self.assets.render_metadata(),
@@ -273,7 +278,7 @@ class Compiler:
                 raise SceneError(self.report.diagnostics) from None
             reason, _, details = str(error).removeprefix("Error: ").partition("\n")
             # Each robot has compiled alone by now, so its sizes and masses are not at fault.
-            robots = [entity.name for entity in self.world.things if isinstance(entity.content, Import)]
+            robots = [entity.name for entity in self.world.things if isinstance(entity.content, Import | ObjectFile)]
             remedy = "check its sizes, mass and units"
             if element := re.search(r"Element name '(.*)', id", details):
                 name = entity_of(element[1])

@@ -10,8 +10,8 @@ from scenecc._build.frames import EntityFrame, entity_frames, instance_names
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import AlreadyReportedError, PlacedFaultError, Report
-from scenecc._ir.program import Entity
-from scenecc._ir.world import Body, EntitySpec, Light
+from scenecc._ir.program import Entity, RandomJoint
+from scenecc._ir.world import Body, EntitySpec, Light, ObjectFile
 from scenecc._link.names import Names
 
 AttachmentKind = Literal["fixed", "planar", "free", "mocap"]
@@ -47,6 +47,20 @@ class EntityTree:
     def robots(self) -> dict[str, Robot]:
         """Sorted by name."""
         return {name: robot for name in sorted(self.parents) if (robot := self.loaded[name].robot)}
+
+    def object_files(self) -> dict[str, Robot]:
+        """Sorted by name."""
+        return {name: imported for name in sorted(self.parents) if (imported := self.loaded[name].imported)}
+
+    def random_joints(self) -> tuple[RandomJoint, ...]:
+        joints = [joint for robot in self.robots().values() for joint in robot.random_joints]
+        for name, imported in self.object_files().items():
+            for instance, root in enumerate(instance_names(self.entity(name))):
+                joints += [
+                    dataclasses.replace(each, joint=root + each.joint.removeprefix(name), instance=instance)
+                    for each in imported.random_joints
+                ]
+        return tuple(joints)
 
     def ancestors(self, name: str) -> list[str]:
         """The entities above this one, nearest first, and then `world`."""
@@ -115,7 +129,7 @@ class EntityTree:
             return "planar"
 
         pose_varies = _pose_varies(entity)
-        is_free_body = isinstance(entity.content, Body) and entity.content.free
+        is_free_body = isinstance(entity.content, Body | ObjectFile) and entity.content.free
         if is_free_body or root_kinds & {"free", "mocap"}:
             has_fixed_parts = bool(root_kinds - {"free", "mocap"})
             if has_fixed_parts and (pose_varies or self.weld_root(parent_frame) != "world"):
@@ -160,6 +174,7 @@ def _program_entity(loaded: LoadedEntity) -> Entity:
         robot=robot is not None,
         disc=entity.disc,
         radius=entity.radius,
+        from_file=loaded.imported is not None,
     )
 
 

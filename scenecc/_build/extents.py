@@ -10,9 +10,10 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.loading import LoadedEntity, LoadedGeom
 from scenecc._build.meshes.msh import decode_msh
+from scenecc._build.objects.outline import outline
 from scenecc._build.robots.robot import Robot
 from scenecc._ir.values import Mount, Vec3
-from scenecc._ir.world import MeshFile, Primitive
+from scenecc._ir.world import MeshFile, ObjectFile, Primitive
 from scenecc._link.index import ancestors
 
 _CUBE_VERTICES = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -78,7 +79,10 @@ def measure(loaded: LoadedEntity) -> Extents:
     """With the entity's rotation applied. If its roll or pitch is random, the extents hold for any rotation."""
     if loaded.robot:
         return Extents(lift=0.0, footprint=_robot_footprint(loaded.robot))
-    each = [_measure_geom(geom, loaded.entity.mount) for geom in loaded.geoms]
+    geoms = list(loaded.geoms)
+    if loaded.imported and isinstance(loaded.entity.content, ObjectFile):
+        geoms = outline(loaded.imported, collides=loaded.entity.content.collides)
+    each = [_measure_geom(geom, loaded.entity.mount) for geom in geoms] or [Extents(0.0, 0.0)]
     return Extents(
         lift=round(float(max(extents.lift for extents in each)), _DIGITS),
         footprint=round(float(max(extents.footprint for extents in each)), _DIGITS),

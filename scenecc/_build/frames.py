@@ -38,6 +38,10 @@ def entity_frames(loaded: LoadedEntity) -> dict[str, EntityFrame]:
         body: EntityFrame(body, ORIGIN, ORIGIN, instance=instance)
         for instance, body in enumerate(instance_names(entity))
     }
+    if loaded.imported:
+        for instance, root in enumerate(instance_names(entity)):
+            for name, frame in _robot_frames(root, loaded.imported).items():
+                frames[name] = frame._replace(body=frame.body or root, instance=instance)
     if isinstance(entity.content, Body):
         for site, pos in entity.content.sites.items():
             pose = Pose(np.array(pos), rot.IDENTITY)

@@ -34,8 +34,8 @@ class GeomWriter:
         """`robot_priority` is the highest that any robot gives a geom."""
         self._spec = spec
         self._assets = assets
-        self._contact_bits = contact_bits
-        self._friction_priority = robot_priority + 1
+        self.contact_bits = contact_bits
+        self.friction_priority = robot_priority + 1
         self._meshes: set[str] = set()
         materials.add_matte(spec)
 
@@ -144,7 +144,7 @@ class GeomWriter:
 
     def _physics(self, content: Body, geom: Geom, *, mass_share: float) -> dict[str, Any]:
         """Arguments of `add_geom`."""
-        bits = self._contact_bits if geom.collides else 0
+        bits = self.contact_bits if geom.collides else 0
         settings = {"contype": bits, "conaffinity": bits, "condim": geom.condim, "pos": geom.pos, "quat": geom.quat}
         if content.mass:
             settings["mass"] = content.mass.nominal[0] * mass_share
@@ -152,5 +152,5 @@ class GeomWriter:
             settings["density"] = content.density
         if geom.friction:
             settings["friction"] = [geom.friction.nominal[0], *_SPIN_AND_ROLL_FRICTION]
-            settings["priority"] = self._friction_priority  # or else the larger of two frictions holds
+            settings["priority"] = self.friction_priority  # or else the larger of two frictions holds
         return settings

@@ -1,12 +1,14 @@
 """The `initial` keyframe, and each robot's own keyframes, moved to where the robot is."""
 
 import copy
+import itertools
 
 import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Arrangement
+from scenecc._build.frames import instance_names
 from scenecc._link.actuators import control_limits, holding, servos
 from scenecc._link.elements import INITIAL_KEY
 from scenecc._link.index import FREE, SceneIndex, joints_of
@@ -20,6 +22,9 @@ def add_keyframes(
     robots = arrangement.tree.robots()
     for name, robot in robots.items():
         _copy_robot_state(index, arrangement, name, source=robot.initial, target=initial)
+    for name, imported in arrangement.tree.object_files().items():
+        for root, joint in itertools.product(instance_names(arrangement.tree.entity(name)), imported.spec.joints):
+            initial.joint(f"{root}/{joint.name}").qpos = imported.initial.joint(joint.name).qpos
     _hold_pose(index.model, initial)
     _add_key(spec, INITIAL_KEY, initial)
 

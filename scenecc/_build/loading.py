@@ -12,10 +12,11 @@ from typing import assert_never
 from scenecc import _limits
 from scenecc._build.assets import Assets
 from scenecc._build.meshes import Mesh, Solid, concave_solid, convex_parts, read_mesh, resolve_path
+from scenecc._build.objects.reading import load_object
 from scenecc._build.robots.robot import Robot, load_robot
 from scenecc._diagnostics import AlreadyReportedError, Report
 from scenecc._faults import FaultError
-from scenecc._ir.world import Body, EntitySpec, Geom, Import, Light, MeshFile
+from scenecc._ir.world import Body, EntitySpec, Geom, Import, Light, MeshFile, ObjectFile
 from scenecc._text import plain_spaces
 
 _METERS_PER_UNIT = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
@@ -40,6 +41,8 @@ class LoadedEntity:
     entity: EntitySpec
     geoms: tuple[LoadedGeom, ...] = ()
     robot: Robot | None = None
+    imported: Robot | None = None
+    """The file of an object."""
 
 
 def load_entity(entity: EntitySpec, folder: Path, assets: Assets, report: Report) -> LoadedEntity:
@@ -48,6 +51,10 @@ def load_entity(entity: EntitySpec, folder: Path, assets: Assets, report: Report
         case Import() as source:
             with report.catching((*entity.at, "file")), _os_errors_as_faults():
                 return LoadedEntity(entity, robot=load_robot(entity, source, folder, assets, report))
+            raise AlreadyReportedError
+        case ObjectFile() as content:
+            with report.catching((*entity.at, "file")), _os_errors_as_faults():
+                return LoadedEntity(entity, imported=load_object(entity, content, folder, assets, report))
             raise AlreadyReportedError
         case Body() as body:
             _warn_of_unused_friction(entity, body, report)

@@ -22,6 +22,8 @@ class Entity:
     disc: bool = False
     """Distances to it are measured in its plane."""
     radius: float | None = None
+    from_file: bool = False
+    """An object whose file's bodies hang from the root of each instance."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Randomization:
 
     kind: str
     targets: tuple[str, ...]
-    """Geoms; for `mass` and `speed`, a body."""
+    """Geoms; for `mass` and `speed`, a body; for `total_mass`, a body and then those below it."""
     value: Value
     address: int
     instance: int = 0
@@ -92,6 +94,7 @@ class RandomJoint:
     value: Value
     offset: float = 0.0
     scale: float = 1.0
+    instance: int = 0
 
 
 @dataclass(frozen=True)

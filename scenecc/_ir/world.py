@@ -72,6 +72,20 @@ class Import:
 
 
 @dataclass(frozen=True)
+class ObjectFile:
+    """An object from an MJCF or URDF file, or `count` of them. What is unset stays as the file has it."""
+
+    source: Import
+    free: bool
+    mass: Value | None = None
+    friction: Value | None = None
+    color: Value | None = None
+    visible: bool = True
+    collides: bool = True
+    rolling_friction: bool = False
+
+
+@dataclass(frozen=True)
 class Light:
     """Shines along its own -z."""
 
@@ -86,7 +100,7 @@ class EntitySpec:
 
     name: str
     at: KeyPath
-    content: Body | Import | Light
+    content: Body | Import | ObjectFile | Light
     mount: Mount
     count: int | None = None
     region: Region | None = None

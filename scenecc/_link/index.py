@@ -159,11 +159,18 @@ class SceneIndex:
         return self._pick(refs, self.actuator_ids, "actuator")
 
     def _owned(self, ids: dict[str, int], ref: Ref) -> list[int]:
+        if self._is_file_instance(ref):
+            return [i for name, i in ids.items() if name == ref.name or name.startswith(f"{ref.name}/")]
         entity = self.names.entity(ref).name
         return [i for name, i in ids.items() if entity_of(name) == entity]
 
+    def _is_file_instance(self, ref: Ref) -> bool:
+        """Such as `door/0`, which stands for all of that door."""
+        entity = self.names.entities.get(entity_of(ref.name))
+        return entity is not None and entity.from_file and ref.name in entity.roots
+
     def _is_whole_entity(self, ref: Ref) -> bool:
-        return "/" not in ref.name and self.names.owner(ref.name) != "world"
+        return ("/" not in ref.name and self.names.owner(ref.name) != "world") or self._is_file_instance(ref)
 
     def _is_pattern(self, ref: Ref, known: Collection[str]) -> bool:
         """A name that exists is never a pattern, whatever characters it holds."""

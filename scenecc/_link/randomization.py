@@ -19,7 +19,7 @@ class ModelEdit(NamedTuple):
     field: str
     where: Any
     operation: Literal["add", "multiply", "divide"]
-    nominal: float = 1.0
+    nominal: float | np.ndarray = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,32 @@ def _mass(model: mujoco.MjModel, randomization: Randomization) -> list[ModelEdit
     return edits
 
 
+def _total_mass(model: mujoco.MjModel, randomization: Randomization) -> list[ModelEdit]:
+    """Every body is scaled alike."""
+    bodies = np.array([model.body(name).id for name in randomization.targets])
+    mass = model.body_mass[bodies].sum()
+    dofs = np.flatnonzero(np.isin(model.dof_bodyid, bodies))
+    carried = np.zeros(model.nbody)  # how much of that mass is in each body's subtree
+    for body in bodies:
+        carried[[0, *ancestors(model, body)]] += model.body_mass[body]
+    carriers = np.flatnonzero(carried)
+    return [
+        ModelEdit(
+            "body_subtreemass", carriers, "multiply", mass * model.body_subtreemass[carriers] / carried[carriers]
+        ),
+        ModelEdit("body_mass", bodies, "multiply", mass),
+        ModelEdit("body_inertia", bodies, "multiply", mass),
+        ModelEdit("dof_M0", dofs, "multiply", mass),
+        ModelEdit("body_invweight0", bodies, "divide", mass),
+        ModelEdit("dof_invweight0", dofs, "divide", mass),
+    ]
+
+
 QUANTITIES = KindTable(
     "randomization",
     {
         "mass": Quantity(bounds=(1e-7, None), edits=_mass),
+        "total_mass": Quantity(bounds=(1e-7, None), edits=_total_mass),
         "friction": Quantity(bounds=(1e-4, None), edits=_friction),
         # The tracer reads the next two, and the motions the last.
         "color": Quantity(width=userdata.COLOR_SIZE, bounds=(0.0, 1.0)),

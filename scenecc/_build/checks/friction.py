@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import mujoco
 
 from scenecc._diagnostics import Report, quoted
-from scenecc._ir.world import Body, EntitySpec
+from scenecc._ir.world import Body, EntitySpec, ObjectFile
 from scenecc._link.names import entity_of
 
 
 def warn_of_overridden_friction(entities: Sequence[EntitySpec], model: mujoco.MjModel, report: Report) -> None:
     """MuJoCo takes all of a contact's settings from its explicit pair, or else from the geom with the priority."""
-    bodies = [(entity, entity.content) for entity in entities if isinstance(entity.content, Body)]
-    surfaces = [entity for entity, body in bodies if not body.free and _sets_friction(body)]
-    for entity, body in bodies:
-        if surfaces and body.free and not _sets_friction(body) and any(geom.condim > 3 for geom in body.geoms):
+    surfaces = [entity for entity in entities if _is_surface_with_friction(entity)]
+    for entity in entities:
+        if surfaces and _rolls_without_friction(entity):
             names = quoted(surface.name for surface in surfaces)
             message = f"`{entity.name}` has no rolling friction against {names}, whose `friction` takes over"
             remedy = f"give `{entity.name}` a `friction` too; the larger of the two then holds"
@@ -28,5 +27,15 @@ def warn_of_overridden_friction(entities: Sequence[EntitySpec], model: mujoco.Mj
             report.warn((*surface.at, "friction"), "overridden-friction", message, remedy, on_key=True)
 
 
-def _sets_friction(body: Body) -> bool:
-    return any(geom.friction and geom.collides for geom in body.geoms)
+def _is_surface_with_friction(entity: EntitySpec) -> bool:
+    body = entity.content
+    return isinstance(body, Body) and not body.free and any(geom.friction and geom.collides for geom in body.geoms)
+
+
+def _rolls_without_friction(entity: EntitySpec) -> bool:
+    content = entity.content
+    if isinstance(content, ObjectFile):
+        return content.free and content.rolling_friction and not content.friction
+    if not isinstance(content, Body) or not content.free:
+        return False
+    return any(geom.condim > 3 and not geom.friction for geom in content.geoms)

@@ -49,7 +49,8 @@ def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Repor
         if (
             entity
             and not entity.robot
-            and model.body_dofnum[model.geom_bodyid[small]]
+            and model.body_dofnum[model.body_rootid[model.geom_bodyid[small]]]
+            and not (entity.from_file and index.geom_entities[other] == entity.name)
             and -distance > model.geom_rbound[small] / 4
         ):
             message = (

@@ -56,7 +56,8 @@ class Substitutions:
     def _key_of(self, entity: str | None) -> KeyPath:
         if entity not in self._entities:
             return ("physics",)
-        return ("entities", entity, "file" if self._entities[entity].robot else "shape")
+        has_file = self._entities[entity].robot or self._entities[entity].from_file
+        return ("entities", entity, "file" if has_file else "shape")
 
 
 def fit_options(

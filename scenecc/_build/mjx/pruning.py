@@ -23,7 +23,8 @@ def excluded_body_pairs(
     model = index.model
     body_names = list(index.body_ids)
     body_entities = [index.names.owner(name) for name in body_names]
-    body_in_robot = np.array([entity != "world" and index.names.entities[entity].robot for entity in body_entities])
+    jointed = {entity.name for entity in index.program.entities if entity.robot or entity.from_file}
+    body_in_robot = np.array([entity in jointed for entity in body_entities])
     geom_in_robot = body_in_robot[model.geom_bodyid]
     welded_to_world = model.body_weldid[model.geom_bodyid] == 0
 

@@ -1,8 +1,6 @@
 """Attaches robots to the scene, and settles whose floor they stand on."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
 
 import mujoco
 import numpy as np
@@ -38,15 +36,15 @@ def attach_robot(
     targets += _subtree_targets(attachment.entity, robot, report)
     if _has_muscle_without_range(robot.model):  # every other range has been written out
         spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE
-    excluded_from_world = _remove_world_excludes(robot.spec)
+    excluded_from_world = world.remove_excludes(robot.spec)
     with world.redirecting(spec, robot.spec, f"{name}/", targets):
-        _attach_keeping_file_names(spec, robot.spec, name, frame)
+        attach_keeping_file_names(spec, robot.spec, name, frame)
     for body, other in itertools.product(excluded_from_world, dict.fromkeys(holders)):
         spec.add_exclude(bodyname1=other, bodyname2=f"{name}/{body}")
 
     if left_out:
         _warn_of_own_floor(attachment.entity, report, replaced=floor is not None)
-        _replace_floors(spec, [f"{name}/{geom}" for geom in left_out], floor)
+        world.replace_floors(spec, [f"{name}/{geom}" for geom in left_out], floor)
     elif own_floors:
         floor = own_floors[0].name  # by now it has the prefix
     return floor
@@ -78,16 +76,6 @@ def _subtree_targets(entity: EntitySpec, robot: Robot, report: Report) -> list[t
     return [(reference, "world") for reference in references]
 
 
-def _remove_world_excludes(spec: mujoco.MjSpec) -> list[str]:
-    """Returns the bodies that were excluded from contact with the world."""
-    bodies: list[str] = []
-    for exclude in list(spec.excludes):
-        if "world" in (pair := {exclude.bodyname1, exclude.bodyname2}):
-            bodies += pair - {"world"}
-            spec.delete(exclude)
-    return bodies
-
-
 def _add_frame(spec: mujoco.MjSpec, attachment: Attachment, robot: Robot) -> mujoco.MjsFrame:
     """The frame that stands for the world of the robot's file."""
     name = attachment.entity.name
@@ -101,7 +89,7 @@ def _add_frame(spec: mujoco.MjSpec, attachment: Attachment, robot: Robot) -> muj
     return frame
 
 
-def _attach_keeping_file_names(spec: mujoco.MjSpec, child: mujoco.MjSpec, name: str, frame: mujoco.MjsFrame) -> None:
+def attach_keeping_file_names(spec: mujoco.MjSpec, child: mujoco.MjSpec, name: str, frame: mujoco.MjsFrame) -> None:
     """MuJoCo puts the prefix into file names too."""
     files = [(element, element.file, list(getattr(element, "cubefiles", ()))) for element, _ in file_elements(child)]
     spec.attach(child, prefix=f"{name}/", frame=frame)
@@ -132,23 +120,3 @@ def _warn_of_own_floor(entity: EntitySpec, report: Report, *, replaced: bool) ->
         remedy = "add `ground: {kind: floor}` if the scene needs a floor"
     message = f"`{entity.name}` brings a floor of its own; {outcome}"
     report.warn((*entity.at, "file"), "robot-floor", message, f"{remedy}; the robot's bare file has none")
-
-
-def _replace_floors(spec: mujoco.MjSpec, planes: Sequence[str], floor: str | None) -> None:
-    """Removes these geoms. Their explicit contact pairs and their sensors move to `floor`, or go with them."""
-    geom_type = mujoco.mjtObj.mjOBJ_GEOM
-    users: list[tuple[Any, list[str]]] = [(pair, ["geomname1", "geomname2"]) for pair in spec.pairs]
-    for sensor in spec.sensors:
-        types = {"objname": sensor.objtype, "refname": sensor.reftype}
-        users.append((sensor, [field for field, kind in types.items() if kind == geom_type]))
-    for element, fields in users:
-        ends = [field for field in fields if getattr(element, field) in planes]
-        if floor and len(ends) == 1:
-            setattr(element, ends[0], floor)
-        elif ends:
-            spec.delete(element)
-    for custom in list(spec.tuples):
-        if set(custom.objname) & set(planes):
-            spec.delete(custom)
-    for plane in planes:
-        spec.delete(spec.geom(plane))

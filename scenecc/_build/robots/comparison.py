@@ -8,6 +8,7 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Attachment
+from scenecc._build.frames import instance_names
 from scenecc._build.robots.files import IMPORT_REMEDY
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report
@@ -48,18 +49,19 @@ _KINDS = (
 
 
 def warn_of_differences(attachment: Attachment, scene: mujoco.MjModel, report: Report) -> None:
-    entity, robot = attachment.entity, attachment.loaded.robot
+    entity, robot = attachment.entity, attachment.loaded.robot or attachment.loaded.imported
     assert robot is not None
     codes = {found.code for found in report.diagnostics}
-    parent_from_file = ORIGIN if attachment.mocap else attachment.poses[0]
+    parent_from_file = ORIGIN if attachment.mocap or attachment.loaded.imported else attachment.poses[0]
+    name = instance_names(entity)[-1]
     messages = [
-        message for kind in _KINDS for message in _differences(kind, robot, scene, entity.name, parent_from_file, codes)
+        message for kind in _KINDS for message in _differences(kind, robot, scene, name, parent_from_file, codes)
     ]
     if len(messages) > _MOST_WARNINGS:
         messages[_MOST_WARNINGS - 1 :] = [f"{messages[_MOST_WARNINGS - 1]}; and {len(messages) - _MOST_WARNINGS} more"]
     for message in messages:
         report.warn((*entity.at, "file"), "robot-differs", message, IMPORT_REMEDY)
-    if lost := _lost_contacts(robot.model, scene, entity.name):
+    if attachment.loaded.robot and (lost := _lost_contacts(robot.model, scene, entity.name)):
         first, second = lost[0]
         message = f"`{first}` and `{second}` collide in the file alone, but here the body of one carries the other's"
         remedy = "give the robot a fixed pose in the world, or add a `<pair>` of the two to its file"

@@ -50,6 +50,8 @@ def _warn_if_shared(name: str, limits: dict[str, int], total: int, tree: EntityT
 
 def _makes_contacts(tree: EntityTree, name: str) -> bool:
     loaded = tree.loaded[name]
+    if loaded.imported:
+        return True
     if loaded.robot:
         return loaded.robot.model.nv > 0
     content = loaded.entity.content

@@ -11,7 +11,7 @@ from scenecc._build.meshes import resolve_path
 from scenecc._build.robots.asset_files import gather_asset_files, refuse_lfs_pointer
 from scenecc._diagnostics import PlacedFaultError, Report, suggest
 from scenecc._faults import FaultError
-from scenecc._ir.world import EntitySpec, Import
+from scenecc._ir.world import EntitySpec, Import, ObjectFile
 
 BUILTIN = {"builtin:point": None, "builtin:arm": "home"}
 """Each with the keyframe that it starts from."""
@@ -87,7 +87,7 @@ def is_urdf(path: Path) -> bool:
     without_comments = re.sub(rb"<!--.*?(-->|$)", b"", head.replace(b"\0", b""), flags=re.DOTALL)
     root = re.search(rb"<([A-Za-z]\w*)", without_comments)
     if not root or root[1] not in (b"mujoco", b"robot"):
-        remedy = "name the file that starts with <mujoco> or <robot>; a mesh goes in an `object` or a `background`"
+        remedy = "name the file that starts with <mujoco> or <robot>; a mesh goes in an object's `shape` or a `background`"
         raise FaultError("bad-robot", f"`{path}` is neither MJCF nor URDF", remedy)
     return root[1] == b"robot"
 
@@ -131,8 +131,11 @@ def _read_urdf(
     urdf = read_urdf(path, packages=packages, free_base=source.free_base, position_actuators=source.servo_gains)
     for problem in urdf.warnings:
         report.add("warning", (*entity.at, "file"), problem)
+    owner = entity.name if entity.count is None else f"{entity.name}/0"  # instances share the first one's assets
+    recolored = isinstance(entity.content, ObjectFile) and entity.content.color is not None
     for mesh, colors in urdf.vertex_colors.items():
-        assets.color_vertices(f"{entity.name}/{mesh}", colors)
-    assets.alpha_cutoffs.update({f"{entity.name}/{name}": cutoff for name, cutoff in urdf.alpha_cutoffs.items()})
-    assets.unlit.update(f"{entity.name}/{name}" for name in urdf.unlit)
+        if not recolored:
+            assets.color_vertices(f"{owner}/{mesh}", colors)
+    assets.alpha_cutoffs.update({f"{owner}/{name}": cutoff for name, cutoff in urdf.alpha_cutoffs.items()})
+    assets.unlit.update(f"{owner}/{name}" for name in urdf.unlit)
     return urdf.spec

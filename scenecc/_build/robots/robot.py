@@ -79,7 +79,10 @@ def _is_planar(model: mujoco.MjModel, root: int, joints: list[int]) -> bool:
 
 
 def load_robot(entity: EntitySpec, source: Import, folder: Path, assets: Assets, report: Report) -> Robot:
-    spec = read_spec(entity, source, folder, assets, report)
+    return robot_from_spec(read_spec(entity, source, folder, assets, report), entity, source, folder, report)
+
+
+def robot_from_spec(spec: mujoco.MjSpec, entity: EntitySpec, source: Import, folder: Path, report: Report) -> Robot:
     try:
         model = _compile_alone(spec)
         _check_usable(model, source.file)

@@ -1,7 +1,7 @@
 """References to `world` in a robot's file. That world goes where the robot is put, so it is not the scene's."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import mujoco
@@ -121,3 +121,33 @@ def redirecting(
     yield
     for finder, name, field, body in pending:
         setattr(getattr(scene, finder)(name), field, body)
+
+
+def remove_excludes(spec: mujoco.MjSpec) -> list[str]:
+    """Returns the bodies that were excluded from contact with the world."""
+    bodies: list[str] = []
+    for exclude in list(spec.excludes):
+        if "world" in (pair := {exclude.bodyname1, exclude.bodyname2}):
+            bodies += pair - {"world"}
+            spec.delete(exclude)
+    return bodies
+
+
+def replace_floors(spec: mujoco.MjSpec, planes: Sequence[str], floor: str | None) -> None:
+    """Removes these geoms. Their explicit contact pairs and their sensors move to `floor`, or go with them."""
+    geom_type = mujoco.mjtObj.mjOBJ_GEOM
+    users: list[tuple[Any, list[str]]] = [(pair, ["geomname1", "geomname2"]) for pair in spec.pairs]
+    for sensor in spec.sensors:
+        types = {"objname": sensor.objtype, "refname": sensor.reftype}
+        users.append((sensor, [field for field, kind in types.items() if kind == geom_type]))
+    for element, fields in users:
+        ends = [field for field in fields if getattr(element, field) in planes]
+        if floor and len(ends) == 1:
+            setattr(element, ends[0], floor)
+        elif ends:
+            spec.delete(element)
+    for custom in list(spec.tuples):
+        if set(custom.objname) & set(planes):
+            spec.delete(custom)
+    for plane in planes:
+        spec.delete(spec.geom(plane))

@@ -1,24 +1,30 @@
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import model_validator
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
 from scenecc._ir.values import Value
-from scenecc._ir.world import Body, EntitySpec, Geom
+from scenecc._ir.world import Body, EntitySpec, Geom, Import, ObjectFile
 from scenecc._lang.cost import Cost
-from scenecc._lang.fields import Count, Flag, Positive, number
+from scenecc._lang.fields import Count, FilePath, Flag, Positive, number
 from scenecc._lang.model import key
 from scenecc._lang.motion import Motion
+from scenecc._lang.parsing import MistakeError
 from scenecc._lang.place import Placeable
-from scenecc._lang.randomness import Color, Friction, random_number
+from scenecc._lang.randomness import Color, Friction, RandomNumber, random_number
 from scenecc._lang.shapes import Shape, shape_geoms
 
 
 class Object(Placeable):
-    """A rigid body: free, fixed to its parent, or carried along by a `motion`."""
+    """A rigid body, or a model from a file: free, fixed to its parent, or carried along by a `motion`."""
 
     kind: Literal["object"]
-    shape: Shape = key("Its geometry: one shape, or a list of posed ones that make one body.")
+    shape: Shape | None = key("Its geometry: one shape, or a list of posed ones that make one body.", None)
+    file: FilePath | None = key("In place of `shape`: an MJCF or URDF file, [joints and all](objects.md#files).", None)
+    joints: dict[str, RandomNumber] = key("With `file`: initial positions of joints, in radians or meters.", {})
+    packages: dict[str, FilePath] = key("With a URDF `file`: folders for `package://` names, as for a robot.", {})
     mass: Annotated[Value, random_number(number(1e-7))] | None = key(
         "In kilograms, shared among its shapes by volume. Unset, from `density`.", None
     )
@@ -38,25 +44,61 @@ class Object(Placeable):
     motion: Motion | None = key("Moves it without physics: it pushes, and cannot be pushed.", None)
     cost: Cost | None = key("What it costs to enter or touch it.", None)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _require_shape_or_file(cls, data: Any) -> Any:
+        """A misspelled key is reported as that, and not also as a missing one."""
+        if isinstance(data, dict) and data.get("shape") is None and data.get("file") is None:
+            unknown = data.keys() - cls.model_fields.keys()
+            if not any(cls._guess_key(name, ["shape", "file"])[0] for name in unknown):
+                raise MistakeError("missing-key", "an object needs `shape` or `file`", "add one of them")
+        return data
+
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
         self.at_most_one(at, "mass", "density")
         if self.motion and self.written("fixed") and not self.fixed:
             message = "an object with `motion` follows its path, so it cannot be free"
             raise PlacedFaultError((*at, "fixed"), "conflicting-keys", message, "remove `fixed` or `motion`")
-        geoms = self._geoms(at)
+        self.at_most_one(at, "shape", "file")
         free = not (self.fixed or self.motion)
+        content = self._body(at, free=free) if self.file is None else self._object_file(self.file, at, free=free)
         return EntitySpec(
             name,
             at,
-            Body(geoms, free=free, mass=self.maybe_value(at, "mass"), density=self.density),
+            content,
             self.mount(at),
             count=self.count,
             region=self.region(at, self.count),
             motion=self.motion.lower((*at, "motion")) if self.motion else None,
-            cost=self._cost(at, geoms),
+            cost=self._cost(at, content.geoms if isinstance(content, Body) else ()),
         )
 
+    def _object_file(self, file: str, at: KeyPath, *, free: bool) -> ObjectFile:
+        self._refuse(at, ["density"], "an object's `file` has its own masses", "remove it, or set `mass`")
+        if not self.collides:
+            self._refuse(at, ["friction", "rolling_friction"], "it has no contacts", "remove it or `collides: false`")
+        joints = {name: replace(value, at=(*at, "joints", name)) for name, value in sorted(self.joints.items())}
+        return ObjectFile(
+            Import(file, None, joints, self.packages, free_base=False, servo_gains=None, self_collision=True),
+            free=free,
+            mass=self.maybe_value(at, "mass"),
+            friction=self.maybe_value(at, "friction"),
+            color=self.maybe_value(at, "color"),
+            visible=self.visible,
+            collides=self.collides,
+            rolling_friction=self.rolling_friction,
+        )
+
+    def _refuse(self, at: KeyPath, names: list[str], reason: str, remedy: str) -> None:
+        for name in self.written(*names):
+            raise PlacedFaultError((*at, name), "unused-key", f"`{name}` has no effect, since {reason}", remedy)
+
+    def _body(self, at: KeyPath, *, free: bool) -> Body:
+        self._refuse(at, ["joints", "packages"], "the object has no `file`", "remove it")
+        return Body(self._geoms(at), free=free, mass=self.maybe_value(at, "mass"), density=self.density)
+
     def _geoms(self, at: KeyPath) -> tuple[Geom, ...]:
+        assert self.shape is not None
         geoms = shape_geoms(self.shape, (*at, "shape"))
         if self.color and all(geom.color for geom in geoms):
             message = "`color` has no effect, since every shape has its own"
@@ -76,7 +118,6 @@ class Object(Placeable):
     def _cost(self, at: KeyPath, geoms: tuple[Geom, ...]) -> program.Cost | None:
         if self.cost is None:
             return None
-        geom = geoms[0]
-        is_zone = len(geoms) == 1 and not any(geom.pos) and not any(geom.quat[1:])
-        shape = geom.shape if is_zone else None
-        return self.cost.lower((*at, "cost"), shape=shape, size=geom.size, collides=self.collides)
+        is_zone = len(geoms) == 1 and not any(geoms[0].pos) and not any(geoms[0].quat[1:])
+        shape, size = (geoms[0].shape, geoms[0].size) if is_zone else (None, (0.0, 0.0, 0.0))
+        return self.cost.lower((*at, "cost"), shape=shape, size=size, collides=self.collides)

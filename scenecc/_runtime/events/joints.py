@@ -22,8 +22,8 @@ class RandomizeJoints(Event):
             return data
         joints = np.array([self.index.joint_ids[each.joint] for each in randomized])
         addresses = model.jnt_qposadr[joints]
-        sample = sampler(key)
-        positions = jnp.concatenate([each.offset + each.scale * sample(each.value) for each in randomized])
+        samples = [sampler(key, each.instance)(each.value) for each in randomized]
+        positions = jnp.concatenate([each.offset + each.scale * x for each, x in zip(randomized, samples, strict=True)])
         positions = jnp.where(model.jnt_limited[joints], jnp.clip(positions, *model.jnt_range[joints].T), positions)
         ctrl = data.ctrl + _holding_slopes(model, addresses) @ (positions - data.qpos[addresses])
         return data.replace(qpos=data.qpos.at[addresses].set(positions), ctrl=jnp.clip(ctrl, *control_limits(model)))

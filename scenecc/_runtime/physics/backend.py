@@ -192,7 +192,8 @@ def _geom_bounds(model: mujoco.MjModel, size: jax.Array) -> dict[str, jax.Array]
 
 def _needed_bodies(index: SceneIndex) -> np.ndarray:
     model = index.model
-    needed = np.array([name == "world" or index.names.entities[entity_of(name)].robot for name in index.body_ids])
+    imported = {entity.name for entity in index.program.entities if entity.robot or entity.from_file}
+    needed = np.array([name == "world" or entity_of(name) in imported for name in index.body_ids])
     needed |= (model.body_dofnum[model.body_weldid] > 0) & (model.body_mass > 0)
     needed[model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]] = True
     needed[model.geom_bodyid[np.concatenate([model.pair_geom1, model.pair_geom2])]] = True
