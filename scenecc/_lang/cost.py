@@ -36,6 +36,6 @@ class Cost(Model):
             radius = self.radius or size[0]
             return program.Cost(self.kind, target, self.weight, at, shape="ball", size=(radius, 0.0, 0.0))
         if shape not in ("box", "cylinder", "capsule"):
-            message = f"`{self.kind}` is not defined for an ellipsoid, a mesh, a file, or a shape that is posed or has several parts"
+            message = f"`{self.kind}` is not defined for an ellipsoid, a mesh, a file, a compound or a posed shape"
             raise PlacedFaultError(at, "missing-key", message, "give the cost a `radius`, or use `contact`")
         return program.Cost(self.kind, target, self.weight, at, shape=shape, size=size)

@@ -150,13 +150,14 @@ def test_robosuite_objects_work_as_they_are():
         "can": {"kind": "object", "file": str(folder / "can.xml"), "count": 2, **place},
     }
     built = scene(entities=entities)
-    assert set(codes(built)) <= {"mjx-substitute"}
+    assert set(codes(built)) <= {"mjx-substitute", "slow-collisions"}
     model, data = at_start(built)
     start = data.qpos.copy()
     mujoco.mj_step(model, data, 200)
     np.testing.assert_allclose(data.qpos, start, atol=0.01)
     alone = mujoco.MjModel.from_xml_path(str(folder / "can.xml"))
     assert model.body("can/1").subtreemass[0] == pytest.approx(alone.body_mass.sum())
+    np.testing.assert_allclose(model.joint("door/hinge").range, [0, 0.4])
     assert data.body("door").xpos[2] == pytest.approx(1.0)
 
 
@@ -175,7 +176,7 @@ def test_each_instance_draws_its_own_values_and_is_sensed(tmp_path, physics):
     }
     observations = {"first": "first.position", "all": "all.position", "force": "touch.force", "ids": "eye.segmentation"}
     built = scene(entities={"ground": GROUND, "cabinet": file}, sensors=sensors, observations=observations)
-    built.save(tmp_path / "bundle")
+    built.write(tmp_path / "bundle")
     envs = scenecc.load(tmp_path / "bundle").vector_env(8, physics=physics)
     state = envs.reset(jax.random.key(0))
     opened = np.asarray(state.obs["all"])

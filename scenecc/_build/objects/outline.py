@@ -40,7 +40,7 @@ def _with_joints_at_end(imported: Robot, end: int) -> mujoco.MjData:
 
 
 def _geom(model: mujoco.MjModel, data: mujoco.MjData, geom: int, *, collides: bool) -> LoadedGeom:
-    quat = np.zeros(4)
+    quat: np.ndarray = np.zeros(4)
     mujoco.mju_mat2Quat(quat, data.geom_xmat[geom])
     pos, size = data.geom_xpos[geom], model.geom_size[geom]
     shape: Primitive | MeshFile | None = _PRIMITIVES.get(int(model.geom_type[geom]))
