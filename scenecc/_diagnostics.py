@@ -168,6 +168,17 @@ class Report:
         self, severity: Literal["error", "warning"], at: KeyPath | Span, problem: Problem, *, on_key: bool = False
     ) -> None:
         """`on_key` points at the key that `at` ends with, and not at its value."""
+        self.add_in(self.source, severity, at, problem, on_key=on_key)
+
+    def add_in(
+        self,
+        source: Source,
+        severity: Literal["error", "warning"],
+        at: KeyPath | Span,
+        problem: Problem,
+        *,
+        on_key: bool,
+    ) -> None:
         if severity == "warning" and problem.code in self.muted:
             return
         span: Span | None
@@ -175,14 +186,18 @@ class Report:
             span = at
             key = ""
         else:
-            span = self.source.locate(at, on_key)
+            span = source.locate(at, on_key)
             key = ".".join(map(str, at))
-        diagnostic = Diagnostic(severity=severity, path=self.source.path, key=key, **dataclasses.asdict(problem))
+        diagnostic = Diagnostic(severity=severity, path=source.path, key=key, **dataclasses.asdict(problem))
         if span is not None:
-            excerpt = self.source.excerpt(span)
+            excerpt = source.excerpt(span)
             diagnostic = dataclasses.replace(diagnostic, line=span.line, column=span.column, _excerpt=excerpt)
         # Instances and aliases reach the same text more than once.
-        self._found.setdefault((span or at, problem.code, problem.message), diagnostic)
+        self._found.setdefault((source.path, span or at, problem.code, problem.message), diagnostic)
+
+    def include(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Takes in what another report has found."""
+        self._found |= {diagnostic: diagnostic for diagnostic in diagnostics}
 
     @contextlib.contextmanager
     def catching(self, at: KeyPath) -> Iterator[None]:
@@ -202,7 +217,9 @@ class Report:
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return tuple(sorted(self._found.values(), key=lambda found: (found.line or 0, found.column or 0)))
+        """File by file, in the order of their lines."""
+        found = self._found.values()
+        return tuple(sorted(found, key=lambda each: (each.path or "", each.line or 0, each.column or 0)))
 
 
 class PlacedFaultError(FaultError):

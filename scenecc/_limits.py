@@ -3,6 +3,7 @@
 FILE_BYTES = 1_000_000
 NESTING = 32
 NODES = 200_000  # after aliases are expanded
+BASES = 64  # entries of `extends`, in a scene and all of its bases
 NAME_LENGTH = 100
 COUNT = 1_000  # instances of one entity
 BODIES = 5_000  # instances in the whole scene

@@ -7,7 +7,7 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,6 +18,8 @@ from scenecc._build.stage import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
+from scenecc._lang.composition.layers import OnRead
+from scenecc._lang.composition.overrides import Override, from_mapping
 from scenecc._lang.lowering import SceneSource, read_scene
 from scenecc._link.actions import action_names
 from scenecc._link.compiled import Compiled
@@ -212,27 +214,44 @@ def _user_stack_level() -> int:
     return next((level for level, frame in enumerate(frames, 1) if frame.f_globals is not globals()), 1)
 
 
-def build_reporting(source: SceneSource, progress: Callable[[str], object]) -> Scene:
+def build_reporting(
+    source: SceneSource,
+    overrides: Sequence[Override],
+    progress: Callable[[str], object] = lambda step: None,
+    on_read: OnRead = lambda path: None,
+) -> Scene:
     """As `build`, and calls `progress` with the name of each step as it starts."""
-    world, report = read_scene(source)
+    world, report = read_scene(source, overrides, on_read)
     return Scene(compile_world(world, report, progress), report.diagnostics)
 
 
-def build(source: SceneSource) -> Scene:
+def build(source: SceneSource, *, overrides: Mapping[str, Any] | None = None) -> Scene:
     """Compiles a scene file, or a mapping whose paths are relative to the current folder.
 
     An MJCF file, an MjSpec or an MjModel is short for a scene that observes `NAME_rgb` and `NAME_depth` of its cameras.
+    `overrides`, such as `{"sensors.side.width": 128}`, apply after the scene and all that it extends.
 
     Raises SceneError, whose `diagnostics` hold all of the scene's mistakes.
     """
-    return build_reporting(source, lambda step: None)
+    return build_reporting(source, from_mapping(overrides))
 
 
-def validate(source: SceneSource, *, schema_only: bool = False) -> tuple[Diagnostic, ...]:
+def diagnose(source: SceneSource, overrides: Sequence[Override], *, schema_only: bool) -> tuple[Diagnostic, ...]:
+    try:
+        if schema_only:
+            return read_scene(source, overrides)[1].diagnostics
+        return build_reporting(source, overrides).warnings
+    except SceneError as error:
+        return error.diagnostics
+
+
+def validate(
+    source: SceneSource, *, schema_only: bool = False, overrides: Mapping[str, Any] | None = None
+) -> tuple[Diagnostic, ...]:
     """Every error and warning that `build` would give. With `schema_only`, no mesh or robot file is opened."""
     try:
-        return read_scene(source)[1].diagnostics if schema_only else build(source).warnings
-    except SceneError as error:
+        return diagnose(source, from_mapping(overrides), schema_only=schema_only)
+    except SceneError as error:  # in an override
         return error.diagnostics
 
 

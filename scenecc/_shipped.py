@@ -2,19 +2,12 @@
 
 import copy
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-_PACKAGE = Path(__file__).parent
-# A wheel holds them inside the package, and a checkout beside it.
-FOLDER = _PACKAGE / "_scenes" if (_PACKAGE / "_scenes").is_dir() else _PACKAGE.parent / "scenes"
-
-
-def shipped_scenes() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+from scenecc._builtin_scenes import shipped_scenes
 
 
 def register_with_gymnasium() -> None:
@@ -69,13 +62,13 @@ def _register(gymnasium: ModuleType) -> None:
             )
 
 
-def make_env(scene: str, **options: Any) -> Any:
+def make_env(scene: str, overrides: Mapping[str, Any] | None = None, **options: Any) -> Any:
     from scenecc._scene import build
 
-    return build(shipped_scenes()[scene]).gym_env(**options)
+    return build(shipped_scenes()[scene], overrides=overrides).gym_env(**options)
 
 
-def make_vector_env(num_envs: int, scene: str, **options: Any) -> Any:
+def make_vector_env(num_envs: int, scene: str, overrides: Mapping[str, Any] | None = None, **options: Any) -> Any:
     from scenecc._scene import build
 
-    return build(shipped_scenes()[scene]).gym_vector_env(num_envs, **options)
+    return build(shipped_scenes()[scene], overrides=overrides).gym_vector_env(num_envs, **options)

@@ -73,7 +73,7 @@ class Compiler:
         self.option_sources: Mapping[str, str | None] = {}
 
     def run(self) -> Compiled:
-        tree = EntityTree(self.load_entities(), self.model_frames(), self.broken, self.report)
+        tree = EntityTree(self.load_entities(), self.model_frames(), self.broken, self.report, self.world.absent)
         arrangement = Arrangement(tree, self.report)
 
         self.progress("Assembling the model")

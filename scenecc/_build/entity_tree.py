@@ -27,14 +27,21 @@ class EntityTree:
     """Entities whose parents are unknown or circular are reported, and join `broken`."""
 
     def __init__(
-        self, loaded: list[LoadedEntity], model_frames: dict[str, EntityFrame] | None, broken: set[str], report: Report
+        self,
+        loaded: list[LoadedEntity],
+        model_frames: dict[str, EntityFrame] | None,
+        broken: set[str],
+        report: Report,
+        absent: tuple[str, ...] = (),
     ) -> None:
         self._report = report
         self._broken = broken
         self.loaded = {each.entity.name: each for each in loaded}
         self.frames = {name: frame for each in loaded for name, frame in entity_frames(each).items()}
         self.frames |= model_frames or {}
-        self.names = Names(map(_program_entity, loaded), self.frames, broken, has_model=model_frames is not None)
+        self._absent = [Entity(name, roots=(), counted=True) for name in absent]
+        entities = [*map(_program_entity, loaded), *self._absent]
+        self.names = Names(entities, self.frames, broken, has_model=model_frames is not None)
         self.parents: dict[str, str] = {}
         """Each entity's parent frame, in the order of placing: robots, goals and the rest, each after its parent."""
         self.kinds: dict[str, AttachmentKind] = {}
@@ -92,7 +99,7 @@ class EntityTree:
             # A free body's parent only sets its starting pose, so it does not carry the body.
             parent = "world" if self.kinds[name] == "free" else self.names.owner(self.parents[name])
             entities.append(dataclasses.replace(self.names.entities[name], parent=parent))
-        return tuple(entities)
+        return (*entities, *self._absent)
 
     def _visit(self, entity: EntitySpec, descendants: tuple[str, ...]) -> None:
         """Adds the entity, after its ancestors. `descendants` are those that wait for it."""

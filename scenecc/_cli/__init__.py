@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import scenecc
-from scenecc._cli import build, inspect, new, render, run, schema, validate, view
+from scenecc._cli import build, inspect, merge, new, render, run, schema, validate, view
 from scenecc._cli.output import show_diagnostics
 from scenecc._faults import FaultError
 
@@ -15,6 +15,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     new.new,
     validate.validate,
+    merge.merge,
     build.build,
     inspect.inspect,
     run.run,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scenecc._cli.output import SceneArgument, device_name, open_scene, progress
+from scenecc._cli.output import SceneArgument, SetOption, device_name, open_scene, progress
 from scenecc._diagnostics import printable
 
 
@@ -14,9 +14,10 @@ def build(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Where to write. [default: build/NAME]")
     ] = None,
+    settings: SetOption = None,
 ) -> None:
     """Write a scene's bundle, and a preview of every sensor."""
-    built = open_scene(scene)
+    built = open_scene(scene, settings)
     folder = (output or Path("build", scene.stem)).expanduser()
     with progress() as step:
         step("Rendering previews (the first run also compiles the tracer)")

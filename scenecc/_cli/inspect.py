@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scenecc._cli.options import EnvsOption, PhysicsOption, chosen_backend
-from scenecc._cli.output import SceneArgument, counted, device_name, open_scene
+from scenecc._cli.output import SceneArgument, SetOption, counted, device_name, open_scene
 from scenecc._diagnostics import printable
 
 if TYPE_CHECKING:
@@ -13,9 +13,14 @@ if TYPE_CHECKING:
     from scenecc._scene import Scene
 
 
-def inspect(scene: SceneArgument, envs: EnvsOption = 1, physics: PhysicsOption = None) -> None:
+def inspect(
+    scene: SceneArgument,
+    envs: EnvsOption = 1,
+    physics: PhysicsOption = None,
+    settings: SetOption = None,
+) -> None:
     """Describe a scene, and predict a batch's peak memory without compiling it."""
-    built = open_scene(scene)
+    built = open_scene(scene, settings)
     from scenecc._memory.check import budgets
 
     backend = chosen_backend(built, physics)

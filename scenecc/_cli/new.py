@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from scenecc._builtin_scenes import FOLDER, shipped_scenes
 from scenecc._cli.output import save
 from scenecc._diagnostics import quoted, suggest
-from scenecc._shipped import FOLDER, shipped_scenes
 
 
 def new(name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(shipped_scenes())}.")]) -> None:

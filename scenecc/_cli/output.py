@@ -14,10 +14,16 @@ from scenecc._diagnostics import Diagnostic, file_error, printable
 from scenecc._files import write_atomically
 
 if TYPE_CHECKING:
+    from scenecc._lang.composition.layers import OnRead
+    from scenecc._lang.composition.overrides import Override
     from scenecc._scene import Scene
 
 SceneArgument = Annotated[
     Path, typer.Argument(metavar="SCENE", help="A scene file, an MJCF file, or the folder of a bundle.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the scene, as in sensors.side.width=128. Repeatable."),
 ]
 
 
@@ -43,13 +49,29 @@ def progress() -> Iterator[Callable[[str], object]]:
         yield lambda step: display.update(task, description=printable(step), refresh=True)
 
 
-def open_scene(path: Path) -> Scene:
+def read_overrides(settings: list[str] | None) -> list[Override]:
+    from scenecc._lang.composition.overrides import from_arguments
+
+    for setting in settings or ():
+        if "=" not in setting:
+            message = f"`{printable(setting)}` is not KEY=VALUE, such as sensors.side.width=128"
+            raise typer.BadParameter(message, param_hint="--set")
+    return from_arguments(settings or ())
+
+
+def open_scene(path: Path, settings: list[str] | None, on_read: OnRead = lambda path: None) -> Scene:
     """Builds a scene file or loads a bundle, and shows its warnings."""
+    is_bundle = path.expanduser().is_dir()
+    if is_bundle and settings:
+        message = f"`{path}` is a bundle, which is compiled already; name the scene file that it was built from"
+        raise typer.BadParameter(message, param_hint="--set")
     with progress() as step:
+        from scenecc._build.bundle import MANIFEST
         from scenecc._scene import build_reporting, load
 
-        is_bundle = path.expanduser().is_dir()
-        scene = load(path) if is_bundle else build_reporting(path, step)
+        if is_bundle:
+            on_read(path.expanduser() / MANIFEST)
+        scene = load(path) if is_bundle else build_reporting(path, read_overrides(settings), step, on_read)
     show_diagnostics(scene.warnings)
     return scene
 

@@ -10,7 +10,7 @@ import typer
 
 from scenecc import _limits
 from scenecc._cli.options import LARGEST_SEED, ReplayOption, open_recording
-from scenecc._cli.output import SceneArgument, counted, listed, open_scene, progress, save
+from scenecc._cli.output import SceneArgument, SetOption, counted, listed, open_scene, progress, save
 from scenecc._diagnostics import suggest
 from scenecc._extras import require
 
@@ -50,11 +50,12 @@ def render(
             metavar="INDEX", help=f"A recorded world; repeat it for a grid. [default: the first {_GRID_WORLDS}]"
         ),
     ] = None,
+    settings: SetOption = None,
 ) -> None:
     """Save an image of a scene as it starts, or a video of a recording."""
     suffix = output.suffix.lower()
     _check_usage(suffix, replay, world, seed)
-    compiled = open_scene(scene)._compiled
+    compiled = open_scene(scene, settings)._compiled
     recording = None
     worlds: tuple[int, ...] = ()
     if replay:

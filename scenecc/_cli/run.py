@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from scenecc._cli.options import LARGEST_SEED, EnvsOption, PhysicsOption, Tracer, as_usage_error, chosen_backend
-from scenecc._cli.output import SceneArgument, counted, device_name, listed, open_scene, progress
+from scenecc._cli.output import SceneArgument, SetOption, counted, device_name, listed, open_scene, progress
 from scenecc._diagnostics import printable
 
 if TYPE_CHECKING:
@@ -39,11 +39,12 @@ def run(
     tracer: Annotated[Tracer, typer.Option(help="What traces the rays.")] = Tracer.AUTO,
     seed: Annotated[int, typer.Option(min=0, max=LARGEST_SEED, help="For the episodes and actions.")] = 0,
     split: Annotated[bool, typer.Option(help="Time the physics and each sensor alone, which compiles more.")] = True,
+    settings: SetOption = None,
 ) -> None:
     """Step a batch with random actions, and report its speed and memory."""
     if record_worlds and not record:
         raise typer.BadParameter("it needs --record", param_hint="--record-worlds")
-    built = open_scene(scene)
+    built = open_scene(scene, settings)
     backend = chosen_backend(built, physics)
     recorded_worlds = min(envs, record_worlds or _RECORDED_WORLDS)
     with progress() as show:

@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-import scenecc
-from scenecc._cli.output import counted, progress, show_diagnostics
-from scenecc._diagnostics import Diagnostic, file_error, printable
+from scenecc._cli.output import SetOption, counted, progress, read_overrides, show_diagnostics
+from scenecc._diagnostics import Diagnostic, SceneError, file_error, printable
 
 _FIELDS = ("severity", "code", "message", "path", "line", "column", "key", "help")
 
@@ -29,21 +28,29 @@ def validate(
     format: Annotated[
         Format, typer.Option(help="`json` is a list of diagnostics; `github` annotates a CI run.")
     ] = Format.TEXT,
+    settings: SetOption = None,
 ) -> None:
     """Report every mistake in scene files. Warnings alone do not fail."""
     os.environ.setdefault("MUJOCO_GL", "disable")  # MuJoCo would spend time looking for a window system
+    from scenecc._scene import diagnose
+
     found: list[Diagnostic] = []
     checked = 0
     with progress() as step:
         for given in files:
             paths = _scene_files(given)
             if not paths:
-                error = file_error(given, "missing-file", f"`{given}` holds no YAML file", "check the path")
-                found += error.diagnostics
+                found += file_error(
+                    given, "missing-file", f"`{given}` holds no YAML file", "check the path"
+                ).diagnostics
             for path in paths:
                 step(f"Checking {path}")
-                found += scenecc.validate(path, schema_only=schema_only)
+                try:
+                    found += diagnose(path, read_overrides(settings), schema_only=schema_only)
+                except SceneError as error:  # in a --set
+                    found += error.diagnostics
             checked += len(paths)
+    found = list(dict.fromkeys(found))  # a base that several scenes share is reported once
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
     _PRINTERS[format](found)
     if format == Format.TEXT:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from scenecc._cli.options import ReplayOption, as_usage_error, open_recording
-from scenecc._cli.output import SceneArgument, open_scene, progress
+from scenecc._cli.output import SceneArgument, SetOption, open_scene, progress
 from scenecc._extras import require
 
 _LOOPBACK = "127.0.0.1"
@@ -22,36 +22,36 @@ def view(
         str | None, typer.Option(help=f"Anyone who can reach this address can see the scene. [default: {_LOOPBACK}]")
     ] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="[default: the first free one from 8080]")] = None,
+    settings: SetOption = None,
 ) -> None:
-    """Show a scene or a recording in the browser, and again whenever the scene is saved."""
+    """Show a scene or a recording in the browser, and again whenever the scene or a base is saved."""
     if world is not None and not replay:
         raise typer.BadParameter("it needs --replay", param_hint="--world")
     if native and (host is not None or port is not None):
         raise typer.BadParameter("it serves no page, so it takes no --host or --port", param_hint="--native")
     with contextlib.suppress(KeyboardInterrupt):
         if native:
-            _in_window(scene, replay, world)
+            _in_window(scene, settings, replay, world)
         else:
-            _in_browser(scene, replay, world, host=host or _LOOPBACK, port=port)
+            _in_browser(scene, settings, replay, world, host=host or _LOOPBACK, port=port)
 
 
-def _in_browser(path: Path, replay: Path | None, world: int | None, *, host: str, port: int | None) -> None:
+def _in_browser(
+    path: Path, settings: list[str] | None, replay: Path | None, world: int | None, *, host: str, port: int | None
+) -> None:
     require("viser", extra="view")
-    from scenecc._build.bundle import MANIFEST
-    from scenecc._watch.viewer.app import App, Opened, file_stamp
+    from scenecc._watch.viewer.app import App, Opened, Watcher
     from scenecc._watch.viewer.page import Page
 
+    watcher = Watcher()
+
     def reopen() -> Opened:
-        scene = open_scene(path)
+        scene = open_scene(path, settings, watcher.watch)
         if replay is None:
             return Opened(scene._compiled, scene.warnings, recording=None)
         recording = open_recording(scene._compiled, replay, [] if world is None else [world])
         return Opened(scene._compiled, scene.warnings + recording.warnings, recording)
 
-    watched = path.expanduser()
-    if watched.is_dir():
-        watched /= MANIFEST
-    seen = file_stamp(watched)  # first, so that a save during the build is noticed
     opened = reopen()
     with as_usage_error("--host or --port", OSError):
         page = Page(host, port)
@@ -60,15 +60,15 @@ def _in_browser(path: Path, replay: Path | None, world: int | None, *, host: str
             step("Drawing (the first run also compiles the tracer)")
             app = App(page, opened, world)
         print(f"Showing {path} at {page.url} (Ctrl-C stops)", flush=True)
-        app.serve(watched, seen, reopen)
+        app.serve(watcher, reopen)
 
 
-def _in_window(path: Path, replay: Path | None, world: int | None) -> None:
+def _in_window(path: Path, settings: list[str] | None, replay: Path | None, world: int | None) -> None:
     from scenecc._watch.viewer import native
 
     if reason := native.why_no_window():
         raise typer.BadParameter(f"{reason}; without --native, a browser shows the scene", param_hint="--native")
-    scene = open_scene(path)
+    scene = open_scene(path, settings)
     if replay is None:
         native.simulate(scene.mj_model())
         return

@@ -148,6 +148,8 @@ class World:
     """Frames and files named by the parts left out, so that the same run can still check them."""
     model: ModelImport | None = None
     segments: Segments = "body"
+    absent: tuple[str, ...] = ()
+    """The entities with `count: 0`, which are not among `things`."""
     engine: PhysicsEngine | None = None
     insists_on_mjx: bool = False
     """The scene writes `substitute: true`, so the model is fitted to MJX whatever the engine."""

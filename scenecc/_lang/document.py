@@ -6,7 +6,7 @@ from scenecc._diagnostics import Report, SceneError, nearest, suggest
 from scenecc._ir.program import Segments
 from scenecc._lang.actions import Action
 from scenecc._lang.entities import Entity
-from scenecc._lang.fields import number, words
+from scenecc._lang.fields import PATH, listed, number, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.observations import Channels
 from scenecc._lang.own_model import ModelSource
@@ -20,9 +20,14 @@ SegmentsKey = Annotated[Segments, words(Segments)]
 
 
 class Document(Model):
-    """A scenecc scene: SI units, z up, full extents. Paths are relative to the scene file."""
+    """A scenecc scene: SI units, z up, full extents. Paths are relative to the file that holds them."""
 
     scenecc: Literal[1] = key("The version of the language.")
+    extends: Annotated[tuple[str, ...], listed(PATH, least=0)] | None = key(
+        "The scene that this one changes: a file, `builtin:NAME` for a shipped one, or a list of them "
+        "in which later ones win.",
+        None,
+    )
     model: ModelSource | None = key(
         "An MJCF file that is the world, as its author wrote it: its names have no prefix, and its options, lights "
         "and sky are kept. In Python it may also be an `MjSpec` or an `MjModel`.",
@@ -51,7 +56,7 @@ def check_top_level(data: Any, report: Report) -> dict[str, Any]:
         report.error((), "wrong-type", message, "start with `scenecc: 1`, or run `scenecc new tabletop` for an example")
         raise SceneError(report.diagnostics)
     if "scenecc" in data:
-        _check_version(data["scenecc"], report)
+        check_version(data["scenecc"], report)
     sections = dict(data)
     for name in data.keys() - Document.model_fields.keys():
         remedy = suggest(name, Document.model_fields)
@@ -66,7 +71,7 @@ def check_top_level(data: Any, report: Report) -> dict[str, Any]:
     return sections
 
 
-def _check_version(version: Any, report: Report) -> None:
+def check_version(version: Any, report: Report) -> None:
     try:
         number(VERSION, VERSION).parse(version)
     except MistakeError:

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator
 from scenecc import _limits
 from scenecc._diagnostics import suggest
 from scenecc._lang.parsing import MistakeError, Parsed, is_list, refuse_random, shown, within
+from scenecc._lang.paths import from_own_folder
 from scenecc._lang.reader import Numeral, Quoted, parse_number, tidy
 
 _SMALLEST = 1e-9  # a positive number below this is zero to a float32 simulation
@@ -113,7 +114,7 @@ def _text(value: Any) -> str:
 
 def _path(value: Any) -> str:
     text = _text(value)
-    return value.typed.strip(" ") if isinstance(value, Quoted) else text
+    return from_own_folder(value, value.typed.strip(" ") if isinstance(value, Quoted) else text)
 
 
 def check_name(name: str, forbidden: str) -> None:
@@ -168,4 +169,5 @@ Size = Annotated[tuple[float, float, float], vector(LENGTH, 3)]
 Direction = Annotated[tuple[float, float, float], DIRECTION]
 Quaternion = Annotated[tuple[float, float, float, float], vector(NUMBER, 4, nonzero=True)]
 Count = Annotated[int, number(1, _limits.COUNT, whole=True)]
+InstanceCount = Annotated[int, number(0, _limits.COUNT, whole=True)]
 Side = Annotated[int, number(1, _limits.IMAGE_SIDE, whole=True)]

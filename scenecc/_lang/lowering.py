@@ -2,24 +2,28 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from scenecc import _limits
-from scenecc._diagnostics import KeyPath, Report, SceneError, Source
+from scenecc._diagnostics import Diagnostic, KeyPath, Report, SceneError, Source, file_error
 from scenecc._ir.program import ActionGroup, PhysicsEngine
 from scenecc._ir.values import Ref
 from scenecc._ir.world import ModelImport, World
 from scenecc._lang.actions import Action
+from scenecc._lang.composition.compose import compose
+from scenecc._lang.composition.layers import Layer, OnRead, file_layer
+from scenecc._lang.composition.overrides import Override
+from scenecc._lang.composition.printing import as_yaml
 from scenecc._lang.document import SegmentsKey, check_top_level
 from scenecc._lang.entities import Entity
-from scenecc._lang.fields import NAME, check_name
+from scenecc._lang.fields import NAME, PATH, check_name
 from scenecc._lang.observations import ObservationReader, default_observations
 from scenecc._lang.own_model import ModelSource, bare_model_scene, is_bare_model
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
-from scenecc._lang.reader import read_file, read_mapping
+from scenecc._lang.reader import read_mapping
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.tasks import Task
 from scenecc._lang.totals import check_instance_total, drop_sensors_beyond_ray_limit
@@ -34,26 +38,49 @@ _FRAME_KEYS = ("parent", "look_at", "frame", "target")
 _NESTED_KEYS = ("shape", "motion", "cost")
 
 
-def read_scene(source: SceneSource) -> tuple[World, Report]:
+def read_scene(
+    source: SceneSource, overrides: Sequence[Override] = (), on_read: OnRead = lambda path: None
+) -> tuple[World, Report]:
     """Lowers what is valid and reports the rest. Raises SceneError only when nothing can be read."""
+    root = _root_layer(source, on_read)
     if is_bare_model(source):
-        return _read_bare_model(source)
+        _refuse_sensor_overrides(overrides)
+    data, report = compose(root, overrides, on_read)
+    world = _Lowering(check_top_level(data, report), report).world(root.folder)
+    if is_bare_model(source):
+        assert world.model is not None
+        world = dataclasses.replace(world, model=dataclasses.replace(world.model, observes_cameras=True))
+    return world, report
+
+
+def merged_text(path: Path, overrides: Sequence[Override], *, is_unicode: bool) -> tuple[str, tuple[Diagnostic, ...]]:
+    """The scene as one YAML file that builds the same from any folder, and its warnings. No asset is opened."""
+    root = _root_layer(path, lambda path: None)
+    data, report = compose(root, overrides, lambda path: None, anchors_all=True)
+    _Lowering(check_top_level(data, report), report).world(root.folder)
+    if report.failed:
+        raise SceneError(report.diagnostics)
+    return as_yaml(data, is_unicode=is_unicode), report.diagnostics
+
+
+def _root_layer(source: SceneSource, on_read: OnRead) -> Layer:
     if isinstance(source, Mapping):
-        data, report = read_mapping(source)
-        folder = Path.cwd()
-    else:
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on an unknown user)
-        data, report = read_file(path)
-        folder = path.absolute().parent
-    return _Lowering(check_top_level(data, report), report).world(folder), report
+        return Layer(*read_mapping(source), Path.cwd())
+    if not is_bare_model(source):
+        return file_layer(Path(os.path.expanduser(source)), on_read)  # noqa: PTH111 (Path's raises on an unknown user)
+    data, report = read_mapping(bare_model_scene(source))
+    if isinstance(data["model"], str):
+        on_read(Path(os.path.expanduser(source)))  # noqa: PTH111
+        report = Report(Source(data["model"], has_lines=False))
+    return Layer(data, report, Path.cwd())
 
 
-def _read_bare_model(model: Any) -> tuple[World, Report]:
-    world, report = read_scene(bare_model_scene(model))
-    assert world.model is not None
-    if isinstance(world.model.file, str):
-        report = Report(Source(os.fspath(model), has_lines=False))
-    return dataclasses.replace(world, model=dataclasses.replace(world.model, observes_cameras=True)), report
+def _refuse_sensor_overrides(overrides: Sequence[Override]) -> None:
+    """A bare model's sensors are made from its cameras, after the language has been read."""
+    for override in overrides:
+        if override.steps[0] in ("model", "sensors", "observations"):
+            message = f"a model that is given alone has no `{override.steps[0]}` to override"
+            raise file_error(override.layer.name, "bad-override", message, "write a scene that has it as its `model`")
 
 
 class _Lowering:
@@ -94,7 +121,8 @@ class _Lowering:
             options=options,
             default_options=default_options,
             substitute=physics.substitute,
-            things=valid_entities,
+            things=tuple(entity for entity in valid_entities if entity.count != 0),
+            absent=tuple(entity.name for entity in valid_entities if entity.count == 0),
             sensors=tuple(sensor for sensor in sensors.values() if sensor),
             observations=observations,
             actions=actions,
@@ -188,6 +216,6 @@ class _Lowering:
                 self.keep_references(value, (*at, name))
             elif isinstance(value, str) and value.strip() and value.isprintable():
                 if name == "file":
-                    self.stray_files.append(Ref(value.strip(), (*at, name)))
+                    self.stray_files.append(Ref(PATH.parse(value), (*at, name)))
                 elif name in _FRAME_KEYS:
                     self.stray_frames.append(Ref(NAME.parse(value), (*at, name)))

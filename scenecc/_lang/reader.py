@@ -16,7 +16,7 @@ from typing import Any
 import yaml
 
 from scenecc import _limits
-from scenecc._diagnostics import KeyPath, Report, SceneError, Source, Span, file_error
+from scenecc._diagnostics import Diagnostic, KeyPath, Report, SceneError, Source, Span, file_error
 from scenecc._lang.text import as_typed, for_parser, read_lines
 from scenecc._text import plain_spaces
 
@@ -63,13 +63,26 @@ class _Node:
 def read_file(path: Path) -> tuple[Any, Report]:
     """Raises SceneError if the file is not YAML at all."""
     typed_lines, is_unicode = read_lines(path)
-    keys: dict[KeyPath, Span] = {}
-    values: dict[KeyPath, Span] = {}
-    report = Report(Source(str(path), tuple(map(for_parser, typed_lines)), keys, values))
+    data, report = _read_lines(typed_lines, str(path))
     if not is_unicode:
         line = next((n for n, row in enumerate(report.source.lines, 1) if not row.isascii()), 1)
         message = "the file is not UTF-8; it was read in a Western European code page"
         report.warn(Span(line, 1), "encoding", message, "save it as UTF-8")
+    return data, report
+
+
+def read_value(text: str) -> tuple[Any, tuple[Diagnostic, ...]]:
+    """One value from a command line, and what is amiss in it. Only a written `null` gives None."""
+    if text.strip().lower() in ("null", "~"):
+        return None, ()
+    data, report = _read_lines(text.split("\n"), None)
+    return data, report.diagnostics
+
+
+def _read_lines(typed_lines: list[str], path: str | None) -> tuple[Any, Report]:
+    keys: dict[KeyPath, Span] = {}
+    values: dict[KeyPath, Span] = {}
+    report = Report(Source(path, tuple(map(for_parser, typed_lines)), keys, values))
 
     def unwrap(node: _Node, at: KeyPath) -> Any:
         values[at] = node.span
@@ -79,13 +92,13 @@ def read_file(path: Path) -> tuple[Any, Report]:
             keys.update({(*at, name): key.span for name, (key, _) in node.value.items()})
             return {name: unwrap(item, (*at, name)) for name, (_, item) in node.value.items()}
         # Below the sections, a key with nothing after it is a slip. Only a written `null` means "unset".
-        return "" if node.value is None and not node.text and len(at) > 1 else node.value
+        return "" if node.value is None and not node.text and (len(at) > 1 or path is None) else node.value
 
     return unwrap(_Composer(typed_lines, report).document(), ()), report
 
 
-def read_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Report]:
-    """Copies a scene given from Python into the plain values that a file would give."""
+def read_mapping(mapping: Any, depth: int = 1) -> tuple[Any, Report]:
+    """Copies a scene given from Python, or its part at `depth`, into the plain values that a file would give."""
     budget = iter(range(_limits.NODES))
 
     def plain(value: Any, depth: int) -> Any:
@@ -103,7 +116,7 @@ def read_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Report]:
             return [plain(item, depth + 1) for item in value]
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
-    return plain(mapping, 1), Report(Source())
+    return plain(mapping, depth), Report(Source())
 
 
 class _Composer:
@@ -299,6 +312,11 @@ def _scalar(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     return Numeral(text) if _FLOAT.fullmatch(text) or _NOT_FINITE.fullmatch(text) else text
+
+
+def is_plain_text(text: str) -> bool:
+    """Whether it is read as text without quotes, and not as a number or a word such as `null`."""
+    return isinstance(_scalar(text), str)
 
 
 def parse_number(text: str) -> Numeral | None:

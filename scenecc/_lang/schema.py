@@ -1,6 +1,7 @@
 """The JSON schema of the language, for editors."""
 
 import json
+from collections.abc import Container
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -19,6 +20,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
+    """Of a whole scene."""
     schema = Document.model_json_schema(schema_generator=_Generator)
     for model in schema["$defs"].values():
         if "kind" in model["properties"]:
@@ -42,5 +44,50 @@ def _hoisted(node: Any, shared: dict[str, Any]) -> Any:
     return node
 
 
+def editor_schema() -> dict[str, Any]:
+    """Of a file, which may be partial if it extends another: no key is then required, and any may be `null`."""
+    whole = json_schema()
+    definitions = whole["$defs"]
+    models = {name: model for name, model in definitions.items() if "title" in model}
+    partials = {f"Partial{name}": _partial_model(name, model, models) for name, model in models.items()}
+    sections = {
+        name: {"description": section["description"], **_nullable(_partial(section, models))}
+        for name, section in whole["properties"].items()
+    }
+    return {name: value for name, value in whole.items() if name != "required"} | {
+        "$defs": definitions | partials,
+        "properties": sections,
+        "if": {"required": ["extends"]},
+        "else": {"required": whole["required"], "properties": whole["properties"]},
+    }
+
+
+def _partial_model(name: str, model: dict[str, Any], models: Container[str]) -> dict[str, Any]:
+    keys = {}
+    for key, whole in model["properties"].items():
+        partial = _partial(whole, models)
+        if partial == whole:
+            partial = {"$ref": f"#/$defs/{name}/properties/{key}"}
+        keys[key] = _nullable(partial)
+    return {"type": "object", "additionalProperties": False, "properties": keys}
+
+
+def _partial(schema: dict[str, Any], models: Container[str]) -> dict[str, Any]:
+    """It does not enter lists, which are replaced whole."""
+    partial = dict(schema)
+    if (name := schema.get("$ref", "").removeprefix("#/$defs/")) in models:
+        partial["$ref"] = f"#/$defs/Partial{name}"
+    for keyword in ("oneOf", "anyOf"):  # without its `kind`, a mapping may fit several
+        if keyword in schema:
+            partial["anyOf"] = [_partial(option, models) for option in partial.pop(keyword)]
+    if isinstance(schema.get("additionalProperties"), dict):
+        partial["additionalProperties"] = _nullable(_partial(schema["additionalProperties"], models))
+    return partial
+
+
+def _nullable(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
 def schema_text() -> str:
-    return json.dumps(json_schema(), indent=1) + "\n"
+    return json.dumps(editor_schema(), indent=1) + "\n"

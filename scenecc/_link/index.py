@@ -124,7 +124,7 @@ class SceneIndex:
         """Those of the bodies that match; or, if no body does, the geoms that match."""
         if bodies := fnmatch.filter(self.body_ids, ref.name):
             return np.flatnonzero(np.isin(self.model.geom_bodyid, [self.body_ids[body] for body in bodies]))
-        return np.array(self._matches(ref, self.geom_ids, "body or geom"))
+        return np.array(self._matches(ref, self.geom_ids, "body or geom"), int)
 
     def mjcf_sensor(self, ref: Ref) -> int:
         sensors = element_ids(self.model, "sensor")
@@ -178,7 +178,7 @@ class SceneIndex:
 
     def _matches(self, ref: Ref, ids: dict[str, int], noun: str) -> list[int]:
         matches = [number for name, number in ids.items() if fnmatch.fnmatchcase(name, ref.name)]
-        if not matches:
+        if not matches and not self.names.is_absent(ref):
             self.names.skip_if_broken(ref)
             raise PlacedFaultError(ref.at, "no-match", f"no {noun} matches `{ref.name}`", suggest(ref.name, ids))
         return matches

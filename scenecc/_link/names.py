@@ -1,5 +1,6 @@
 """What a name means: `world`, an entity, `entity/part`, or an element of the user's own model."""
 
+import fnmatch
 from collections.abc import Collection, Iterable
 
 from scenecc._diagnostics import AlreadyReportedError, PlacedFaultError, nearest, suggest
@@ -50,6 +51,21 @@ class Names:
             raise PlacedFaultError(ref.at, "unknown-entity", f"there is no entity `{name}`", self._remedy(ref.name))
         return self.entities[name]
 
+    def is_absent(self, ref: Ref) -> bool:
+        """Whether a name or a pattern means an entity with `count: 0`, or its instances."""
+        absent = [entity.name for entity in self.entities.values() if not entity.roots]
+        return ref.name in absent or any(
+            fnmatch.fnmatchcase(name, entity_of(ref.name)) for name in absent if is_pattern(ref.name)
+        )
+
+    def present_entity(self, ref: Ref) -> Entity:
+        """As `entity`, where something of it must exist."""
+        entity = self.entity(ref)
+        if not entity.roots:
+            message = f"`{entity.name}` has `count: 0`, so it is absent, and this needs one of it"
+            raise PlacedFaultError(ref.at, "absent-entity", message, "raise its `count`, or remove what needs it")
+        return entity
+
     def _remedy(self, written: str) -> str:
         """Tries another separator, a part without its entity, and a misspelt entity, in that order."""
         slashed = written.replace(".", "/").replace("\\", "/")
@@ -69,7 +85,7 @@ class Names:
                 message = f"the model has no {noun} named `{ref.name}`"
                 raise PlacedFaultError(ref.at, code, message, suggest(ref.name, known))
             return ref.name
-        entity = self.entity(ref).name
+        entity = self.present_entity(ref).name
         part = ref.name.partition("/")[2].strip()
         if f"{entity}/{part}" not in known:
             options = [name.partition("/")[2] for name in known if name.startswith(f"{entity}/")]
@@ -83,7 +99,7 @@ class Names:
             return "world"
         if "/" in ref.name or self.in_model(ref.name):
             return self.part(ref, self.frames, "body or site", "unknown-frame")
-        entity = self.entity(ref)
+        entity = self.present_entity(ref)
         if entity.counted:
             message = f"`{entity.name}` is counted, and one frame is wanted here"
             raise PlacedFaultError(ref.at, "ambiguous-frame", message, f"name an instance, such as `{entity.roots[0]}`")

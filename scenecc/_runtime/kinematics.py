@@ -58,6 +58,8 @@ class Kinematics:
 
     def poses(self, frames: Sequence[Frame]) -> Pose:
         """Shaped (frames, 3) and (frames, 4). Many mocap or free bodies are read in one gather."""
+        if not frames:
+            return Pose(jnp.zeros((0, 3)), jnp.zeros((0, 4)))
         model = self.model
         bodies = np.array([frame.body for frame in frames])
         if all(frame.offset is ORIGIN for frame in frames):

@@ -29,6 +29,8 @@ def warn_of_impossible_contacts(index: SceneIndex, solid_names: Collection[str],
     is_explicit = np.arange(len(pairs)) < index.model.npair
     pairs = pairs[is_explicit | ~static_geoms(index.model)[pairs].all(axis=1)]
     for first, second, at in queries:
+        if second and index.names.is_absent(second):
+            continue
         own = index.geoms([first])
         theirs = index.geoms([second]) & ~own if second else ~own
         if not np.any(own[pairs] & theirs[pairs[:, ::-1]]):

@@ -9,11 +9,11 @@ from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
 from scenecc._ir.program import Sensor, Task
 from scenecc._ir.values import Ref
 from scenecc._link.actions import actuator_group
+from scenecc._link.index import SceneIndex
 from scenecc._link.motions import MOTIONS
+from scenecc._link.names import entity_of
 from scenecc._link.sensors import SENSORS
 from scenecc._link.tasks import TASKS
-from scenecc._link.names import entity_of
-from scenecc._link.index import SceneIndex
 
 
 def check_program(index: SceneIndex, report: Report) -> None:
@@ -53,9 +53,8 @@ def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Repor
             and not (entity.from_file and index.geom_entities[other] == entity.name)
             and -distance > model.geom_rbound[small] / 4
         ):
-            message = (
-                f"`{entity.name}` starts {-distance:.2g} m inside `{index.geom_entities[other]}`, and will be thrown out"
-            )
+            around = index.geom_entities[other]
+            message = f"`{entity.name}` starts {-distance:.2g} m inside `{around}`, and will be thrown out"
             remedy = (
                 "`pos` is its center, so raise it by half its height; or use `place`, which rests it on the surface"
             )
@@ -99,7 +98,8 @@ def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
     with report.catching(task.target.at):
         removes_targets = TASKS[task.kind].removes_targets
         lookup = index.frames if removes_targets else index.frame
-        lookup(task.target)
+        if not lookup(task.target):
+            index.names.present_entity(task.target)
         target = index.entity(task.target)
         name = entity_of(task.target.name)
         placement = index.placements.get(name)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir.world import Body, EntitySpec, Geom, Primitive
 from scenecc._lang.cost import Cost
-from scenecc._lang.fields import Count, Flag, Length, words
+from scenecc._lang.fields import Flag, InstanceCount, Length, words
 from scenecc._lang.model import key
 from scenecc._lang.motion import Motion
 from scenecc._lang.place import Placeable
@@ -21,7 +21,9 @@ class _Marker(Placeable):
     shape: Annotated[_Shape, words(_Shape)] = key("A disc on its parent's plane, or a ball about its origin.", "disc")
     height: Length = key("How tall a disc looks. Distances to it are measured in its plane all the same.", 0.02)
     visible: Flag = key("Whether cameras and rays see it.", True)
-    count: Count | None = key("Makes this many instances, named `NAME/0`, `NAME/1` and so on.", None)
+    count: InstanceCount | None = key(
+        "Makes this many instances, named `NAME/0`, `NAME/1` and so on; 0 makes none.", None
+    )
     motion: Motion | None = key("How it moves by itself.", None)
 
     def marker(self, name: str, at: KeyPath) -> EntitySpec:

@@ -8,7 +8,7 @@ from scenecc._ir import program
 from scenecc._ir.values import Value
 from scenecc._ir.world import Body, EntitySpec, Geom, Import, ObjectFile
 from scenecc._lang.cost import Cost
-from scenecc._lang.fields import Count, FilePath, Flag, Positive, number
+from scenecc._lang.fields import FilePath, Flag, InstanceCount, Positive, number
 from scenecc._lang.model import key
 from scenecc._lang.motion import Motion
 from scenecc._lang.parsing import MistakeError
@@ -40,7 +40,9 @@ class Object(Placeable):
     collides: Flag = key("Whether it has contacts.", True)
     visible: Flag = key("Whether sensors see it.", True)
     color: Color | None = key("RGB or RGBA, from 0 to 1. It replaces a mesh's own materials. Unset, gray.", None)
-    count: Count | None = key("Makes this many instances, named `NAME/0`, `NAME/1` and so on.", None)
+    count: InstanceCount | None = key(
+        "Makes this many instances, named `NAME/0`, `NAME/1` and so on; 0 makes none.", None
+    )
     motion: Motion | None = key("Moves it without physics: it pushes, and cannot be pushed.", None)
     cost: Cost | None = key("What it costs to enter or touch it.", None)
 

@@ -32,7 +32,7 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
         elevation = arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
         bands = _shares(elevation, probe.elevation_bins, wraps=False)
         offers = bands[:, :, None] * offers[:, None, :]
-    return offers.max(axis=0)
+    return offers.max(axis=0, initial=0)
 
 
 def _strength(probe: Proximity, distance: jax.Array) -> jax.Array:

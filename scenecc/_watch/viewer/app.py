@@ -1,4 +1,4 @@
-"""The page of `scenecc view`: a scene that is built again whenever its file is saved."""
+"""The page of `scenecc view`: a scene that is built again whenever one of its files is saved."""
 
 import itertools
 import threading
@@ -25,13 +25,30 @@ class Opened(NamedTuple):
     recording: Recording | None
 
 
-def file_stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: Path) -> tuple[int, int] | None:
     """Changes when the file is saved."""
     try:
         status = path.stat()
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size
+
+
+class Watcher:
+    """The files that a scene has been read from."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
+
+    def watch(self, path: Path) -> None:
+        """Call it before the file is read, so that a save during the build is noticed."""
+        self._stamps[path] = _stamp(path)
+
+    def saw_change(self) -> bool:
+        """Since the last call, or since the file was read."""
+        before = self._stamps
+        self._stamps = {path: _stamp(path) for path in before}
+        return self._stamps != before
 
 
 class App:
@@ -50,13 +67,12 @@ class App:
             page.server.gui.add_button("Try an episode", hint=hint).on_click(lambda _: self._wants_episode.set())
         self._show(opened)
 
-    def serve(self, path: Path, seen: tuple[int, int] | None, reopen: Callable[[], Opened]) -> None:
-        """Calls `reopen` whenever the file's stamp changes from `seen`. Only an interruption ends it."""
+    def serve(self, watcher: Watcher, reopen: Callable[[], Opened]) -> None:
+        """Calls `reopen` whenever a watched file changes. Only an interruption ends it."""
         world = self._world and self._world.value
         while True:
             time.sleep(_POLL_SECONDS)
-            if (now := file_stamp(path)) != seen:
-                seen = now
+            if watcher.saw_change():
                 self._reload(reopen)
             elif self._wants_episode.is_set():
                 self._sample()
