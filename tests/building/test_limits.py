@@ -279,3 +279,10 @@ def test_each_number_at_the_ends_of_its_range_builds_or_is_refused_at_a_key(tmp_
             dict(nodes(changed))[at[:-1]][at[-1]] = value
             for found in scenecc.validate({"scenecc": 1, **changed}):
                 assert found.key and found.help, (at, value, found)
+
+
+@pytest.mark.slow
+def test_thousands_of_hazards_step():
+    hazards = {name: HAZARD | {"count": 1000, "pos": {"uniform": [[1, 1, 0], [9, 9, 0]]}} for name in "abc"}
+    env = scene(entities=hazards | {"r": {"kind": "robot", "file": "builtin:point"}}).env(physics="mujoco")
+    assert env.step(env.reset(jax.random.key(0)), [1, 0]).data.qvel[0] > 0

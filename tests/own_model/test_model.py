@@ -17,7 +17,9 @@ CELL = """
   <size nuserdata="2"/>
   <custom><numeric name="max_contact_points" data="9"/></custom>
   <default><geom friction="0.3" rgba="1 0 0 1"/><joint damping="0.2"/></default>
-  <asset><texture type="skybox" builtin="flat" rgb1="0 0 1" rgb2="0 0 1" width="8" height="48"/></asset>
+  <asset>
+    <texture type="skybox" builtin="flat" rgb1="0 0 1" rgb2="0 0 1" width="8" height="48"/><material name="m"/>
+  </asset>
   <worldbody>
     <light pos="0 0 3"/>
     <geom name="ground" type="plane" size="3 3 1"/>
@@ -161,11 +163,17 @@ def test_a_robot_s_camera_is_a_source_too(cell):
 )
 def test_mjcf_sensors_read_as_in_mujoco(cell, form, physics):
     _, data = moved(cell)
-    names = ("wrist", "com", "clock", "range")
+    names = ("wrist", "range") if physics == "warp" else ("wrist", "com", "clock", "range")
     built = scene(model=FORMS[form](cell), sensors={name: {"kind": "mjcf", "source": name} for name in names})
     obs = built.observer(physics=physics)(data)
     for name in names:
         assert_allclose(obs[name], data.sensor(name).data, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_warp_refuses_by_name_a_sensor_that_it_cannot_be_given(cell):
+    with pytest.raises(ValueError, match="subtreecom sensor `com`"):
+        scene("sensors: {c: {kind: mjcf, source: com}}", model=cell).env(physics="warp")
 
 
 def test_a_robot_s_mjcf_sensor_steps_and_replays_beside_contacts(cell):

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import jax
 import jax.numpy as jnp
@@ -77,29 +78,32 @@ class Backend(abc.ABC):
         if self.compiled.binary:
             self.prepare_compiled()
             return copy.copy(full)
-        spec = self.compiled.spec()
+        read = self.index.read_mjcf_sensors
+        # An MJCF sensor, or a user's own model, may refer to anything.
+        drops_visuals = self.lean and not read and not self.index.program.model
+        spec = self._spec_without_visuals() if drops_visuals else self.compiled.spec()
         name_unnamed(spec.bodies, "body")
         name_unnamed(spec.sensors, "sensor")
-        read = self.index.read_mjcf_sensors
         unread = [sensor for number, sensor in enumerate(spec.sensors) if number not in read]
         for element in (*spec.tuples, *unread, *spec.lights, *spec.keys):
             spec.delete(element)
-        if self.lean and not read and not self.index.program.model:  # either may refer to anything
-            self._drop_visuals(spec)
         spec.nuserdata = 0
         self.prepare(spec)
         with captured_warnings():
             return spec.compile()
 
-    def _drop_visuals(self, spec: mujoco.MjSpec) -> None:
+    def _spec_without_visuals(self) -> mujoco.MjSpec:
         full = self.index.model
-        needed = _needed_bodies(self.index)
+        needed = dict(zip(self.index.body_ids, _needed_bodies(self.index), strict=True))
+        # In the text, since each deletion from a spec takes time in proportion to the whole.
+        root = ElementTree.fromstring(self.compiled.xml)
+        for parent in list(root.iter()):
+            parent[:] = [child for child in parent if child.tag != "body" or needed.get(child.get("name", ""), True)]
+        spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"), assets=dict(self.compiled.assets))
         for camera in list(spec.cameras):
             spec.delete(camera)
-        for name, body in self.index.body_ids.items():
-            if not needed[body] and needed[full.body_parentid[body]]:
-                spec.delete(spec.body(name))
         spec.compiler.discardvisual = not (full.opt.density or full.opt.viscosity)  # drag acts on visual geoms too
+        return spec
 
     @cached_property
     def scene_bodies(self) -> np.ndarray:

@@ -16,6 +16,7 @@ from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import Frame
+from scenecc._link.elements import element_ids
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
 from scenecc._runtime.data import Data, model_arrays_of
@@ -41,6 +42,14 @@ def buffer_sizes(model: mujoco.MjModel) -> tuple[int, int]:
     return contacts, int(contacts * rows + others)
 
 
+def _refuse_late_sensor_types(model: mujoco.MjModel) -> None:
+    """MJX 4.2 hands Warp a bit for each type of sensor, in an int32."""
+    for name, sensor in element_ids(model, "sensor").items():
+        if model.sensor_type[sensor] >= 31:
+            kind = mujoco.mjtSensor(model.sensor_type[sensor]).name.removeprefix("mjSENS_").lower()
+            raise ValueError(f'MJX cannot pass the {kind} sensor `{name}` to MuJoCo Warp. Use physics="mujoco".')
+
+
 class WarpBackend(Backend):
     def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         require("warp", extra="cuda")
@@ -51,6 +60,7 @@ class WarpBackend(Backend):
         super().__init__(compiled, lean=lean)
         if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
             raise ValueError('physics="warp" computes in float32; turn jax_enable_x64 off, or use another backend')
+        _refuse_late_sensor_types(self.model)
         self._mjx = mjx
         self._overflow_bits = int(OverflowType.ALL) & ~sum(int(OverflowType[name]) for name in _HARMLESS)
         try:
