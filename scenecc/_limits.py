@@ -17,3 +17,4 @@ MAGNITUDE = 1e6  # any length, mass or speed
 TRIANGLES = 20_000_000  # in one mesh file, after instancing
 MESH_FILE_BYTES = 2_000_000_000
 TEXTURE_SIDE = 16_384
+TEXELS = 500_000_000  # in the `texture` of all entities together

@@ -12,6 +12,7 @@ from scenecc._lang.sensors import SensorKinds
 from scenecc._lang.sensors.rays import PatternKinds
 from scenecc._lang.shapes import ShapeKinds
 from scenecc._lang.tasks import TaskKinds
+from scenecc._lang.textures import TextureKinds
 
 Schema = dict[str, Any]
 """The JSON schema of one model."""
@@ -29,6 +30,7 @@ SECTIONS = {
     "The file": ["Document"],
     "Entities": names_of(EntityKinds),
     "Shapes": names_of(ShapeKinds),
+    "Textures": [*names_of(TextureKinds), "TextureChoice"],
     "Placement, motion and cost": ["Place", *names_of(MotionKinds), "Cost"],
     "Sensors": names_of(SensorKinds),
     "Patterns of rays": names_of(PatternKinds),
@@ -41,6 +43,7 @@ TITLES = {
     "Cost": "`cost`",
     "Rooms": "`file: {choice: ...}`",
     "Room": "A choice",
+    "TextureChoice": "`texture: {choice: ...}`",
     "Servos": "`position_actuators`",
 }
 # Keys that many kinds share are described once, as this model has them.

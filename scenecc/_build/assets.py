@@ -21,6 +21,7 @@ class Assets:
         self.vertex_colors: dict[str, str] = {}
         self.alpha_cutoffs: dict[str, float] = {}
         self.unlit: set[str] = set()
+        self.projected: set[str] = set()
         self.source_hashes: list[str] = []
 
     def add(self, content: bytes, suffix: str) -> str:
@@ -47,4 +48,5 @@ class Assets:
             vertex_colors=tuple(sorted(self.vertex_colors.items())),
             alpha_cutoffs=tuple(sorted(self.alpha_cutoffs.items())),
             unlit=tuple(sorted(self.unlit)),
+            projected=tuple(sorted(self.projected)),
         )

@@ -39,6 +39,7 @@ from scenecc._build.robots.contact_limits import set_contact_limits
 from scenecc._build.robots.files import IMPORT_REMEDY, locate
 from scenecc._build.robots.robot import Robot
 from scenecc._build.sensors import mount_sensor, write_camera
+from scenecc._build.textures.writer import TextureWriter
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
 from scenecc._ir.values import Ref
@@ -175,6 +176,7 @@ class Compiler:
         priority = max((int(model.geom_priority.max(initial=0)) for model in (*models, *object_models)), default=0)
         geoms = GeomWriter(self.spec, self.assets, _contact_bits(models), priority)
         bodies = BodyWriter(self.spec, geoms, self.randomization)
+        textures = TextureWriter(self.spec, self.assets, self.randomization, self.world.folder, self.report)
         attachments = [arrangement.attachment(name) for name in arrangement.tree.parents]
         floor = _floor_geom(attachments) or self.existing_floor()
         for attachment in attachments:
@@ -186,6 +188,8 @@ class Compiler:
                     attach_object(self.spec, attachment, geoms, self.randomization)
             else:
                 bodies.add(attachment)
+            if texture := attachment.entity.texture:
+                textures.add(attachment.loaded, texture)
         has_own_lights = any(isinstance(attachment.entity.content, Light) for attachment in attachments)
         self.add_visuals(has_own_lights=has_own_lights)
         self.spec.assets = self.assets.files

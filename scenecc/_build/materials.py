@@ -8,12 +8,13 @@ from scenecc._build.meshes import Material
 MATTE = "matte"
 """The material of every geom that has a plain color."""
 _MATTE_FINISH = {"specular": 0.1, "shininess": 0.3}
+# A geom's own color replaces its material's, unless it is this one, which MuJoCo takes for "unset".
+_UNSET = (0.5, 0.5, 0.5, 1)
 _CHECKERED = "chequered"  # the spelling is part of every fingerprint
 
 
 def add_matte(spec: mujoco.MjSpec) -> None:
-    # A geom's own color replaces this one, which is the only one that MuJoCo cannot tell from "unset".
-    spec.add_material(name=MATTE, rgba=[0.5, 0.5, 0.5, 1], **_MATTE_FINISH)
+    spec.add_material(name=MATTE, rgba=_UNSET, **_MATTE_FINISH)
 
 
 def add_checkered(spec: mujoco.MjSpec) -> str:
@@ -30,6 +31,15 @@ def add_checkered(spec: mujoco.MjSpec) -> str:
     material = spec.add_material(name=_CHECKERED, texuniform=True, texrepeat=[2, 2], specular=0)
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = _CHECKERED
     return _CHECKERED
+
+
+def add_projected(spec: mujoco.MjSpec, assets: Assets, name: str, png: bytes, size: tuple[float, float]) -> None:
+    """A material and a texture of one name. `size` is the width and height of a repeat, in meters."""
+    spec.add_texture(name=name, type=mujoco.mjtTexture.mjTEXTURE_2D, file=assets.add(png, "png"))
+    repeats = [round(2 / side, 9) for side in size]  # MuJoCo counts them across a geom of half size 1
+    material = spec.add_material(name=name, rgba=_UNSET, texuniform=True, texrepeat=repeats, **_MATTE_FINISH)
+    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+    assets.projected.add(name)
 
 
 def add_mesh_material(spec: mujoco.MjSpec, assets: Assets, name: str, material: Material) -> None:

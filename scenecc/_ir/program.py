@@ -327,6 +327,8 @@ class RenderMetadata:
     """A mesh, and the file beside it that holds three bytes for each vertex."""
     alpha_cutoffs: tuple[tuple[str, float], ...] = ()
     unlit: tuple[str, ...] = ()
+    projected: tuple[str, ...] = ()
+    """Materials whose texture is projected along the axis that a surface faces most, `texrepeat` times in 2 m."""
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,33 @@ class Light:
 
 
 @dataclass(frozen=True)
+class TextureFile:
+    """`file` is a path or a glob, as written."""
+
+    file: str
+    at: KeyPath
+
+
+@dataclass(frozen=True)
+class TexturePattern:
+    kind: str
+    colors: tuple[Vec3, Vec3]
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Texture:
+    """Each instance draws one of the options for each episode. It covers the geoms that have a `color`."""
+
+    options: tuple[TextureFile | TexturePattern, ...]
+    at: KeyPath
+    width: float | None = None
+    """Of one repeat, in meters. Unset, the entity's longest side."""
+    height: float | None = None
+    """Unset, each image keeps its proportions."""
+
+
+@dataclass(frozen=True)
 class EntitySpec:
     """An entity, lowered."""
 
@@ -106,6 +133,7 @@ class EntitySpec:
     region: Region | None = None
     motion: Motion | None = None
     cost: Cost | None = None
+    texture: Texture | None = None
     goal: bool = False
     disc: bool = False
     radius: float | None = None

@@ -83,8 +83,9 @@ QUANTITIES = KindTable(
         "mass": Quantity(bounds=(1e-7, None), edits=_mass),
         "total_mass": Quantity(bounds=(1e-7, None), edits=_total_mass),
         "friction": Quantity(bounds=(1e-4, None), edits=_friction),
-        # The tracer reads the next two, and the motions the last.
+        # The tracer reads the next three, and the motions the last.
         "color": Quantity(width=userdata.COLOR_SIZE, bounds=(0.0, 1.0)),
+        "texture": Quantity(),
         "choice": Quantity(),
         "speed": Quantity(),
     },

@@ -50,6 +50,13 @@ def assets_for(scene: RenderScene, views: Sequence[View]) -> Assets:
     return assets
 
 
+def _texture_options(scene: RenderScene, view: View) -> set[int]:
+    geoms = np.array([geom for geom in scene.texture_choices if view.visible[geom]], int)
+    firsts = textures_of(ModelValues(scene.model), geoms).tolist()
+    choices = {(first, scene.texture_choices[geom][1]) for geom, first in zip(geoms.tolist(), firsts, strict=True)}
+    return {first + option for first, options in choices for option in range(options)}
+
+
 def _textures_read(scene: RenderScene, view: View) -> list[int]:
     model = scene.model
     wants_rgb = "rgb" in view.channels
@@ -58,5 +65,5 @@ def _textures_read(scene: RenderScene, view: View) -> list[int]:
     values = ModelValues(model)
     geoms = np.flatnonzero(view.visible)
     if wants_rgb:
-        return [skybox_of(model), *textures_of(values, geoms).tolist()]
+        return [skybox_of(model), *textures_of(values, geoms).tolist(), *_texture_options(scene, view)]
     return textures_of(values, geoms)[cutoffs(scene, values, geoms) > 0].tolist()

@@ -83,6 +83,12 @@ def episode_rgba(scene: RenderScene, geom: int, userdata: np.ndarray) -> np.ndar
     return rgba
 
 
+def drawn_texture(scene: RenderScene, geom: int, userdata: np.ndarray) -> int:
+    """How many ids one world's texture, and its material, come after those that the model gives the geom."""
+    address, options = scene.texture_choices.get(geom, (0, 0))
+    return int(userdata[address]) if options and 1 <= userdata[address] < options else 0
+
+
 def is_chosen(scene: RenderScene, geom: int, userdata: np.ndarray) -> bool:
     """Whether the geom exists in one world. One that belongs to no choice always does."""
     if geom not in scene.geom_choice:
@@ -110,11 +116,20 @@ def surface_columns(scene: RenderScene, values: ModelValues, geoms: np.ndarray) 
         "specular": _of_material(values, geoms, values["mat_specular"], 0.5),
         "shininess": 128 * xp.clip(_of_material(values, geoms, values["mat_shininess"], 0.5), 0, 1),
         "cutoff": cutoffs(scene, values, geoms),
-        **_texture_columns(values, geoms),
+        **_texture_columns(scene, values, geoms),
+        **_texture_choice_columns(scene, geoms),
     }
 
 
-def _texture_columns(values: ModelValues, geoms: np.ndarray) -> Columns:
+def _texture_choice_columns(scene: RenderScene, geoms: np.ndarray) -> Columns:
+    if not scene.texture_choices:
+        return {}
+    address, options = np.array([scene.texture_choices.get(geom, (0, 0)) for geom in geoms.tolist()]).T
+    first = textures_of(ModelValues(scene.model), geoms)
+    return {"texture_address": address, "first_texture": first, "texture_options": options}
+
+
+def _texture_columns(scene: RenderScene, values: ModelValues, geoms: np.ndarray) -> Columns:
     model = values.model
     xp = values.xp
     if not model.ntex:
@@ -122,12 +137,15 @@ def _texture_columns(values: ModelValues, geoms: np.ndarray) -> Columns:
     texture = textures_of(values, geoms)
     is_mesh = np.array([is_triangulated(model, geom) for geom in geoms])
     is_flat = _rows(values, model.tex_type == mujoco.mjtTexture.mjTEXTURE_2D.value, texture, True)
-    flat, cube = _flat_mapping(values, geoms, is_mesh), _cube_mapping(values, geoms, is_mesh)
-    mapping = _TextureMapping(*(xp.where(is_flat, a.T, b.T).T for a, b in zip(flat, cube, strict=True)))
+    flat = _flat_mapping(values, geoms, is_mesh)
+    if scene.projected:
+        is_projected = _of_material(values, geoms, np.isin(np.arange(model.nmat), list(scene.projected)), False)
+        flat = _either(values, is_projected, _projected_mapping(values, geoms, texture), flat)
+    mapping = _either(values, is_flat, flat, _cube_mapping(values, geoms, is_mesh))
 
     body_from_geom = poses.frame(model.geom_pos[geoms], model.geom_quat[geoms])
     geom_from_body = np.array([poses.inverse(pose) for pose in body_from_geom])  # a mesh is hit in its body's frame
-    projects_point = is_mesh & (mapping.mode != layout.FROM_UV)
+    projects_point = is_mesh & (mapping.mode != layout.FROM_UV) & (mapping.mode != layout.PROJECTED)
     projector = xp.where(projects_point[:, None, None], geom_from_body, poses.IDENTITY[None]) * mapping.scale[:, None]
     origin = projector[:, 3:] + mapping.offset[:, None]
     return {
@@ -136,6 +154,20 @@ def _texture_columns(values: ModelValues, geoms: np.ndarray) -> Columns:
         "projector": xp.concatenate([projector[:, :3], origin], axis=1),
         "density": mapping.density,
     }
+
+
+def _either(values: ModelValues, mask: Array, first: _TextureMapping, second: _TextureMapping) -> _TextureMapping:
+    return _TextureMapping(*(values.xp.where(mask, a.T, b.T).T for a, b in zip(first, second, strict=True)))
+
+
+def _projected_mapping(values: ModelValues, geoms: np.ndarray, texture: Array) -> _TextureMapping:
+    """The kernel measures in texture widths, so that each image of a choice keeps its proportions."""
+    xp = values.xp
+    aspect = _rows(values, values.model.tex_width / values.model.tex_height, texture, 1.0)
+    across, down = _of_material(values, geoms, values["mat_texrepeat"], 1.0).T / 2
+    scale = xp.stack([across, down / aspect, xp.zeros_like(across)], axis=1)
+    offset = np.where(values.model.geom_type[geoms, None] == layout.BOX, 0.0, (0.5, 0.5, 0.0))
+    return _TextureMapping(np.full(len(geoms), layout.PROJECTED), scale, offset, abs(across))
 
 
 def _flat_mapping(values: ModelValues, geoms: np.ndarray, is_mesh: np.ndarray) -> _TextureMapping:

@@ -87,6 +87,10 @@ class RenderScene:
     """Geom id to (address, option): the geom exists only in worlds where `userdata[address] == option`."""
     color_addresses: Mapping[int, int] = field(default_factory=dict)
     """Geom id to the `userdata` address of the offsets to its color."""
+    projected: frozenset[int] = frozenset()
+    """Ids of materials whose texture is projected along the axis that a surface faces most."""
+    texture_choices: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    """Geom id to (address, options): `userdata[address]` is added to the id of its texture."""
     light_addresses: Mapping[int, int] = field(default_factory=dict)
     """Light id to the `userdata` address of the offsets to its position, direction (both in its body) and diffuse."""
     varying: frozenset[str] = frozenset()

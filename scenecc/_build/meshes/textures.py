@@ -21,6 +21,7 @@ from scenecc._faults import FaultError
 if TYPE_CHECKING:
     from PIL import Image
 
+DECODING_ERRORS = (OSError, SyntaxError, ValueError, EOFError, NotImplementedError, struct.error)
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "AVIF", "TGA")
 _UV_SLACK = 1e-3  # Exporters overshoot the unit square by rounding.
 _LARGEST_BAKED_SIDE = 4096
@@ -112,18 +113,8 @@ class MaterialBuilder:
         if file is None:
             return None
         try:
-            image = _open(file)
-            if max(image.size) > _limits.TEXTURE_SIDE:
-                raise FaultError(
-                    "texture-too-large",
-                    f"the texture `{file.name}` of {self._source.name} is {image.width:,} x {image.height:,} "
-                    f"pixels, and the limit is {_limits.TEXTURE_SIDE:,} a side",
-                    "scale the image down",
-                )
-            if image.mode.startswith("I"):  # Pillow would clip 16-bit gray, not scale it.
-                image = image.convert("I").point(lambda value: value / 257).convert("L")
-            return image.convert("RGBA" if keep_alpha and image.has_transparency_data else "RGB")
-        except (OSError, SyntaxError, ValueError, EOFError, NotImplementedError, struct.error) as error:
+            return decode_image(file, keep_alpha=keep_alpha, owner=self._source.name)
+        except DECODING_ERRORS as error:
             if "truncated" in str(error).lower():
                 raise self._source.truncated(f"its texture `{file.name}` ends early") from None
             self._source.warn(
@@ -132,6 +123,21 @@ class MaterialBuilder:
                 "save the image as PNG or JPEG",
             )
             return None
+
+
+def decode_image(file: ImageFile, *, keep_alpha: bool, owner: str | None = None) -> "Image.Image":
+    """In RGB or RGBA. `owner` is the file that names it. Raises one of `DECODING_ERRORS` if it is not an image."""
+    image = _open(file)
+    if max(image.size) > _limits.TEXTURE_SIDE:
+        raise FaultError(
+            "texture-too-large",
+            f"the texture `{file.name}`{f' of {owner}' if owner else ''} is {image.width:,} x {image.height:,} "
+            f"pixels, and the limit is {_limits.TEXTURE_SIDE:,} a side",
+            "scale the image down",
+        )
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit gray, not scale it.
+        image = image.convert("I").point(lambda value: value / 257).convert("L")
+    return image.convert("RGBA" if keep_alpha and image.has_transparency_data else "RGB")
 
 
 def _open(file: ImageFile) -> "Image.Image":

@@ -15,9 +15,10 @@ from scenecc._lang.parsing import MistakeError
 from scenecc._lang.place import Placeable
 from scenecc._lang.randomness import Color, Friction, RandomNumber, random_number
 from scenecc._lang.shapes import Shape, shape_geoms
+from scenecc._lang.textures import Textured
 
 
-class Object(Placeable):
+class Object(Textured, Placeable):
     """A rigid body, or a model from a file: free, fixed to its parent, or carried along by a `motion`."""
 
     kind: Literal["object"]
@@ -69,6 +70,7 @@ class Object(Placeable):
             at,
             content,
             self.mount(at),
+            texture=self.lower_texture(at, usual_width=None, visible=self.visible),
             count=self.count,
             region=self.region(at, self.count),
             motion=self.motion.lower((*at, "motion")) if self.motion else None,
@@ -85,7 +87,7 @@ class Object(Placeable):
             free=free,
             mass=self.maybe_value(at, "mass"),
             friction=self.maybe_value(at, "friction"),
-            color=self.maybe_value(at, "color"),
+            color=self.tint(at),
             visible=self.visible,
             collides=self.collides,
             rolling_friction=self.rolling_friction,
@@ -108,7 +110,7 @@ class Object(Placeable):
         return tuple(
             replace(
                 geom,
-                color=geom.color or self.maybe_value(at, "color"),
+                color=geom.color or self.tint(at),
                 visible=self.visible,
                 collides=self.collides,
                 friction=self.maybe_value(at, "friction"),

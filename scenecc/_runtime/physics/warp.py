@@ -15,8 +15,8 @@ from scenecc._derivatives import refuse_derivative
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
-from scenecc._link.index import Frame
 from scenecc._link.elements import element_ids
+from scenecc._link.index import Frame
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
 from scenecc._runtime.data import Data, model_arrays_of

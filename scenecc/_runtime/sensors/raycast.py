@@ -85,6 +85,7 @@ def render_scene(compiled: Compiled) -> RenderScene:
     geoms = index.geom_ids
     colors = [each for each in program.variations if each.kind == "color"]
     choices = [each for each in program.variations if each.kind == "choice"]
+    textures = [each for each in program.variations if each.kind == "texture"]
     return RenderScene(
         model=model,
         fingerprint=compiled.fingerprint,
@@ -101,5 +102,9 @@ def render_scene(compiled: Compiled) -> RenderScene:
             for name, option in zip(choice.targets, choice.options, strict=True)
         },
         color_addresses={geoms[name]: color.address for color in colors for name in color.targets},
+        projected=frozenset(model.material(name).id for name in metadata.projected),
+        texture_choices={
+            geoms[name]: (each.address, len(each.value.parts[0].rows)) for each in textures for name in each.targets
+        },
         light_addresses={model.light(light.name).id: light.address for light in program.lights},
     )

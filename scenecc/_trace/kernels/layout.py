@@ -28,8 +28,8 @@ TRIANGLE_WORDS = 16
 PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = 0, 2, 3, 4, 5, 6, 7
 FREE, BALL, SLIDE, HINGE = 0, 1, 2, 3
 
-# Where a surface's texture coordinates come from: its triangles, its primitive, or its `projector`.
-UNTEXTURED, FROM_UV, WRAPPED, PLANAR, CUBE = 0, 1, 2, 3, 4
+# Where texture coordinates come from: its triangles, its primitive, its `projector`, or the axis that it faces.
+UNTEXTURED, FROM_UV, WRAPPED, PLANAR, CUBE, PROJECTED = 0, 1, 2, 3, 4, 5
 
 ALIGN_PARENT, ALIGN_YAW, ALIGN_WORLD = 0, 1, 2
 
@@ -40,7 +40,7 @@ SEEING, SHADOW = -1, -2
 COINCIDENT = 4e-6
 
 # Flags above the three bytes of a color.
-RECOLORED = 1 << 24  # it depends on a color that varies between worlds
+RECOLORED = 1 << 24  # it depends on a color or texture that varies between worlds
 TRANSLUCENT = 1 << 25  # the nearest surface is translucent
 
 INPUTS = ("qpos", "mocap_pos", "mocap_quat", "userdata")
@@ -111,6 +111,10 @@ class Surface:
     shininess: float
     mapping: int
     texture: int
+    texture_address: int
+    first_texture: int
+    texture_options: int
+    """Where there are any, an option above 0 in `userdata` counts from `first_texture`, and replaces `texture`."""
     projector: Frame
     """Gives the final texture coordinates, from the first ones or else from a point of the instance."""
     density: float

@@ -32,12 +32,16 @@ from .frames import (
     surface_of,
     transform,
     unrotate,
+    userdata_value,
     userdata_vec,
 )
 from .layout import (
+    BOX,
     CUBE,
     FROM_UV,
     MESH,
+    PLANE,
+    PROJECTED,
     TRIANGLE_COLORS,
     TRIANGLE_FACING,
     TRIANGLE_NORMALS,
@@ -46,8 +50,10 @@ from .layout import (
     UNTEXTURED,
     WRAPPED,
     Hit,
+    Instance,
     Job,
     Ray,
+    Surface,
 )
 from .shapes import shape_normal, shape_uv
 from .textures import sample_cube, sample_flat, unpack_alpha, unpack_color
@@ -80,6 +86,11 @@ def _unpack_normal(packed: Floats) -> Vec:
 
 
 @inline
+def _facing(normal: Vec, direction: Vec) -> Vec:
+    return where(dot(normal, direction) > 0.0, -normal, normal)
+
+
+@inline
 def _record(hit: Hit, live: Mask) -> Ints:
     """Where each triangle's words start. `hit.triangle` is twice its number, plus one if it was hit from behind."""
     return where(live, (hit.triangle >> 1) * TRIANGLE_WORDS, 0)
@@ -99,10 +110,44 @@ def _vertex_color(job: Job, hit: Hit, live: Mask) -> Vec:
     return _interpolate(a, unpack_color(float_bits(packed.y)), unpack_color(float_bits(packed.z)), hit)
 
 
+@inline
+def _drawn_texture(job: Job, world: int, surface: Surface) -> int:
+    texture = surface.texture
+    if surface.texture_options > 0:
+        option = userdata_value(job, world, surface.texture_address)
+        if option >= 1.0 and option < float(surface.texture_options):
+            texture = surface.first_texture + int(option)
+    return texture
+
+
+@inline
+def _projected_point(job: Job, instance: Instance, hit: Hit, point: Vec, live: Mask) -> Vec:
+    """Meters to the right and down, seen from outside along the axis that the surface faces most.
+
+    They count from the instance's origin, or from the corner of a box's face.
+    """
+    normal = vec(0.0, 0.0, 1.0)
+    if instance.shape == MESH:
+        normal = gather_vec(job.triangles, _record(hit, live) + TRIANGLE_FACING)
+    elif instance.shape != PLANE:
+        normal = -_facing(shape_normal(instance.shape, instance.size, point), point)
+    size = absolute(normal)
+    on_x = (size.x >= size.y) & (size.x >= size.z)
+    on_z = (size.z > size.x) & (size.z > size.y)
+    sign = where(where(on_x, normal.x, where(on_z, normal.z, normal.y)) < 0.0, -1.0, 1.0)
+    right = where(on_x, sign * point.y, where(on_z, point.x, -sign * point.x))
+    down = where(on_z, -sign * point.y, -point.z)
+    if instance.shape == BOX:
+        right = right + where(on_x, instance.size.y, instance.size.x)
+        down = down + where(on_z, instance.size.y, instance.size.z)
+    return vec(right, down, 0.0)
+
+
 @routine
 def _texel(job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
     """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in meters."""
     surface = surface_of(job, world, number)
+    texture = _drawn_texture(job, world, surface)
     source = point
     width = footprint * surface.density
     if surface.mapping == FROM_UV:
@@ -115,10 +160,14 @@ def _texel(job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: F
     elif surface.mapping == WRAPPED:
         instance = instance_of(job, world, surface.instance)
         source = shape_uv(instance.shape, instance.size, point)
+    elif surface.mapping == PROJECTED:
+        meters = _projected_point(job, instance_of(job, world, surface.instance), hit, point, live)
+        aspect = to_floats(job.textures[texture].width) / to_floats(job.textures[texture].height)
+        source = vec(meters.x, meters.y * aspect, 0.0)
     projected = transform(surface.projector, source)
     if surface.mapping == CUBE:
-        return sample_cube(job, surface.texture, projected, width, live)
-    return sample_flat(job, surface.texture, projected.x, projected.y, width, live)
+        return sample_cube(job, texture, projected, width, live)
+    return sample_flat(job, texture, projected.x, projected.y, width, live)
 
 
 @routine
@@ -130,11 +179,6 @@ def alpha_test(job: Job, world: int, number: int, hit: Hit, point: Vec, live: Ma
     if surface.cutoff <= 0.0:
         return live
     return live & (unpack_alpha(_texel(job, world, number, hit, point, spread(0.0), live)) >= surface.cutoff)
-
-
-@inline
-def _facing(normal: Vec, direction: Vec) -> Vec:
-    return where(dot(normal, direction) > 0.0, -normal, normal)
 
 
 @routine
@@ -186,6 +230,8 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         own = surface.color
         if surface.color_address >= 0:
             own = saturated(own + userdata_vec(job, world, surface.color_address))
+            recolored = recolored | here
+        if surface.texture_options > 0:
             recolored = recolored | here
         if surface.vertex_colors != 0:
             own = times(own, _vertex_color(job, hit, here))

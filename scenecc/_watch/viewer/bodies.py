@@ -1,4 +1,4 @@
-"""The scene's bodies in the 3D view, with the episode's background and colors."""
+"""The scene's bodies in the 3D view, with the episode's background, colors and textures."""
 
 from collections import defaultdict
 from collections.abc import Container
@@ -10,7 +10,7 @@ import viser
 
 from scenecc._link.compiled import Compiled
 from scenecc._runtime.sensors import raycast
-from scenecc._trace.materials import episode_rgba, is_chosen
+from scenecc._trace.materials import drawn_texture, episode_rgba, is_chosen
 from scenecc._watch.viewer.export import GlbExporter
 
 
@@ -54,11 +54,15 @@ class Bodies:
                 node.handle.visible = False
 
     def _with_current_colors(self, node: _Node, userdata: np.ndarray) -> viser.GlbHandle:
-        """Sends the node again if a randomized color has changed."""
+        """Sends the node again if a randomized color or texture has changed."""
         randomized = [geom for geom in node.geoms if geom in self._render_scene.color_addresses]
         signature = b"".join(episode_rgba(self._render_scene, geom, userdata).tobytes() for geom in randomized)
+        textured = [geom for geom in node.geoms if geom in self._render_scene.texture_choices]
+        drawn = {geom: drawn_texture(self._render_scene, geom, userdata) for geom in textured}
+        signature += repr(drawn).encode()
         if node.handle is None or signature != node.sent_colors:
-            glb = self._exporter.export({geom: episode_rgba(self._render_scene, geom, userdata) for geom in node.geoms})
+            colors = {geom: episode_rgba(self._render_scene, geom, userdata) for geom in node.geoms}
+            glb = self._exporter.export(colors, drawn)
             node.handle = self._scene.add_glb(node.name, glb, cast_shadow=False, receive_shadow=False)
             node.sent_colors = signature
         return node.handle

@@ -16,6 +16,7 @@ from scenecc._trace.materials import cutoff_of, texture_of
 from scenecc._trace.mipmaps import linear_from_srgb
 from scenecc._trace.spec import RenderScene
 from scenecc._watch.viewer.meshes import geom_mesh
+from scenecc._watch.viewer.projection import projected_uv
 
 _LARGEST_TEXTURE = 2048
 _UNLIT = "KHR_materials_unlit"
@@ -28,18 +29,26 @@ class GlbExporter:
         self._model = render_scene.model
         self._materials: dict[int, PBRMaterial] = {}
 
-    def export(self, colors: Mapping[int, np.ndarray]) -> bytes:
-        """Some geoms of one body, in its frame. `colors` holds the RGBA (4,) of each, as a screen shows it."""
+    def export(self, colors: Mapping[int, np.ndarray], drawn_textures: Mapping[int, int] = {}) -> bytes:
+        """Some geoms of one body, in its frame. `colors` holds the RGBA (4,) of each, as a screen shows it.
+
+        `drawn_textures` holds the option of those that have a choice.
+        """
         scene = trimesh.Scene()
         for geom in colors:
-            scene.add_geometry(self._trimesh(geom), geom_name=str(geom))
+            scene.add_geometry(self._trimesh(geom, drawn_textures.get(geom, 0)), geom_name=str(geom))
         return export_glb(scene, include_normals=True, tree_postprocessor=lambda tree: self._set_colors(tree, colors))
 
-    def _trimesh(self, geom: int) -> trimesh.Trimesh:
+    def _trimesh(self, geom: int, drawn_texture: int) -> trimesh.Trimesh:
         mesh = geom_mesh(self._render_scene, geom)
-        texture = texture_of(self._model, geom)
+        texture = texture_of(self._model, geom) + drawn_texture
         is_2d = texture >= 0 and self._model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
-        uv = mesh.uv if is_2d else None
+        material = int(self._model.geom_matid[geom])
+        uv = None
+        if material in self._render_scene.projected:
+            uv = projected_uv(self._model, geom, mesh, texture)
+        elif is_2d and mesh.uv is not None:
+            uv = mesh.uv._replace(values=mesh.uv.values * self._model.mat_texrepeat[material])
 
         # glTF indexes all attributes alike, so a vertex is split wherever its faces give it different ones.
         keys = mesh.faces.astype(np.int64) * len(mesh.normals.values) + mesh.normals.indices
@@ -52,7 +61,7 @@ class GlbExporter:
         if uv is None:
             visual = TextureVisuals(material=self._material(texture=-1))
         else:
-            coordinates = uv.per_face_vertex()[first_use] * self._model.mat_texrepeat[self._model.geom_matid[geom]]
+            coordinates = uv.per_face_vertex()[first_use]
             coordinates[:, 1] = 1 - coordinates[:, 1]  # trimesh's v points up, where MuJoCo's points down
             visual = TextureVisuals(uv=coordinates, material=self._material(texture))
         result = trimesh.Trimesh(

@@ -1,0 +1,1 @@
+"""The `texture` of an entity: image files, patterns, and the materials that show them."""
