@@ -125,3 +125,19 @@ def test_the_commands_name_the_engine_and_warn_once(tmp_path):
     asked = python("-m", "scenecc", "run", path, "--physics", "auto", "--envs", 1, "--steps", 1, "--no-split")
     assert "with mujoco physics" in succeeded(asked)
     assert "slower" not in asked.stderr
+
+
+def test_the_engine_is_no_part_of_the_source_by_which_older_recordings_open():
+    engines = [{}, *({"engine": name} for name in ("auto", "mujoco", "mjx"))]
+    assert len({scene(ROLLER, physics=physics)._compiled.program.source for physics in engines}) == 1
+
+
+@pytest.mark.slow
+def test_choosing_an_engine_for_gymnasium_leaves_the_process_free_to_fork():
+    code = """
+    import gymnasium, scenecc
+    from scenecc._forks import jax_runs_here
+    for name in ("SafetyPointGoal1", "GuardPoint8Hazards"):
+        print(gymnasium.make(f"scenecc/{name}-v1").unwrapped.physics, jax_runs_here())
+    """
+    assert succeeded(python("-c", code)).split() == ["mujoco", "False", "mjx", "False"]

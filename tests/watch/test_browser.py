@@ -111,10 +111,11 @@ def test_a_recording_is_scrubbed_and_shows_what_the_policy_saw(run, page):
 
 
 def test_saving_reloads_the_scene_and_mistakes_show_in_place(page, tmp_path):
-    path = tmp_path / "scene.yaml"
+    path = tmp_path / "base.yaml"
+    (tmp_path / "scene.yaml").write_text("extends: base.yaml\nentities: {ball: {visible: false}}")
     text = "scenecc: 1\nentities:\n  ball: {kind: object, shape: {kind: sphere, radius: 0.3}, color: [1, 0, 0]}\n"
     path.write_text(text)
-    with viewing(path) as url:
+    with viewing(tmp_path / "scene.yaml", "--set", "entities.ball.visible=true") as url:
         page.goto(url)
         eventually(lambda: count_in_view(page, 0) > 1000)
         path.write_text(text.replace("radius", "<b>radius"))
