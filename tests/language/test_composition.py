@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 import yaml
 from helpers import ROOT, SCENES, described, written
+from PIL import Image
 from typer.testing import CliRunner
 
 import scenecc
@@ -282,3 +283,22 @@ SCHEMA = json.loads((ROOT / "schemas/scene.v1.json").read_text())
 )
 def test_the_schema_takes_a_part_only_with_a_base_and_still_checks_it(description):
     assert not jsonschema.Draft202012Validator(SCHEMA).is_valid(description)
+
+
+def test_textures_of_a_base_are_found_and_leave_no_trace_of_their_folder(tmp_path):
+    library = tmp_path / "library"
+    library.mkdir()
+    for shade in (0, 255):
+        Image.new("RGB", (2, 2), (shade, 0, 0)).save(library / f"{shade}.png")
+    text = """
+        scenecc: 1
+        entities:
+          ground: {kind: floor, texture: "*.png"}
+          table: {kind: table, size: [1, 1, 1], texture: {choice: [0.png, {kind: wood}]}}
+    """
+    whole = scenecc.build(written(library, text))
+    child = written(tmp_path, "extends: library/scene.yaml")
+    for path in (child, written(tmp_path, cli("merge", child).stdout, "merged.yaml")):
+        built = scenecc.build(path)
+        assert built.fingerprint == whole.fingerprint
+        assert built._compiled.program.source == whole._compiled.program.source
