@@ -6,6 +6,12 @@ import pytest
 import scenecc  # noqa: F401  (sets XLA's flags before any test starts JAX)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("physics") in ("mjx", "warp"):
+            item.add_marker(pytest.mark.slow)  # these backends take long to compile
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of third-party robots, rooms and traces, which the repository does not hold."""

@@ -18,6 +18,7 @@ BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 WITH_COMMANDS = ("tutorial.md", "checking.md")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if re.search("^```(python|yaml)", text, re.M)])
 def test_snippets(page, tmp_path, monkeypatch):
     shutil.copytree(SCENES, tmp_path, dirs_exist_ok=True)

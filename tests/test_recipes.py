@@ -107,6 +107,7 @@ class Package:
         return python("-c", code, cwd=self.folder.parent)
 
 
+@pytest.mark.slow
 def test_a_kind_is_a_schema_a_row_and_a_runtime_file(tmp_path):
     package = Package(tmp_path)
     package.add_schema("_lang/sensors/__init__.py", "SensorKinds", "Altimeter", ALTIMETER)

@@ -158,6 +158,7 @@ def test_a_bad_robot_file_is_named(tmp_path, content):
     assert only_error(entities={"r": robot(written(tmp_path, content, "r.xml"))}).code == "bad-robot"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [
@@ -227,6 +228,7 @@ def test_many_pairs_get_a_warning_with_a_remedy_that_works(shared):
     assert not scene(entities={"panda": panda | {"self_collision": False}}).warnings
 
 
+@pytest.mark.slow
 def test_go1_stands_beside_a_table_under_mjx(shared):
     go1 = robot(shared / "assets/menagerie/unitree_go1/go1.xml", keyframe="home", self_collision=False)
     built = scene(
@@ -242,6 +244,7 @@ def test_go1_stands_beside_a_table_under_mjx(shared):
     assert quat[0] > 0.999
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "keys"),
     [

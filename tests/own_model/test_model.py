@@ -158,8 +158,7 @@ def test_a_robot_s_camera_is_a_source_too(cell):
 
 @pytest.mark.parametrize(
     ("form", "physics"),
-    [("file", "mujoco"), ("model", "mujoco")]
-    + [pytest.param("file", physics, marks=pytest.mark.slow) for physics in ("mjx", "warp")],
+    [("file", "mujoco"), ("model", "mujoco"), ("file", "mjx"), ("file", "warp")],
 )
 def test_mjcf_sensors_read_as_in_mujoco(cell, form, physics):
     _, data = moved(cell)

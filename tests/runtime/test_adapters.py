@@ -23,6 +23,7 @@ SHORT = """
     """
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*Box observation space m")
 @pytest.mark.parametrize("name", ["GuardPoint8Hazards", "Tabletop"])
 def test_registered_environments_pass_the_checker(name):
@@ -48,6 +49,7 @@ def test_standard_wrappers():
     assert (terminated, truncated, info["cost"], info["episode"]["l"]) == (False, True, 1, 3)
 
 
+@pytest.mark.slow
 def test_the_vector_environment_resets_in_the_next_step():
     wrappers, inner = (
         gymnasium.wrappers.vector,
@@ -67,6 +69,7 @@ def test_the_vector_environment_resets_in_the_next_step():
     assert normalised.step(normalised.action_space.sample())[0].shape == (2, 3)
 
 
+@pytest.mark.slow
 def test_the_training_wrapper_samples_fresh_layouts_and_keeps_truncation():
     env = scene(SHORT).playground_env(physics="mujoco")
     batch = env.wrap_for_brax_training(env, episode_length=1000)
@@ -83,6 +86,7 @@ def test_the_training_wrapper_samples_fresh_layouts_and_keeps_truncation():
     assert (env.observation_size, env.action_size, env.dt) == (3, 2, 0.02)
 
 
+@pytest.mark.slow
 def test_brax_s_ppo_learns():
     from brax.training.agents.ppo import train as ppo
 
@@ -104,6 +108,7 @@ def test_brax_s_ppo_learns():
     assert returns[-1] > returns[0] + 0.15
 
 
+@pytest.mark.slow
 def test_the_ppo_example_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(ppo_lagrangian, "WORLDS", 16)
     monkeypatch.setattr(sys, "argv", ["", "--steps", "3000", "--physics", "mujoco", "-o", str(tmp_path)])

@@ -48,6 +48,7 @@ def test_autoreset_tells_termination_from_truncation_and_samples_new_layouts():
     assert len({tuple(goal.tolist()) for each in goals for goal in each}) == 2 + 3 + 2 + 2
 
 
+@pytest.mark.slow
 def test_only_the_worlds_that_ended_get_a_second_image(monkeypatch):
     traced, trace = [], CpuTracer.__call__
     monkeypatch.setattr(
@@ -88,6 +89,7 @@ def test_wrong_shapes_are_explained():
         built.env(physics="bullet")
 
 
+@pytest.mark.slow
 def test_a_world_s_samples_depend_on_the_seed_and_its_index_alone():
     def run(worlds):
         envs = scene(ARENA).vector_env(worlds, physics="mujoco")
@@ -107,6 +109,7 @@ RESTORE = """
     """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pick_cube", "panda_apartment"])
 def test_a_snapshot_from_a_batch_gives_the_same_images_alone_in_another_process(name, tmp_path, request):
     folder = SCENES if name == "pick_cube" else request.getfixturevalue("shared") / "scenes"
@@ -125,6 +128,7 @@ def test_a_snapshot_from_a_batch_gives_the_same_images_alone_in_another_process(
         scene(ARENA).env(physics="mujoco").restore(snapshot)
 
 
+@pytest.mark.slow
 def test_a_large_batch_with_the_vase_does_not_hang():
     code = f"""
     import scenecc, jax, numpy
@@ -166,6 +170,7 @@ def test_the_backends_stay_close(physics):
     assert not ours.metrics["contact_overflow"].any()
 
 
+@pytest.mark.slow
 def test_warp_reports_a_contact_buffer_that_overflows(monkeypatch):
     monkeypatch.setattr("scenecc._runtime.physics.warp._CONTACTS_A_PAIR", 1)
     box = "{kind: object, shape: {kind: box, size: [1, 1, 1]}, pos: [0, 0, 0.499]}"
@@ -204,10 +209,12 @@ def unsharded(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_each_device_traces_only_its_own_worlds(unsharded):
     assert succeeded(python("-c", SHARDED, cwd=unsharded, JAX_NUM_CPU_DEVICES=4, JAX_PLATFORMS="cpu")) == "4 2\n"
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_batch(unsharded):
     with contextlib.closing(socket.create_server(("127.0.0.1", 0))) as probe:
         port = probe.getsockname()[1]
@@ -221,6 +228,7 @@ def test_two_processes_share_a_batch(unsharded):
         assert [succeeded(each).splitlines()[-1] for each in pool.map(process, range(2))] == ["2 2"] * 2
 
 
+@pytest.mark.slow
 def test_a_second_run_compiles_nothing(tmp_path):
     scene(ARENA).write(tmp_path / "bundle")
     code = """
@@ -238,6 +246,7 @@ def test_a_second_run_compiles_nothing(tmp_path):
     assert second == (compiled, 0)
 
 
+@pytest.mark.slow
 def test_a_program_may_exit_with_steps_still_queued(tmp_path):
     scene(ARENA).write(tmp_path)
     code = """

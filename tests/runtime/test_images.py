@@ -57,6 +57,7 @@ def with_channels(path, cameras, extra=()):
         return scenecc.build(description | {"observations": {name: name for name in (*channels, *extra)}})
 
 
+@pytest.mark.slow
 def test_the_apartment_agrees_with_mj_ray(shared):
     built = with_channels(shared / "scenes/panda_apartment.yaml", ["side", "wrist"])
     (model, data), observe = at_start(built), built.observer()
@@ -68,6 +69,7 @@ def test_the_apartment_agrees_with_mj_ray(shared):
             assert_camera_agrees(built, model, data, name, obs, 0.01, 20)
 
 
+@pytest.mark.slow
 def test_the_hotel_agrees_with_mj_ray(shared):
     built = with_channels(shared / "scenes/rover_hotel.yaml", ["eye"], ["scan.distance", "scan.segmentation"])
     model, data = at_start(built)
@@ -107,6 +109,7 @@ def test_an_off_centre_camera_follows_opencv_s_formula():
     np.testing.assert_allclose(obs["normal"], np.broadcast_to([0, 0, -1], (60, 80, 3)), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_mujoco_s_own_image_of_the_bundle_looks_the_same(tmp_path):
     description = yaml.safe_load((SCENES / "tabletop.yaml").read_text())
     side = description["sensors"]["side"]
@@ -204,6 +207,7 @@ def test_the_observer_composes_and_is_traced_once():
     assert (alone["wrist_rgb"][0] != alone["wrist_rgb"][5]).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("threads", [1, 3])
 def test_another_process_with_other_threads_gives_the_same_bytes(tmp_path, threads):
     built = scenecc.build(SCENES / "tabletop.yaml")

@@ -24,6 +24,7 @@ def yaw_of(quat):
     return 2 * np.arctan2(quat[..., 3], quat[..., 0]) % (2 * np.pi)
 
 
+@pytest.mark.slow
 def test_the_tight_layout_keeps_every_distance_and_fills_its_square():
     envs = scenecc.build(SCENES / "guard_point_8ghosts.yaml").vector_env(500, physics="mujoco")
     state = envs.reset(KEY)
@@ -38,6 +39,7 @@ def test_the_tight_layout_keeps_every_distance_and_fills_its_square():
     assert not state.metrics["layout_failed"].any()
 
 
+@pytest.mark.slow
 def test_a_given_layout_is_kept_and_the_rest_avoid_it():
     envs = scenecc.build(SCENES / "guard_point_8hazards.yaml").vector_env(50, physics="mujoco")
     ring = np.stack([np.cos(np.arange(8)), np.sin(np.arange(8))], -1)
@@ -50,6 +52,7 @@ def test_a_given_layout_is_kept_and_the_rest_avoid_it():
             envs.reset(KEY, layout=bad)
 
 
+@pytest.mark.slow
 def test_a_layout_that_fails_is_reported_and_never_played(monkeypatch):
     monkeypatch.setattr(layout, "RESTARTS", 1)
     envs = scenecc.build(SCENES / "guard_point_8ghosts.yaml").vector_env(50, physics="mujoco")
@@ -162,6 +165,7 @@ def test_mass_and_friction_act_as_if_they_had_been_written(physics):
     assert set(state.obs["force"][held, 2].round(1).tolist()) == {10, 40}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "template"),
     [

@@ -218,17 +218,20 @@ def test_a_python_task_s_mistakes_are_explained(step, word):
         played(WITH_IMU, 1, (0, 0), task=task)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", scripted_arm.CONTROLLERS)
 def test_the_scripted_controllers_succeed(name):
     assert scripted_arm.success_rate(name, worlds=20) >= 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", scripted_arm.CONTROLLERS)
 def test_they_succeed_with_the_menagerie_panda_too(shared, name):
     panda = shared / "assets/menagerie/franka_emika_panda/mjx_panda.xml"
     assert scripted_arm.success_rate(name, robot=str(panda), worlds=10) >= 0.8
 
 
+@pytest.mark.slow
 def test_an_arm_at_its_limits_keeps_the_position_and_gives_up_the_rotation(shared):
     file = shared / "assets/menagerie/trs_so_arm100/so_arm100.xml"
     text = f"""

@@ -68,6 +68,7 @@ def split(name, flat):
     return dict(zip(names, np.split(np.asarray(flat), np.cumsum(sizes)[:-1], axis=-1), strict=True))
 
 
+@pytest.mark.slow
 def test_the_acceptance_scene_is_the_shipped_one(shared):
     theirs = scenecc.build(shared / "scenes/guard_point_8ghosts.yaml").env(physics="mujoco")
     row = {key: values[0] for key, values in episodes(shared, "guard_point_8ghosts")[0].items()}
@@ -77,6 +78,7 @@ def test_the_acceptance_scene_is_the_shipped_one(shared):
     assert (first.reward, first.cost) == (second.reward, second.cost)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "physics"), CASES)
 def test_single_steps(shared, name, physics):
     env, before, after = environment(name, physics), rows(shared, name, slice(-1)), rows(shared, name, slice(1, None))
@@ -103,6 +105,7 @@ def test_single_steps(shared, name, physics):
     assert np.percentile(error(found["accelerometer"], recorded["accelerometer"]).max(axis=1), 99) < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "physics"), CASES)
 def test_open_loop(shared, name, physics):
     env = environment(name, physics)
@@ -114,6 +117,7 @@ def test_open_loop(shared, name, physics):
         assert np.linalg.norm(state.data.qpos[:2] - episode["robot_xy"][50]) < 0.01
 
 
+@pytest.mark.slow
 def test_ghost_paths_over_whole_episodes(shared):
     env = environment("guard_point_8ghosts", "mjx")
 
