@@ -20,7 +20,7 @@ from scenecc._lang.document import SegmentsKey, check_top_level
 from scenecc._lang.entities import Entity
 from scenecc._lang.fields import NAME, PATH, check_name
 from scenecc._lang.observations import ObservationReader, default_observations
-from scenecc._lang.own_model import ModelSource, bare_model_scene, is_bare_model
+from scenecc._lang.own_model import ModelSource, bare_model_scene, is_bare_model, refuse_other_sources
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
 from scenecc._lang.reader import read_mapping
@@ -66,6 +66,7 @@ def merged_text(path: Path, overrides: Sequence[Override], *, is_unicode: bool) 
 def _root_layer(source: SceneSource, on_read: OnRead) -> Layer:
     if isinstance(source, Mapping):
         return Layer(*read_mapping(source), Path.cwd())
+    refuse_other_sources(source)
     if not is_bare_model(source):
         return file_layer(Path(os.path.expanduser(source)), on_read)  # noqa: PTH111 (Path's raises on an unknown user)
     data, report = read_mapping(bare_model_scene(source))
@@ -80,7 +81,8 @@ def _refuse_sensor_overrides(overrides: Sequence[Override]) -> None:
     for override in overrides:
         if override.steps[0] in ("model", "sensors", "observations"):
             message = f"a model that is given alone has no `{override.steps[0]}` to override"
-            raise file_error(override.layer.name, "bad-override", message, "write a scene that has it as its `model`")
+            remedy = "write a scene with it as `model`, and with `sensors: {NAME: {kind: camera, source: NAME}}`"
+            raise file_error(override.layer.name, "bad-override", message, remedy)
 
 
 class _Lowering:

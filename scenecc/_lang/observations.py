@@ -54,6 +54,8 @@ class ObservationReader:
             # A sensor with a dot in its name has been reported for that.
             if not any(text.startswith(known) for known in self._sensors if "." in known):
                 remedy = suggest(sensor, self._sensors)
+                if not self._sensors:
+                    remedy = f"add it to `sensors`; an MJCF camera is `{sensor}: {{kind: camera, source: {sensor}}}`"
                 self._report.error(at, "unknown-sensor", f"there is no sensor `{sensor}`", remedy)
             return None
         known_channels = self._channels_of(sensor)

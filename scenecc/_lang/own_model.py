@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from scenecc._lang.fields import PATH
 from scenecc._lang.parsing import Parsed
 
-_SUFFIXES = (".xml", ".mjcf", ".mjb")
+_SUFFIXES = (".xml", ".mjcf", ".mjb", ".urdf")  # the last, so that it is told where a URDF goes
 
 
 def is_mujoco_object(value: object) -> bool:
@@ -21,6 +21,15 @@ def is_bare_model(source: object) -> bool:
     if isinstance(source, str | os.PathLike):
         return Path(source).suffix.lower() in _SUFFIXES
     return is_mujoco_object(source)
+
+
+def refuse_other_sources(source: object) -> None:
+    """Names what people hold in place of a model that scenecc can take."""
+    if isinstance(source, str) and source.lstrip().startswith("<"):
+        raise TypeError("this is MJCF text, not a path; pass mujoco.MjSpec.from_string(text)")
+    if not isinstance(source, str | os.PathLike) and not is_mujoco_object(source):
+        found = f"{type(source).__module__}.{type(source).__name__}"
+        raise TypeError(f"expected a path, a mapping, a mujoco.MjSpec or a mujoco.MjModel, and got {found}")
 
 
 def bare_model_scene(model: object) -> dict[str, Any]:

@@ -47,6 +47,8 @@ class Observer:
 
     def __call__(self, data: Any, key: jax.Array | None = None, *, model: Any = None) -> dict[str, jax.Array]:
         refuse_if_forked()
+        if hasattr(key, "nq"):
+            raise TypeError("the second argument is a random key; pass a model as observe(data, model=model)")
         return self._jitted(*self._arguments(data, model), key)
 
     def lower(self, data: Any, key: jax.Array | None = None, *, model: Any = None) -> jax.stages.Lowered:

@@ -69,7 +69,7 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
 def check(compiled: Compiled, snapshot: Snapshot) -> tuple[int, ...]:
     """Returns the batch's shape."""
     if not isinstance(snapshot, Mapping) or "scene" not in snapshot:
-        raise TypeError("expected a snapshot, as env.snapshot(state) gives it")
+        raise TypeError("expected a snapshot, as env.snapshot(state) gives it; a simulator's own data is not one")
     found = snapshot["scene"]
     if not isinstance(found, jax.core.Tracer) and (np.asarray(found) != scene_id(compiled)).any():
         raise ValueError("the snapshot was taken in a different scene; restore it in one with the same fingerprint")

@@ -289,6 +289,24 @@ def test_mistakes(cell, text, code, remedy):
     assert remedy in error.help
 
 
+def test_a_forgotten_source_gets_a_warning(cell):
+    assert codes(scene("sensors: {top: {kind: camera, pos: [0, 0, 2], look_at: [0, 0, 0]}}", model=cell)) == [
+        "no-source"
+    ]
+
+
+def test_what_is_no_model_is_named(cell):
+    model, data = moved(cell)
+    with pytest.raises(TypeError, match="from_string"):
+        scenecc.build(CELL)
+    with pytest.raises(TypeError, match="MjData"):
+        scenecc.build(data)
+    with pytest.raises(TypeError, match="model=model"):
+        scenecc.build(model).observer()(data, model)
+    (error,) = scenecc.validate(written(cell.parent, '<robot name="r"><link name="a"/></robot>', "r.urdf"))
+    assert "kind: robot" in error.help
+
+
 def test_a_compiled_model_takes_no_entities(cell):
     assert "MjSpec" in only_error("entities: {floor: {kind: floor}}", model=FORMS["model"](cell)).help
 

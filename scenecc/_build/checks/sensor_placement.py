@@ -61,6 +61,7 @@ class _InitialView:
         self.data = data
         self.name = sensor.name
         self.pattern = caster.pattern
+        self.source = caster.source
         self.seen = seen_geoms(index, sensor, caster)
         self.obstacles = np.flatnonzero(self.seen & (self.model.geom_type != _GEOM.mjGEOM_PLANE)).tolist()
         self.pose = sensor_world_pose(index, data, sensor)
@@ -104,6 +105,8 @@ class _InitialView:
         if self._any_ray_hits():
             return None
         remedy = f"{_HOW_TO_AIM[type(self.pattern)]}, and check `near`, `far` and the meshes' `units`"
+        if self.source:
+            remedy = "turn the camera in its MJCF, or raise `far` beside `source` in a scene file"
         if not self.seen.any():
             remedy = "add an entity that is `visible`, and that its `sees` and `ignores` let it see"
         return Problem("sees-nothing", f"`{self.name}` sees nothing at the start", remedy)

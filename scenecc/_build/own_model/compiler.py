@@ -27,7 +27,7 @@ from scenecc._ir.program import ActionGroup, OwnWorld, Program, RayCaster, Senso
 from scenecc._ir.world import EntitySpec, World
 from scenecc._link.actuators import has_range
 from scenecc._link.compiled import Compiled
-from scenecc._link.elements import INITIAL_KEY, initial_mj_data
+from scenecc._link.elements import INITIAL_KEY, element_ids, initial_mj_data
 from scenecc._link.index import SceneIndex
 
 _AT = ("model",)
@@ -87,6 +87,11 @@ class OwnModelCompiler(Compiler):
 
     def add_camera(self, sensor: Sensor, arrangement: Arrangement) -> None:
         """So do its cameras: the scene's are not written into it."""
+        has_source = any(written.name == sensor.name and written.inherits for written in self.world.sensors)
+        if sensor.name in element_ids(self.own.model, "camera") and not has_source:
+            message = f"the model has a camera `{sensor.name}`, and this sensor takes nothing from it"
+            remedy = f"add `source: {sensor.name}`, or give the sensor another name"
+            self.report.warn(sensor.at, "no-source", message, remedy, on_key=True)
 
     def compile_model(self) -> mujoco.MjModel:
         return super().compile_model() if self.extended else copy.copy(self.own.model)

@@ -37,8 +37,8 @@ def read_own_model(source: ModelImport, folder: Path, assets: Assets) -> OwnMode
     except OSError as error:
         raise FaultError("unreadable-file", f"cannot read the file: {error}", "check its permissions") from None
     except (ValueError, mujoco.FatalError) as error:
-        reason = "; ".join(line.strip() for line in str(error).splitlines() if line.strip())
-        raise FaultError("bad-model", f"MuJoCo refuses the model: {reason}", "mend it, so that it loads by itself") from None
+        reason = "; ".join(line.strip() for line in str(error).removeprefix("Error: ").splitlines() if line.strip())
+        raise FaultError("bad-robot", f"MuJoCo refuses the model: {reason}", "fix it, so that it loads by itself") from None
     assets.source_hashes.append(digest(binary_of(own.model)))
     return own
 
