@@ -6,7 +6,7 @@ episode: {steps: 50}
 entities:
   room: {kind: background, file: rooms/*.glb}
   ground: {kind: floor, visible: false}
-  table: {kind: table, size: [1.209, 2.418, 0.92], pos: [-0.12, 0, 0]}
+  table: {kind: table, size: [1.209, 2.418, 0.92], pos: [-0.12, 0, 0], texture: {kind: wood}}
   robot:
     kind: robot
     file: builtin:arm  # or menagerie:franka_emika_panda/mjx_panda

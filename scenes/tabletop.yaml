@@ -5,7 +5,7 @@ physics: {engine: auto}
 entities:
   ground: {kind: floor, visible: false}
   room: {kind: background, file: rooms/study.glb}
-  table: {kind: table, size: [1.2, 0.8, 0.75]}
+  table: {kind: table, size: [1.2, 0.8, 0.75], texture: {kind: wood}}
   arm: {kind: robot, file: "builtin:arm", parent: table/top, pos: [-0.45, 0, 0]}
   cube:
     kind: object

@@ -6,7 +6,7 @@ episode: {steps: 300}
 entities:
   room: {kind: background, file: rooms/kitchen.glb}
   ground: {kind: floor, visible: false}
-  table: {kind: table, size: [0.5, 0.8, 0.9], color: [0.85, 0.85, 0.82]}
+  table: {kind: table, size: [0.5, 0.8, 0.9], texture: {kind: noise, colors: [[0.92, 0.92, 0.89], [0.74, 0.74, 0.72]]}}
   stand:
     kind: object
     shape: {kind: cylinder, radius: 0.12, height: 0.9}
