@@ -1,5 +1,8 @@
 """Objects of several shapes, bins, and the friction of floors and tables."""
 
+import dataclasses
+
+import jax
 import mujoco
 import numpy as np
 import pytest
@@ -115,3 +118,20 @@ def test_the_friction_of_a_floor_or_a_table_holds_in_its_contacts():
 def test_rolling_friction_that_a_surface_would_override_is_reported():
     assert codes(scene(SURFACES % (0.2, 0.4, "rolling_friction: true"))) == ["overridden-friction"]
     assert not scene(SURFACES % (0.2, 0.4, "rolling_friction: true, friction: 0.1")).warnings
+
+
+@pytest.mark.slow
+def test_a_box_slides_as_far_as_the_episodes_floor_friction_lets_it():
+    built = scene("""
+    physics: {timestep: 0.002, substeps: 500}
+    entities:
+      ground: {kind: floor, friction: {choice: [0.1, 0.4]}}
+      box: {kind: object, shape: {kind: box, size: [0.2, 0.2, 0.02]}, pos: [0, 0, 0.01]}
+    """)
+    envs = built.vector_env(8, physics="mujoco")
+    state = envs.reset(jax.random.key(0))
+    pushed = dataclasses.replace(state, data=state.data.replace(qvel=state.data.qvel.at[:, 0].set(0.8)))
+    distances = np.asarray(envs.step(pushed, np.zeros((8, 0))).data.qpos[:, 0])
+    frictions = 0.1 + np.asarray(state.data.userdata[:, 0])
+    assert len(set(frictions)) == 2
+    np.testing.assert_allclose(distances, 0.8**2 / (2 * 9.81 * frictions), rtol=0.1)

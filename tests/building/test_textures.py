@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import trimesh
 from helpers import only_error, scene, written
+from mujoco import mjx
 from PIL import Image
 
 import scenecc
@@ -188,3 +189,25 @@ def test_the_viewers_show_the_drawn_texture(tmp_path):
     data.userdata[:] = 1
     native.apply_randomization(render_scene, model, data)
     assert model.geom_matid[slab] == model.material("table.texture1").id
+
+
+@pytest.mark.slow
+def test_a_texture_beside_a_model_of_ones_own_follows_a_given_model(tmp_path):
+    own = written(
+        tmp_path, '<mujoco><worldbody><body><freejoint/><geom size=".01"/></body></worldbody></mujoco>', "a.xml"
+    )
+    camera = {"kind": "camera", "pos": [0.5, 0, 2], "look_at": [0, 0, 0.7], "width": 48, "height": 48}
+
+    def with_texture(texture):
+        entities = {"table": TABLE | {"texture": texture, "texture_size": 0.3}}
+        return scene(model=str(own), entities=entities, sensors={"eye": camera}, observations={"rgb": "eye.rgb"})
+
+    wide = quadrants(tmp_path / "a.png", 64, 32)
+    both, second = with_texture({"choice": [{"kind": "checker"}, wide]}), with_texture(wide)
+    data = mujoco.MjData(both.mj_model())
+    model = mjx.put_model(both.mj_model())
+    swapped = model.replace(geom_matid=np.where(model.geom_matid >= 0, model.geom_matid + 1, -1))
+    followed = both.observer()(data, model=swapped)["rgb"]
+    assert (followed != both.observer()(data)["rgb"]).any()
+    expected = second.observer()(mujoco.MjData(second.mj_model()))["rgb"]
+    np.testing.assert_allclose(np.asarray(followed, int), expected, atol=1)
