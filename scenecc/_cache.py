@@ -1,4 +1,4 @@
-"""Where compiled kernels, XLA programs and convex parts are kept between runs.
+"""Where compiled kernels, XLA programs, convex parts and the boxes and paths of rooms are kept between runs.
 
 Each entry ends in the hash of its content. Machine code with one wrong bit would otherwise load, and crash.
 """

@@ -1,6 +1,7 @@
 """The initial pose of every entity and frame, and from it the pose of each entity in its parent body."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,12 @@ from scenecc._build.loading import LoadedEntity
 from scenecc._build.placements import plan_placements
 from scenecc._build.sampling import sample_layout, sample_poses
 from scenecc._diagnostics import PlacedFaultError, Report
+from scenecc._ir.program import Placement
 from scenecc._ir.values import Mount, Ref, Value
 from scenecc._ir.world import EntitySpec
-from scenecc._link.layout import resting_height
+from scenecc._link.layout import centers, resting_height
 from scenecc._link.names import entity_of
+from scenecc._link.surfaces import Spawner
 from scenecc._rotations import ORIGIN, Pose
 
 
@@ -36,15 +39,30 @@ class Attachment:
 class Arrangement:
     """One valid layout of the entities, which the MJCF starts in."""
 
-    def __init__(self, tree: EntityTree, report: Report) -> None:
+    def __init__(self, tree: EntityTree) -> None:
+        """What has a `place` is not in its place until `settle` is called."""
         self.tree = tree
         self.placements = plan_placements(tree)
         self.local_poses = {name: _poses_from_mount(tree.entity(name)) for name in tree.parents}
         """Each instance's initial pose in its parent's frame."""
-        sample_layout(self.placements, self.local_poses, self.parent_pose, report)
-        for name in tree.parents:
-            with report.catching(tree.entity(name).at):
+        self._spawners: Mapping[str, Spawner] = {}
+
+    def settle(self, spawners: Mapping[str, Spawner], report: Report) -> None:
+        """An entity that has a surface and no spawner has been reported."""
+        self._spawners = spawners
+        placements = [each for each in self.placements if each.surface is None or each.entity in spawners]
+        sample_layout(placements, self.local_poses, self.parent_pose, self.centers, report)
+        for name in self.tree.parents:
+            with report.catching(self.tree.entity(name).at):
                 self._aim(name)
+
+    def centers(self, placement: Placement, unit: np.ndarray) -> np.ndarray:
+        """Maps points of the unit cube (n, 3) to centers in the parent's frame, in the first room of a choice."""
+        assert placement.region is not None
+        if placement.surface is None:
+            return np.asarray(centers(placement, placement.region, unit))
+        parent_from_surface = self.parent_pose(placement.entity).inverse() @ self.entity_pose(placement.surface)
+        return np.asarray(self._spawners[placement.entity].centers(0, parent_from_surface, unit))
 
     def frame_pose(self, frame_name: str) -> Pose:
         """In the world."""

@@ -23,12 +23,19 @@ class Assets:
         self.unlit: set[str] = set()
         self.projected: set[str] = set()
         self.source_hashes: list[str] = []
+        self.tables: set[str] = set()
 
     def add(self, content: bytes, suffix: str) -> str:
         """Returns the file's name in the bundle."""
         extension = re.sub("[^a-z0-9]", "", suffix.lower())[:8] or "bin"
         name = f"{FOLDER}/{digest(content)[:20]}.{extension}"
         self.files[name] = content
+        return name
+
+    def add_table(self, npy: bytes) -> str:
+        """Adds a file that the program names, and the XML does not."""
+        name = self.add(npy, "npy")
+        self.tables.add(name)
         return name
 
     def color_vertices(self, mesh: str, colors: np.ndarray) -> None:
@@ -40,7 +47,7 @@ class Assets:
             self.source_hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
 
     def used_by(self, xml: str) -> Mapping[str, bytes]:
-        named = {*re.findall(rf"{FOLDER}/[0-9a-f]{{20}}\.\w+", xml), *self.vertex_colors.values()}
+        named = {*re.findall(rf"{FOLDER}/[0-9a-f]{{20}}\.\w+", xml), *self.vertex_colors.values(), *self.tables}
         return {name: content for name, content in sorted(self.files.items()) if name in named}
 
     def render_metadata(self) -> RenderMetadata:

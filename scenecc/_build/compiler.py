@@ -16,6 +16,7 @@ from scenecc._build.bodies import BodyWriter
 from scenecc._build.camera_sources import check_ray_total, inherit_from_source
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.friction import warn_of_overridden_friction
+from scenecc._build.checks.overlaps import warn_of_overlaps
 from scenecc._build.checks.precision import warn_if_far_from_origin
 from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
@@ -38,6 +39,8 @@ from scenecc._build.robots.comparison import warn_of_differences
 from scenecc._build.robots.contact_limits import set_contact_limits
 from scenecc._build.robots.files import IMPORT_REMEDY, locate
 from scenecc._build.robots.robot import Robot
+from scenecc._build.rooms.colliders import idle_room_pairs
+from scenecc._build.rooms.planner import RoomPlanner
 from scenecc._build.sensors import mount_sensor, write_camera
 from scenecc._build.textures.writer import TextureWriter
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
@@ -75,13 +78,17 @@ class Compiler:
 
     def run(self) -> Compiled:
         tree = EntityTree(self.load_entities(), self.model_frames(), self.broken, self.report, self.world.absent)
-        arrangement = Arrangement(tree, self.report)
+        arrangement = Arrangement(tree)
+        rooms = RoomPlanner(arrangement, self.world.task, self.assets, self.report)
+        rooms.plan(self.own_model(), self.progress)
+        arrangement.settle(rooms.spawners, self.report)
 
         self.progress("Assembling the model")
         self.set_options(tree)
         self.add_entities(arrangement)
+        rooms.write(self.spec, _contact_bits(self.contact_models(tree.robots())))
         sensors, unmounted = self.add_sensors(arrangement)
-        program = self.program(arrangement, sensors)
+        program = rooms.described(self.program(arrangement, sensors))
 
         self.progress("Compiling the model")
         index = SceneIndex(self.compile_model(), program, self.broken)
@@ -92,7 +99,8 @@ class Compiler:
         if self.report.failed:
             raise SceneError(self.report.diagnostics)
 
-        warn_of_buried_objects(index, initial, self.report)
+        overlapping = warn_of_overlaps(index, initial, arrangement, self.report)
+        warn_of_buried_objects(index, initial, overlapping, self.report)
         warn_if_far_from_origin(index, initial, self.report)
         warn_of_overridden_friction(self.world.things, index.model, self.report)
         background = index.geoms(Ref(entity.name) for entity in self.world.things if _is_background(entity))
@@ -111,6 +119,9 @@ class Compiler:
             warn_of_differences(arrangement.attachment(name), compiled.model, self.report)
         self.warn_if_slow(compiled)
         return compiled
+
+    def own_model(self) -> mujoco.MjModel | None:
+        return None
 
     def model_frames(self) -> dict[str, EntityFrame] | None:
         return None
@@ -257,7 +268,7 @@ class Compiler:
             for entity in self.world.things
             if isinstance(entity.content, Import) and not entity.content.self_collision
         ]
-        excluded = excluded_body_pairs(index, initial, without_self_collision)
+        excluded = excluded_body_pairs(index, initial, without_self_collision) + idle_room_pairs(index)
         for first, second in excluded:
             self.spec.add_exclude(bodyname1=first, bodyname2=second)
         return excluded

@@ -48,6 +48,10 @@ class EntityTree:
         for each in sorted(loaded, key=lambda each: (not each.robot, not each.entity.goal, each.entity.name)):
             self._visit(each.entity, descendants=())
 
+    @property
+    def has_broken_entities(self) -> bool:
+        return bool(self._broken)
+
     def entity(self, name: str) -> EntitySpec:
         return self.loaded[name].entity
 
@@ -108,16 +112,33 @@ class EntityTree:
         with self._report.catching(entity.mount.parent.at):
             parent_frame = self.names.frame(entity.mount.parent)
             parent = self.names.owner(parent_frame)
-            if parent != "world":
+            for carrier in (parent, self._surface(entity)):
+                if carrier == "world":
+                    continue
                 waiting = (*descendants, entity.name)
-                self._check_nesting(entity, parent, waiting)
-                self._visit(self.entity(parent), waiting)
-                if parent in self._broken:
+                self._check_nesting(entity, carrier, waiting)
+                self._visit(self.entity(carrier), waiting)
+                if carrier in self._broken:
                     raise AlreadyReportedError
             self.kinds[entity.name] = self._attachment_kind(self.loaded[entity.name], parent_frame)
             self.parents[entity.name] = parent_frame
             return
         self._broken.add(entity.name)
+
+    def _surface(self, entity: EntitySpec) -> str:
+        """The entity on which it is placed, or else `world`."""
+        ref = entity.region.surface if entity.region else None
+        if ref is None:
+            return "world"
+        named = self.entity(self.names.present_entity(ref).name)
+        if named.is_room and named.name == ref.name:
+            return named.name
+        remedy = "name a background with `collides: true`; on a floor or a table, give `extent` and a `parent` instead"
+        if named.is_room:
+            remedy = f"write `{named.name}` alone"
+        elif isinstance(named.content, Body) and named.content.one_of and not named.content.free:
+            remedy = f"set `collides: true` on `{named.name}`"
+        raise PlacedFaultError(ref.at, "no-surface", f"`{ref.name}` has no free floor to place things on", remedy)
 
     def _check_nesting(self, entity: EntitySpec, parent: str, waiting: tuple[str, ...]) -> None:
         at = entity.mount.parent.at
@@ -151,13 +172,13 @@ class EntityTree:
 
         if not pose_varies:
             return "fixed"
-        if self._moves_in_episode(parent_frame):
+        if self.moves_in_episode(parent_frame):
             message = f"`{entity.name}` is posed at each reset, so it could not follow `{parent_frame}`, which moves"
             remedy = "give it a fixed pose, or another parent"
             raise PlacedFaultError(entity.mount.parent.at, "moving-parent", message, remedy)
         return "mocap"
 
-    def _moves_in_episode(self, frame_name: str) -> bool:
+    def moves_in_episode(self, frame_name: str) -> bool:
         root = self.weld_root(frame_name)
         if root == "world":
             return False
@@ -198,4 +219,4 @@ def _stays_level(entity: EntitySpec) -> bool:
     if entity.region is None:
         return True
     is_upright = np.allclose(entity.mount.pose().quat[1:3], 0)
-    return len(entity.region.extent) == 2 and is_upright
+    return len(entity.region.extent) == 2 and entity.region.surface is None and is_upright

@@ -61,7 +61,7 @@ _PRIMITIVE_COVERS: dict[Primitive, Callable[[Vec3], _Cover]] = {
 }
 
 
-def _cover(loaded: LoadedGeom) -> _Cover:
+def cover_of(loaded: LoadedGeom) -> _Cover:
     """In the body's frame."""
     geom = loaded.geom
     if not isinstance(geom.shape, MeshFile):
@@ -92,7 +92,7 @@ def measure(loaded: LoadedEntity) -> Extents:
 def _measure_geom(loaded: LoadedGeom, mount: Mount) -> Extents:
     geom = loaded.geom
     quat = mount.pose().quat
-    cover = _cover(loaded)
+    cover = cover_of(loaded)
     centers = rot.rotate(quat, cover.centers)
     below = -centers[:, 2].min()
     sideways = np.hypot(centers[:, 0], centers[:, 1]).max()

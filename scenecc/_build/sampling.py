@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from scenecc._diagnostics import Report
-from scenecc._ir.program import Placement
+from scenecc._ir.program import Placement, Region
 from scenecc._ir.values import Distribution, Mount, Value
 from scenecc._link import layout
 from scenecc._rotations import Pose
@@ -15,7 +15,10 @@ _MAX_ATTEMPTS = 400
 _ENOUGH_SUCCESSES = 6  # within those attempts, they make a failure of all of a reset's restarts very unlikely
 _MAX_WORK = 1.5e8  # distances measured, about two seconds' worth
 _WORK_PER_BATCH = 10_000  # NumPy's overhead, in distances
+_WORK_ON_SURFACE = 50_000  # that of reading its maps
 _FIRST_BATCH = 4  # one of the first few candidates nearly always fits
+
+_Centers = Callable[[Placement, np.ndarray], np.ndarray]
 
 _SAMPLERS: dict[str, Callable[[np.random.Generator, tuple[tuple[float, ...], ...]], np.ndarray]] = {
     "fixed": lambda rng, rows: np.array(rows[0]),
@@ -42,12 +45,13 @@ def sample_layout(
     placements: Sequence[Placement],
     local_poses: dict[str, list[Pose]],
     parent_pose: Callable[[str], Pose],
+    centers: _Centers,
     report: Report,
 ) -> None:
     """Writes a valid layout into `local_poses`, or reports the entity that does not fit.
 
     `parent_pose` gives the world pose of an entity's parent frame. It reads `local_poses`, so each attempt is written
-    there as it is made.
+    there as it is made. `centers` maps points of the unit cube into a placement's region.
     """
     placed = {placement.entity: placement for placement in placements if placement.region}
     if not placed:
@@ -57,7 +61,7 @@ def sample_layout(
             _report_crowded(placement, report)
             return
 
-    sampler = _RejectionSampler(list(placed.values()), local_poses, parent_pose)
+    sampler = _RejectionSampler(list(placed.values()), local_poses, parent_pose, centers)
     first_layout: dict[str, list[Pose]] = {}
     failures: Counter[str] = Counter()
     attempts = successes = 0
@@ -79,22 +83,24 @@ def sample_layout(
         _report_crowded(placed[worst_entity], report)
 
 
-_REMEDY = "widen `extent`, or lower `keepout` or `count`"
+def _remedy(region: Region) -> str:
+    return f"{'widen `extent`, or ' if region.extent else ''}lower `keepout` or `count`"
 
 
 def _report_tight(placement: Placement, successes: int, attempts: int, report: Report) -> None:
     assert placement.region is not None
     message = f"{_describe(placement)} rarely fit: {successes} of {attempts} layouts did, so some resets may fail"
-    report.warn(placement.region.at, "tight-layout", message, _REMEDY)
+    report.warn(placement.region.at, "tight-layout", message, _remedy(placement.region))
 
 
 def _report_crowded(placement: Placement, report: Report) -> None:
     assert placement.region is not None
     extent = " x ".join(f"{side:g}" for side in placement.region.extent)
-    message = f"{_describe(placement)} cannot fit in {extent} m with a keepout of {placement.clearance:.3g} m"
+    where = f"in {extent} m" if extent else f"on the free floor of `{placement.surface}`"
+    message = f"{_describe(placement)} cannot fit {where} with a keepout of {placement.clearance:.3g} m"
     if placement.avoids:
         message += ", beside the rest"
-    report.error(placement.region.at, "crowded", message, _REMEDY)
+    report.error(placement.region.at, "crowded", message, _remedy(placement.region))
 
 
 def _describe(placement: Placement) -> str:
@@ -107,7 +113,7 @@ def _packing_bound(placement: Placement) -> float:
     """Oler's bound on how many points a rectangle holds at a given distance from one another."""
     region = placement.region
     spacing = 2 * placement.clearance
-    if region is None or not spacing or not layout.is_flat(placement):
+    if region is None or not region.extent or not spacing or not layout.is_flat(placement):
         return np.inf
     x, y = ((side - 2 * (region.keepout or 0)) / spacing for side in region.extent)
     return 2 * x * y / 3**0.5 + x + y + 1
@@ -117,11 +123,16 @@ class _RejectionSampler:
     """Places instances one by one, each at the first candidate that is clear of those before it."""
 
     def __init__(
-        self, placed: list[Placement], local_poses: dict[str, list[Pose]], parent_pose: Callable[[str], Pose]
+        self,
+        placed: list[Placement],
+        local_poses: dict[str, list[Pose]],
+        parent_pose: Callable[[str], Pose],
+        centers: _Centers,
     ) -> None:
         self.placed = placed
         self.local_poses = local_poses
         self.parent_pose = parent_pose
+        self.centers = centers
         self.rng = np.random.default_rng(0)
         self.work = 0.0
         # Each of these is (instances,), in the order of placing.
@@ -158,8 +169,8 @@ class _RejectionSampler:
         self, placement: Placement, world_from_parent: Pose, obstacles: layout.Obstacles
     ) -> np.ndarray | None:
         """A point (3,) of the region, in the parent's frame, that is clear of the obstacles."""
-        assert placement.region is not None
-        candidates = layout.centers(placement, placement.region, self.rng.random((layout.SAMPLES, 3)))
+        candidates = self.centers(placement, self.rng.random((layout.SAMPLES, 3)))
+        self.work += _WORK_ON_SURFACE * bool(placement.surface)
         for batch in (candidates[:_FIRST_BATCH], candidates[_FIRST_BATCH:]):
             self.work += len(batch) * len(obstacles.clearances) + _WORK_PER_BATCH
             clear = batch[layout.has_room(placement, world_from_parent, batch, obstacles)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from scenecc._ir.program import Camera, RayCaster
 from scenecc._link.index import SceneIndex
+from scenecc._link.rooms import room_boxes
 
 
 def add_sky_and_lights(spec: mujoco.MjSpec, *, has_own_lights: bool) -> None:
@@ -48,7 +49,8 @@ def set_view_limits(spec: mujoco.MjSpec, index: SceneIndex, data: mujoco.MjData,
             fars.append(sensor.probe.far)
             widths.append(sensor.probe.pattern.width)
             heights.append(sensor.probe.pattern.height)
-    scene_radius = float((np.linalg.norm(data.geom_xpos, axis=-1) + index.model.geom_rbound).max(initial=0))
+    reaches = np.linalg.norm(data.geom_xpos, axis=-1) + index.model.geom_rbound
+    scene_radius = float(reaches[~room_boxes(index)].max(initial=0))
     spec.visual.map.znear = max(min(nears, default=0.01), 0.001) / extent
     spec.visual.map.zfar = math.ceil(max(50, 4 * scene_radius, *fars)) / extent
     spec.visual.global_.offwidth = max([640, *widths])

@@ -17,7 +17,7 @@ def new(name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '
     name = name.removesuffix(".yaml")
     if name not in scenes:
         raise typer.BadParameter(f"there is no scene `{name}`; {suggest(name, scenes)}", param_hint="NAME")
-    patterns = re.findall(r"rooms/[\w*]+\.glb", scenes[name].read_text(encoding="utf-8"))
+    patterns = re.findall(r"\w+/[\w*]+\.glb", scenes[name].read_text(encoding="utf-8"))
     sources = [scenes[name], *sorted({path for pattern in patterns for path in FOLDER.glob(pattern)})]
     files = {source.relative_to(FOLDER): source.read_bytes() for source in sources}
     if differing := [str(path) for path, content in files.items() if _differs(path, content)]:

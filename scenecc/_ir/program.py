@@ -35,6 +35,8 @@ class Region:
     keepout: float | None
     yaw_deg: Value
     at: KeyPath
+    surface: Ref | None = None
+    """What the entity rests on. `extent` may then be empty, and the z of `center` is a height above it."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,44 @@ class Placement:
     """Its share of the distance to keep from others."""
     avoids: tuple[str, ...] = ()
     """The other entities with regions, but for those that carry it or that it carries."""
+    spawn_maps: tuple[str, ...] = ()
+    """For each map of its surface, an NPY asset with the height at which it starts in each cell, or NaN."""
+
+    @property
+    def surface(self) -> str | None:
+        return self.region.surface.name if self.region and self.region.surface else None
+
+
+@dataclass(frozen=True)
+class Room:
+    """A background that collides."""
+
+    entity: str
+    bodies: tuple[str, ...]
+    """For each of its meshes, the body that holds the colliders."""
+    address: int | None = None
+    """Where `userdata` says which of several meshes an episode has."""
+
+
+@dataclass(frozen=True)
+class SurfaceMap:
+    """A level grid of square cells. Its pose, in the entity's frame, is that of the first cell's center."""
+
+    pos: Vec3
+    quat: Quat
+    cell: float
+    file: str
+    """An NPY asset that says of each cell whether it is solid, narrow or free."""
+
+
+@dataclass(frozen=True)
+class Surface:
+    """An entity on which others are placed, or along which paths are measured."""
+
+    entity: str
+    maps: tuple[SurfaceMap, ...]
+    address: int | None = None
+    """Where `userdata` says which of several maps an episode has."""
 
 
 @dataclass(frozen=True)
@@ -317,6 +357,9 @@ class Task:
     within: float | None = None
     on_success: Literal["respawn", "terminate", "continue"] = "terminate"
     bonus: float = 1.0
+    distance: Literal["euclidean", "geodesic"] = "euclidean"
+    surface: str | None = None
+    """The entity along whose floor a geodesic runs. The build stage settles it."""
 
 
 @dataclass(frozen=True)
@@ -367,6 +410,8 @@ class Program:
     """A hash of what the author wrote, which unlike the fingerprint does not depend on the compiler."""
     model: OwnWorld | None = None
     segments: Segments = "body"
+    rooms: tuple[Room, ...] = ()
+    surfaces: tuple[Surface, ...] = ()
     engine: PhysicsEngine | None = None
     """None if the scene does not say, which gives MJX."""
 

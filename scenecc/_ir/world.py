@@ -56,6 +56,8 @@ class Body:
     density: float = 1000.0
     one_of: KeyPath | None = None
     """When set, each episode shows one of `geoms`, sampled from the stream of this name."""
+    resolution: float | None = None
+    """When set, each mesh collides as boxes that are fitted to voxels of this size."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,10 @@ class EntitySpec:
     goal: bool = False
     disc: bool = False
     radius: float | None = None
+
+    @property
+    def is_room(self) -> bool:
+        return isinstance(self.content, Body) and self.content.resolution is not None
 
 
 @dataclass(frozen=True)

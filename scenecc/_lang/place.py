@@ -5,7 +5,7 @@ from typing import Annotated
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir.program import Region
 from scenecc._ir.values import Vec3
-from scenecc._lang.fields import NON_NEGATIVE, FlatPoint, NonNegative, vector
+from scenecc._lang.fields import NON_NEGATIVE, FlatPoint, Name, NonNegative, vector
 from scenecc._lang.model import Model, key
 from scenecc._lang.pose import Posed
 from scenecc._lang.randomness import RandomNumber
@@ -20,8 +20,13 @@ def to_3d(point: tuple[float, ...]) -> Vec3:
 class Place(Model):
     """Samples a position in the parent's frame at each reset."""
 
-    extent: Annotated[tuple[float, ...], vector(NON_NEGATIVE, 2, 3)] = key(
-        "Full size of the rectangle on which the entity rests; three numbers make it a volume."
+    extent: Annotated[tuple[float, ...], vector(NON_NEGATIVE, 2, 3)] | None = key(
+        "Full size of the rectangle on which the entity rests; three numbers make it a volume. "
+        "It is required unless there is a `surface`.",
+        None,
+    )
+    surface: Name | None = key(
+        "A background that collides. The entity rests on its connected free floor, clear of solids by `keepout`.", None
     )
     center: FlatPoint = key("The middle of the rectangle or volume.", [0, 0, 0])
     keepout: NonNegative | None = key(
@@ -30,6 +35,18 @@ class Place(Model):
         None,
     )
     yaw_deg: RandomNumber = key("Rotation about the parent's +z.", 0)
+
+    def check(self, at: KeyPath) -> None:
+        if self.extent is None and self.surface is None:
+            remedy = "add `extent: [x, y]`, or name a room as the `surface`"
+            raise PlacedFaultError(at, "missing-key", "`extent` is missing", remedy)
+        if self.extent is None and any(self.center[:2]):
+            message = "without an `extent`, the x and y of `center` have no effect"
+            raise PlacedFaultError((*at, "center"), "unused-key", message, "add `extent: [x, y]`, or make them 0")
+        if self.surface and self.extent and len(self.extent) == 3:
+            message = "what rests on a `surface` is not sampled from a volume"
+            remedy = "give two numbers; the z of `center` raises it above the surface"
+            raise PlacedFaultError((*at, "extent"), "conflicting-keys", message, remedy)
 
 
 class Placeable(Posed):
@@ -44,13 +61,15 @@ class Placeable(Posed):
             return None
         place = self.place
         place_at = (*at, "place")
-        if 2 * (place.keepout or 0) > min(place.extent):
+        place.check(place_at)
+        if place.extent and 2 * (place.keepout or 0) > min(place.extent):
             message = f"`{at[-1]}` cannot fit: its keepout of {place.keepout:g} leaves nothing of the extent"
             raise PlacedFaultError(place_at, "crowded", message, "make each side of `extent` at least twice `keepout`")
         return Region(
             center=to_3d(place.center),
-            extent=place.extent,
+            extent=place.extent or (),
             keepout=place.keepout,
             yaw_deg=place.value(place_at, "yaw_deg"),
             at=place_at,
+            surface=place.ref(place_at, "surface") if place.surface else None,
         )

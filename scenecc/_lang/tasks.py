@@ -9,6 +9,7 @@ from scenecc._lang.fields import Name, Names, Number, Point, Positive, words
 from scenecc._lang.model import Model, by_kind, key
 
 _Outcome = Literal["terminate", "respawn", "continue"]
+_Distance = Literal["euclidean", "geodesic"]
 
 
 class _Task(Model):
@@ -39,6 +40,12 @@ class Reach(_Task):
     """Rewards each meter by which the frame nears the target, plus the bonus."""
 
     kind: Literal["reach"]
+    distance: Annotated[_Distance, words(_Distance)] = key(
+        "Measures in a straight line, or along a room's free floor, which also reports `spl`.", "euclidean"
+    )
+
+    def lower(self, at: KeyPath) -> program.Task:
+        return dataclasses.replace(super().lower(at), distance=self.distance)
 
 
 class Push(_Task):

@@ -67,7 +67,7 @@ class Compiled:
 
     @cached_property
     def index(self) -> SceneIndex:
-        return SceneIndex(self.model, self.program)
+        return SceneIndex(self.model, self.program, assets=self.assets)
 
     def observing(self, sensors: tuple[Sensor, ...], observations: tuple[Observation, ...]) -> "Compiled":
         """The same world and model, seen through other sensors."""

@@ -1,7 +1,7 @@
 """A compiled model, addressed by the scene's names."""
 
 import fnmatch
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,9 +57,16 @@ def dof_addresses(model: mujoco.MjModel, joints: Iterable[int]) -> np.ndarray:
 
 
 class SceneIndex:
-    def __init__(self, model: mujoco.MjModel, program: Program, broken: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        program: Program,
+        broken: Collection[str] = (),
+        assets: Mapping[str, bytes] | None = None,
+    ) -> None:
         self.model = model
         self.program = program
+        self.assets = assets or {}
         self.body_ids = element_ids(model, "body")
         self.site_ids = element_ids(model, "site")
         self.joint_ids = element_ids(model, "joint")
@@ -69,6 +76,7 @@ class SceneIndex:
         self.names = Names(program.entities, frames, broken, has_model=program.model is not None)
         self.sensors = {sensor.name: sensor for sensor in program.sensors}
         self.placements = {placement.entity: placement for placement in program.placements}
+        self.surfaces = {surface.entity: surface for surface in program.surfaces}
 
     def frame(self, ref: Ref) -> Frame:
         """A body, before a site of the same name."""

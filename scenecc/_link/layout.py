@@ -26,11 +26,11 @@ class Obstacles(NamedTuple):
 
 
 def is_flat(placement: Placement) -> bool:
-    return placement.region is None or len(placement.region.extent) == 2
+    return placement.region is None or len(placement.region.extent) < 3
 
 
 def resting_height(placement: Placement) -> float:
-    """The height of the origin in the parent's frame, when only x and y are given."""
+    """The height of the origin in the parent's frame, or above its surface, when only x and y are given."""
     if placement.region is None:
         return float(placement.mount.pos.nominal[2])
     return placement.region.center[2] + (placement.lift if is_flat(placement) else 0.0)

@@ -18,6 +18,7 @@ from scenecc._link.index import SceneIndex
 from scenecc._link.kinds import KindTable
 from scenecc._link.mjx_batch import cpu_chunk_size
 from scenecc._link.pairs import collision_pairs
+from scenecc._link.rooms import mjx_limits
 from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 
@@ -81,14 +82,14 @@ def on_cpu(compiled: Compiled, physics: str) -> Footprint:
     if chunk_size is None:
         return footprint
     model = compiled.model
-    return dataclasses.replace(footprint, workspace=_workspace_bytes(model), chunk_size=chunk_size(model))
+    return dataclasses.replace(footprint, workspace=_workspace_bytes(compiled.index), chunk_size=chunk_size(model))
 
 
 def on_accelerator(compiled: Compiled, physics: str) -> Footprint:
     """The device's part."""
     per_world = _world_bytes(compiled.index)
     if _BACKENDS[physics].cpu_chunk_size is not None:
-        per_world += _workspace_bytes(compiled.model)
+        per_world += _workspace_bytes(compiled.index)
     return Footprint(fixed=_tracer_bytes(compiled.index), per_world=per_world)
 
 
@@ -185,7 +186,11 @@ def _noise_bytes(index: SceneIndex, channel: Channel) -> int:
     return numbers * per_number
 
 
-def _workspace_bytes(model: mujoco.MjModel) -> int:
+def _workspace_bytes(index: SceneIndex) -> int:
     """MJX keeps up to four contacts of four rows for every pair of geoms, in dense matrices."""
-    rows = 16 * len(collision_pairs(model)) + model.njnt + 6 * model.neq
+    model = index.model
+    pairs = len(collision_pairs(model))
+    if index.program.rooms:
+        pairs = min(pairs, sum(mjx_limits(index)))
+    rows = 16 * pairs + model.njnt + 6 * model.neq
     return 4 * (rows * (3 * model.nv + 20) + 6 * model.nv**2)

@@ -9,16 +9,19 @@ import jax
 import numpy as np
 
 from scenecc import _limits
+from scenecc import _rotations as rot
 from scenecc._diagnostics import suggest
 from scenecc._ir.program import Camera, Observation, RayCaster, Sensor
 from scenecc._ir.values import Mount, Ref, Value
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
+from scenecc._link.surfaces import MapFrames, decode_grid
 from scenecc._runtime.observer import Observer
 
 _OVERVIEW_SIZE = (480, 360)
 _OVERVIEW_FROM = np.array([0.25, -0.62, 0.74])
 _OVERVIEW_FOV_DEG = 40
+_PLAN_CUT = 1.2  # meters above the floor
 
 
 def cameras(index: SceneIndex) -> dict[str, Sensor]:
@@ -36,20 +39,48 @@ def default_camera(index: SceneIndex) -> Sensor:
 
 
 def overview(index: SceneIndex) -> Sensor:
+    return _from_above(index) if index.program.surfaces else oblique_overview(index)
+
+
+def oblique_overview(index: SceneIndex) -> Sensor:
     """Looks down on everything but the backgrounds, clipping away any wall or ceiling in between."""
     center = index.model.stat.center.copy()
     extent = float(index.model.stat.extent)
     for placement in index.program.placements:
         region = placement.region
-        if region and placement.mount.parent.name == "world" and max(region.extent) > 0.8 * extent:
+        if region and placement.mount.parent.name == "world" and max(region.extent, default=0) > 0.8 * extent:
             center = np.array(region.center)
             extent = max(extent, *region.extent)
-    width, height = _OVERVIEW_SIZE
     distance = 1.65 * extent
+    mount = Mount(Ref("world"), Value.fixed(center + distance * _OVERVIEW_FROM), look_at=Value.fixed(center))
+    return _overview_camera(mount, near=distance - 0.75 * extent, far=100 * distance)
+
+
+def _from_above(index: SceneIndex) -> Sensor:
+    """The whole floor of a room, whichever is chosen, with its ceiling cut away."""
+    surface = index.program.surfaces[0]
+    frames = MapFrames(surface)
+    outlines = []
+    for option, each in enumerate(surface.maps):
+        x, y = decode_grid(index.assets[each.file]).shape
+        outlines.append(frames.to_entity(option, np.array([(0, 0, 0), (x, 0, 0), (0, y, 0), (x, y, 0)])))
+    first = rot.Pose(np.array(surface.maps[0].pos), np.array(surface.maps[0].quat))
+    corners = first.inverse().apply(np.concatenate(outlines))
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    width, height = _OVERVIEW_SIZE
+    span = max((high - low)[1], (high - low)[0] * height / width)
+    distance = _PLAN_CUT + span / 2 / math.tan(math.radians(_OVERVIEW_FOV_DEG / 2))
+    center = (low + high) / 2
+    eye, target = (Value.fixed(first.apply(point)) for point in (center + distance * rot.Z, center))
+    mount = Mount(Ref(surface.entity), eye, look_at=target, up=tuple(rot.rotate(first.quat, rot.Y).tolist()))
+    return _overview_camera(mount, near=distance - _PLAN_CUT, far=100 * distance)
+
+
+def _overview_camera(mount: Mount, near: float, far: float) -> Sensor:
+    width, height = _OVERVIEW_SIZE
     focal = height / 2 / math.tan(math.radians(_OVERVIEW_FOV_DEG / 2))
     camera = Camera(width, height, fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2, supersample=2)
-    mount = Mount(Ref("world"), Value.fixed(center + distance * _OVERVIEW_FROM), look_at=Value.fixed(center))
-    caster = RayCaster(camera, near=distance - 0.75 * extent, far=100 * distance, sees=None, ignores=())
+    caster = RayCaster(camera, near=near, far=far, sees=None, ignores=())
     return Sensor("overview", (), mount, caster, channels=("rgb", "depth"))
 
 

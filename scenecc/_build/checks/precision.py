@@ -47,6 +47,8 @@ def _reaches(index: SceneIndex, data: mujoco.MjData) -> dict[str, float]:
     for placement in index.program.placements:
         if placement.entity in reaches:
             offset = np.abs(placement.mount.pos.extremes).max()
+            if placement.surface:  # the initial layout stands for the rest of it
+                continue
             if region := placement.region:
                 offset = (np.abs(region.center) + np.array((*region.extent, 0)[:3]) / 2).max()
             parent = np.abs(data.xpos[index.frame(placement.mount.parent).body]).max()

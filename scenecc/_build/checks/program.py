@@ -33,7 +33,7 @@ def check_program(index: SceneIndex, report: Report) -> None:
         _check_task(index, program.task, report)
 
 
-def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Report) -> None:
+def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, reported: set[str], report: Report) -> None:
     """An object's origin is its center, so one posed on a surface without a height starts half inside it."""
     model = index.model
     names = list(index.geom_ids)
@@ -49,6 +49,7 @@ def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, report: Repor
         if (
             entity
             and not entity.robot
+            and entity.name not in reported
             and model.body_dofnum[model.body_rootid[model.geom_bodyid[small]]]
             and not (entity.from_file and index.geom_entities[other] == entity.name)
             and -distance > model.geom_rbound[small] / 4

@@ -82,7 +82,7 @@ class _InitialView:
             return None
         nearby = rot.norm(self.data.geom_xpos - self.pose.pos) < self.model.geom_rbound
         for geom in np.flatnonzero(self.seen & ~background & nearby).tolist():
-            if _encloses(self.model, self.data, geom, self.pose.pos):
+            if encloses(self.model, self.data, geom, self.pose.pos):
                 segment = self.index.geom_segments[geom]
                 remedy = f"move `pos` out of it, or list `{segment}` in `ignores`"
                 return Problem("inside-geom", f"`{self.name}` starts inside `{segment}`", remedy)
@@ -125,7 +125,7 @@ class _InitialView:
         return False
 
 
-def _encloses(model: mujoco.MjModel, data: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
+def encloses(model: mujoco.MjModel, data: mujoco.MjData, geom: int, point: np.ndarray) -> bool:
     """Whether rays from the point (3,) meet the geom's inner side in every direction."""
     geom_type = int(model.geom_type[geom])
     if geom_type not in _PRIMITIVES and geom_type != _GEOM.mjGEOM_MESH:

@@ -32,7 +32,9 @@ def warn_if_slow(index: SceneIndex, report: Report) -> None:
     has_meshes = (model.geom_type[written] == _GEOM.mjGEOM_MESH).any()
 
     remedies = []
-    if entity.robot:
+    if index.program.rooms:
+        remedies.append(f"raise the `resolution` of `{index.program.rooms[0].entity}`")
+    elif entity.robot:
         if self_collisions:
             remedies.append(f"set `self_collision: false` on `{entity.name}` ({self_collisions:,} pairs)")
         if has_meshes:

@@ -44,7 +44,7 @@ def excluded_body_pairs(
     for pair in pairs[geom_in_robot[pairs].any(axis=1) & ~in_model[pairs].any(axis=1)]:
         bodies = tuple(sorted(model.geom_bodyid[pair].tolist()))
         candidates.add(bodies)
-        if is_needed(*pair):
+        if bodies not in needed and is_needed(*pair):
             needed.add(bodies)
     return [(body_names[first], body_names[second]) for first, second in sorted(candidates - needed)]
 

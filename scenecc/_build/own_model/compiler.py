@@ -60,6 +60,9 @@ class OwnModelCompiler(Compiler):
         self.broken |= clashing_entities(self.own.model, self.world.things, self.report)
         return [loaded for loaded in super().load_entities() if loaded.entity.name not in self.broken]
 
+    def own_model(self) -> mujoco.MjModel:
+        return self.own.model
+
     def model_frames(self) -> dict[str, EntityFrame]:
         return model_frames(self.own.model)
 

@@ -13,7 +13,7 @@ from scenecc._diagnostics import PlacedFaultError, Report, suggest
 from scenecc._faults import FaultError
 from scenecc._ir.world import EntitySpec, Import, ObjectFile
 
-BUILTIN = {"builtin:point": None, "builtin:arm": "home"}
+BUILTIN = {"builtin:point": None, "builtin:arm": "home", "builtin:rover": None}
 """Each with the keyframe that it starts from."""
 IMPORT_REMEDY = "change or remove that in the file, or give the file as the scene's `model`, which is taken as it is"
 """For what is right in a file alone, and is lost or refused when the file is attached."""

@@ -6,7 +6,7 @@ from pydantic import Discriminator, Tag
 from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir.world import Body, EntitySpec, Geom
-from scenecc._lang.fields import FilePath, Point, Quaternion
+from scenecc._lang.fields import FilePath, Flag, Length, Point, Quaternion
 from scenecc._lang.model import Model, key
 from scenecc._lang.pose import Posed
 from scenecc._lang.shapes import MeshOptions
@@ -36,14 +36,19 @@ class Rooms(Model):
 
 
 class Background(Posed, MeshOptions):
-    """A mesh that is seen and never collided with. It keeps its file's origin."""
+    """A mesh that is seen, and collided with only if it says so. It keeps its file's origin."""
 
     kind: Literal["background"]
     file: Annotated[*_path_or(Rooms)] = key(  # type: ignore[valid-type]
         "A GLB, glTF, OBJ, PLY, STL or DAE file. With a glob or `{choice: [...]}`, each episode samples one."
     )
+    collides: Flag = key("Whether its surface becomes colliders. The mesh need not be closed.", False)
+    resolution: Length = key("The most by which those stand off the surface along each axis, in meters.", 0.05)
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
+        if self.written("resolution") and not self.collides:
+            message = f"`resolution` has no effect, since `{name}` does not collide"
+            raise PlacedFaultError((*at, "resolution"), "unused-key", message, "add `collides: true`, or remove it")
         file_at = (*at, "file")
         if isinstance(self.file, str):
             geoms = [self._geom(self.file, file_at)]
@@ -51,7 +56,8 @@ class Background(Posed, MeshOptions):
             geoms = [self._geom(room, (*file_at, "choice", index)) for index, room in enumerate(self.file.choice)]
         else:
             raise PlacedFaultError((*file_at, "choice"), "wrong-length", "there is nothing to choose", "list a file")
-        return EntitySpec(name, at, Body(tuple(geoms), density=0.0, one_of=file_at), self.mount(at))
+        body = Body(tuple(geoms), density=0.0, one_of=file_at, resolution=self.resolution if self.collides else None)
+        return EntitySpec(name, at, body, self.mount(at))
 
     def _geom(self, room: str | Room, at: KeyPath) -> Geom:
         if isinstance(room, str):

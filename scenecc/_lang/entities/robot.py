@@ -32,7 +32,9 @@ class Robot(Placeable):
     """A model from a file. Its names become `NAME/name`, and its pose positions the file's world frame."""
 
     kind: Literal["robot"]
-    file: FilePath = key("An MJCF or URDF file, `builtin:point`, `builtin:arm`, or `menagerie:MODEL/ENTRY`.")
+    file: FilePath = key(
+        "An MJCF or URDF file, `builtin:point`, `builtin:arm`, `builtin:rover`, or `menagerie:MODEL/ENTRY`."
+    )
     keyframe: Name | None = key("The file's keyframe to start from. Unset, its reference pose.", None)
     joints: dict[str, RandomNumber] = key("Initial positions of joints, in radians or meters.", {})
     self_collision: Flag = key("Whether its parts collide with one another, where the file says so.", True)

@@ -16,6 +16,7 @@ from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
 from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
 from scenecc._link.pairs import contacts_disabled
+from scenecc._link.rooms import mjx_limits
 from scenecc._runtime.batching import chunked, on_cpu
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics, with_fields
@@ -69,9 +70,19 @@ class MjxBackend(Backend):
         if contacts_disabled(self.index.model):
             for pair in list(spec.pairs):
                 spec.delete(pair)
+        if self.index.program.rooms:
+            self._limit_contacts(spec)
         if on_cpu() and is_tiny(self.index.model):
             # MJX then factorizes inline, which is twice as quick as a LAPACK call for each 3 x 3 matrix.
             spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
+
+    def _limit_contacts(self, spec: mujoco.MjSpec) -> None:
+        """Otherwise each box of a room would be tested, and have rows in the solver, in every substep."""
+        written = {numeric.name: int(numeric.data[0]) for numeric in spec.numerics if len(numeric.data)}
+        for numeric in list(spec.numerics):  # MJX finds them only if none before them holds several numbers
+            spec.delete(numeric)
+        for name, limit in mjx_limits(self.index)._asdict().items():
+            spec.add_numeric(name=name, size=1, data=[max(limit, written.get(name, 0))])
 
     def _episode_model(self, data: Data) -> Any:
         model = with_fields(self._model, self.overrides(data))

@@ -19,6 +19,8 @@ from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.handles import read_poses, write_poses
+from scenecc._runtime.placement.regions import Regions, ToCenters
+from scenecc._runtime.placement.rooms import park_rooms
 
 Centers = Mapping[str, jax.Array]
 """For some entities, where the instances are in the world, shaped (instances, 3)."""
@@ -35,19 +37,21 @@ class _Search(NamedTuple):
 class Placer:
     def __init__(self, index: SceneIndex) -> None:
         self.index = index
+        self.regions = Regions(index)
 
     def place(self, data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
         """Returns the data, and whether every restart failed."""
         order = self._order(given)
         if not any(self._needs_room(placement, given) for placement in order):
             placed, _ = self._attempt(order, data, key, given, 0)
-            return placed, jnp.array(False)
+            return park_rooms(self.index, placed), jnp.array(False)
 
         def with_restarts(data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
             return _first_success(lambda number: self._attempt(order, data, key, given, number), data, layout.RESTARTS)
 
         # One world at a time: in lockstep, every world would wait for the unluckiest.
-        return chunked(with_restarts, 1)(data, key, given)
+        placed, failed = chunked(with_restarts, 1)(data, key, given)
+        return park_rooms(self.index, placed), failed
 
     def respawn(self, data: Data, key: jax.Array, entity: str, starts: Centers) -> tuple[Data, jax.Array]:
         """Places one entity anew, clear of the others; those with a motion count where they started."""
@@ -55,9 +59,10 @@ class Placer:
         parent = self._parent_pose(data, placement)
         now = {name: read_poses(self.index, data, self.index.placements[name]).pos for name in placement.avoids}
         others = self._obstacles({name: starts.get(name, centers) for name, centers in now.items()})
+        to_centers = self.regions.to_centers(data, placement, parent)
 
         def attempt(number: Any) -> tuple[jax.Array, jax.Array]:
-            return _free_point(placement, parent, streams.fold(key, number), others)
+            return _free_point(placement, parent, to_centers, streams.fold(key, number), others)
 
         point, failed = _first_success(attempt, jnp.zeros(3), layout.RESPAWN_SAMPLES // layout.SAMPLES)
         local, yaw = _mount_poses(placement, key, None)
@@ -80,9 +85,14 @@ class Placer:
         return sorted(active, key=lambda placement: placement.entity not in first)
 
     def _carriers(self, placement: Placement) -> list[str]:
-        """The entities between this one and the world."""
+        """The entities between this one and the world, and its surface with those of that."""
+        names = self._chain(placement.mount.parent.name)
+        return names + self._chain(placement.surface) if placement.surface else names
+
+    def _chain(self, frame: str) -> list[str]:
+        """The entity that has the frame, and those above it."""
         names = []
-        name = self.index.names.owner(placement.mount.parent.name)
+        name = self.index.names.owner(frame)
         while name != "world":
             names.append(name)
             above = self.index.placements.get(name)
@@ -113,14 +123,14 @@ class Placer:
             local, yaw = _mount_poses(placement, key, fixed.get("yaw"))
             points = local.pos
             if "pos" in fixed:
-                height = jnp.full((count, 1), layout.resting_height(placement))
-                points = jnp.concatenate([fixed["pos"], height], axis=1)[:, :3]
+                points = self.regions.rested(data, placement, parent, fixed["pos"])
             elif placement.region:
                 stream = streams.fold(streams.stream(key, *placement.region.at), number)
+                to_centers = self.regions.to_centers(data, placement, parent)
                 if self._needs_room(placement, given):
-                    points, found = self._scatter(placement, parent, stream, centers, found)
+                    points, found = self._scatter(placement, parent, to_centers, stream, centers, found)
                 else:
-                    points = layout.centers(placement, placement.region, streams.uniform(stream, (count, 3)))
+                    points = to_centers(streams.uniform(stream, (count, 3)))
             poses = parent @ Pose(points, local.quat)
             centers[placement.entity] = poses.pos
             data = write_poses(self.index, data, placement, poses, yaw)
@@ -136,7 +146,13 @@ class Placer:
         )
 
     def _scatter(
-        self, placement: Placement, parent: Pose, key: jax.Array, centers: Centers, found: jax.Array
+        self,
+        placement: Placement,
+        parent: Pose,
+        to_centers: ToCenters,
+        key: jax.Array,
+        centers: Centers,
+        found: jax.Array,
     ) -> tuple[jax.Array, jax.Array]:
         """Places the instances in turn, and stops at the first that finds no room. Points are shaped (instances, 3)."""
         count = len(placement.handles)
@@ -147,7 +163,7 @@ class Placer:
             others = self._obstacles(earlier | {placement.entity: parent.apply(points)})
             already_placed = (jnp.arange(count) < instance).astype(points.dtype)
             others = others._replace(present=others.present.at[-count:].set(already_placed))
-            point, fits = _free_point(placement, parent, streams.fold(key, instance), others)
+            point, fits = _free_point(placement, parent, to_centers, streams.fold(key, instance), others)
             return _Search(points.at[instance].set(point), fits, instance + 1)
 
         start = _Search(jnp.zeros((count, 3)), found, 0)
@@ -167,10 +183,11 @@ def _first_success(attempt: Any, like: Any, limit: int) -> tuple[Any, jax.Array]
     return end.result, ~end.found
 
 
-def _free_point(placement: Placement, parent: Pose, key: jax.Array, others: Obstacles) -> tuple[jax.Array, jax.Array]:
+def _free_point(
+    placement: Placement, parent: Pose, to_centers: ToCenters, key: jax.Array, others: Obstacles
+) -> tuple[jax.Array, jax.Array]:
     """A point of the region in the parent's frame, and whether it keeps clear of the others."""
-    assert placement.region is not None
-    points = layout.centers(placement, placement.region, streams.uniform(key, (layout.SAMPLES, 3)))
+    points = to_centers(streams.uniform(key, (layout.SAMPLES, 3)))
     free = layout.has_room(placement, parent, points, others)
     return points[free.argmax()], free.any()
 

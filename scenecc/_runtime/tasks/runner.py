@@ -17,6 +17,7 @@ from scenecc._runtime.kinds import implementations
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.placer import Placer
 from scenecc._runtime.stepping import Starts
+from scenecc._runtime.tasks.spl import Trip
 
 _SCORES = implementations("tasks", TASKS, "score")
 
@@ -67,7 +68,11 @@ class SceneTaskRunner:
             data, _ = chunked(self._respawn, 1)(state.data, key, starts)
             state = state.with_data(data)
         metrics = {name: jnp.zeros((), dtype) for name, dtype in TASKS[self.task.kind].metrics.items()}
-        return TaskStep(state, metrics=metrics | {"success": jnp.array(False)})
+        trip = None
+        if self.task.distance == "geodesic":
+            trip = Trip.begin(self.task, state)
+            metrics["spl"] = jnp.zeros(())
+        return TaskStep(state, memory=trip, metrics=metrics | {"success": jnp.array(False)})
 
     def step(self, transition: Transition, memory: Any) -> TaskStep:
         state = transition.after
@@ -83,12 +88,19 @@ class SceneTaskRunner:
             data = with_derivative_of(data, state.data, where=jnp.equal)  # only the target has jumped
         if data is not None:
             state = state.with_data(data, affects_physics=self.index.affects_physics(self.target))
+        metrics = score.metrics | {"success": score.success}
+        if self.task.distance == "geodesic":
+            memory = memory.advanced(self.task, transition.before, transition.after)
+            metrics["spl"] = memory.spl(score.success)
+            if self.task.on_success == "respawn":
+                memory = memory.begun_again_if(score.success, self.task, state)
         return TaskStep(
             state,
             reward=score.reward,
             terminated=score.success & (self.task.on_success == "terminate"),
             layout_failed=layout_failed,
-            metrics=score.metrics | {"success": score.success},
+            memory=memory,
+            metrics=metrics,
         )
 
     def _respawn(self, data: Data, key: jax.Array, starts: Starts) -> tuple[Data, jax.Array]:

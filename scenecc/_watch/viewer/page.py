@@ -18,6 +18,7 @@ from scenecc._link.compiled import Compiled
 from scenecc._watch.recording import Arrays, initial_snapshot, step_seconds
 from scenecc._watch.viewer import posing
 from scenecc._watch.viewer.bodies import Bodies
+from scenecc._watch.viewer.colliders import Colliders
 from scenecc._watch.viewer.sensors import Sensors
 
 Steps = Sequence[Arrays]
@@ -32,7 +33,7 @@ _COLORS = {"error": "#ff8787", "warning": "#ffd43b"}
 class _Layer(NamedTuple):
     """What one checkbox shows or hides."""
 
-    kind: Literal["entity", "sensor"]
+    kind: Literal["entity", "colliders", "sensor"]
     name: str
 
 
@@ -44,6 +45,7 @@ class _Drawing:
         self.data = mujoco.MjData(compiled.model)
         self.step_seconds = step_seconds(compiled)
         self.bodies = Bodies(server.scene, compiled)
+        self.colliders = Colliders(server.scene, compiled.index)
         self.sensors = Sensors(server, compiled)
         self.initial = initial_snapshot(compiled)
         self.sensors.read(self.initial)  # compiles now, and not beside a running batch
@@ -51,11 +53,13 @@ class _Drawing:
 
     def labels(self) -> dict[_Layer, str]:
         entities = {_Layer("entity", name): name for name in self.bodies.entities}
+        colliders = {_Layer("colliders", name): f"{name} (colliders)" for name in self.colliders.entities}
         sensors = {_Layer("sensor", name): f"{name} (sensor)" for name in self.sensors.names}
-        return entities | sensors
+        return entities | colliders | sensors
 
     def draw(self, readings: Arrays, hidden: Sequence[_Layer]) -> None:
         self.bodies.draw(self.data, [layer.name for layer in hidden if layer.kind == "entity"])
+        self.colliders.draw(self.data, [layer.name for layer in hidden if layer.kind == "colliders"])
         self.sensors.draw(self.data, readings, [layer.name for layer in hidden if layer.kind == "sensor"])
 
 
@@ -130,8 +134,9 @@ class Page:
         return [layer for layer, checkbox in self._checkboxes.items() if not checkbox.value]
 
     def _replace_checkboxes(self, labels: dict[_Layer, str]) -> None:
-        """What was hidden stays so."""
+        """What was hidden stays so. Colliders start hidden, since they cover the room."""
         hidden = self._hidden_layers()
+        hidden += [layer for layer in labels if layer.kind == "colliders" and layer not in self._checkboxes]
         for checkbox in self._checkboxes.values():
             checkbox.remove()
         with self._layer_folder:

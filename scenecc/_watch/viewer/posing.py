@@ -5,7 +5,7 @@ import numpy as np
 
 from scenecc._ir.values import Value
 from scenecc._link.index import SceneIndex
-from scenecc._runtime.rendering import overview
+from scenecc._runtime.rendering import oblique_overview
 from scenecc._watch.recording import Arrays
 
 _VISIBLE_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)
@@ -25,7 +25,7 @@ def set_state(model: mujoco.MjModel, data: mujoco.MjData, snapshot: Arrays) -> b
 
 def initial_viewpoint(index: SceneIndex, data: mujoco.MjData) -> tuple[np.ndarray, np.ndarray]:
     """An eye (3,) and what it looks at (3,): as far off as the overview, unless that would be outside the room."""
-    mount = overview(index).mount
+    mount = oblique_overview(index).mount
     assert isinstance(mount.look_at, Value)
     center = mount.look_at.nominal
     distance = float(np.linalg.norm(mount.pos.nominal - center))

@@ -1,0 +1,1 @@
+"""Backgrounds that collide: their boxes, and the maps of their free floor."""

@@ -1,0 +1,46 @@
+"""The points from which a placement samples: those of a rectangle or a volume, or those of a surface."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+
+from scenecc._ir.program import Placement
+from scenecc._link import layout
+from scenecc._link.index import SceneIndex
+from scenecc._link.surfaces import Spawner
+from scenecc._rotations import Pose
+from scenecc._runtime.data import Data
+from scenecc._runtime.placement.rooms import locate
+
+ToCenters = Callable[[jax.Array], jax.Array]
+"""Maps points of the unit cube, shaped (n, 3), to centers in the parent's frame."""
+
+
+class Regions:
+    """Throughout, `parent` is the pose of the placement's parent frame in the world."""
+
+    def __init__(self, index: SceneIndex) -> None:
+        self._index = index
+        self._spawners = {
+            placement.entity: Spawner(index.surfaces[placement.surface], placement, index.assets)
+            for placement in index.program.placements
+            if placement.surface
+        }
+
+    def to_centers(self, data: Data, placement: Placement, parent: Pose) -> ToCenters:
+        assert placement.region is not None
+        if spawner := self._spawners.get(placement.entity):
+            option, pose = locate(self._index, data, spawner.surface)
+            return functools.partial(spawner.centers, option, parent.inverse() @ pose)
+        return functools.partial(layout.centers, placement, placement.region)
+
+    def rested(self, data: Data, placement: Placement, parent: Pose, points: jax.Array) -> jax.Array:
+        """Gives points (n, 2) the height at which the entity rests. Those shaped (n, 3) have theirs."""
+        if points.shape[1] == 3:
+            return points
+        if spawner := self._spawners.get(placement.entity):
+            option, pose = locate(self._index, data, spawner.surface)
+            return spawner.rested(option, parent.inverse() @ pose, points)
+        return jnp.concatenate([points, jnp.full((len(points), 1), layout.resting_height(placement))], axis=1)
