@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import mujoco
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from scipy.spatial import KDTree
 
 import scenecc
 from scenecc._build.rooms import boxes
-from scenecc._watch.viewer.colliders import boxes_mesh
+from scenecc._watch.viewer.colliders import Colliders, boxes_mesh
 
 FLOOR = {"kind": "floor"}
 AUTO = {"engine": "auto"}
@@ -208,3 +210,21 @@ def test_a_place_that_can_start_inside_a_fixed_solid_is_warned_of(plain):
     assert warned(rover(), {"surface": "room", "keepout": 0.05}, room=room(plain)) == ["inside-solid"]
     spare = {"choice": [{"file": plain, "pos": [1, 0, 0]}, plain]}
     assert warned(cube, {"extent": [1, 1]}, room=room(spare)) == ["inside-solid"]
+
+
+def test_the_viewer_draws_the_boxes_of_the_episodes_room_when_asked(plain):
+    built = scene(entities={"room": room({"choice": [plain, {"file": plain, "pos": [9, 0, 0]}]})})
+    _, data = at_start(built)
+    sent = []
+
+    def add_mesh_simple(name, vertices, faces, **style):
+        sent.append(SimpleNamespace(middle=np.mean([vertices.min(axis=0), vertices.max(axis=0)], axis=0)))
+        return sent[-1]
+
+    layer = Colliders(SimpleNamespace(add_mesh_simple=add_mesh_simple), built._compiled.index)
+    layer.draw(data, hidden=["room"])
+    assert sent == []
+    for option in (0, 1):
+        data.userdata[0] = option
+        layer.draw(data, hidden=[])
+    assert [(mesh.visible, round(mesh.middle[0])) for mesh in sent] == [(False, 0), (True, 9)]

@@ -16,7 +16,7 @@ from scenecc._build.rooms.voxels import Voxels, polygon_counts, voxelize
 from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._faults import FaultError
 
-_METHOD = 1  # part of the cache's key: raise it whenever the boxes change
+_METHOD = 2  # part of the cache's key: raise it whenever the boxes change
 PRECISION = 1e-4
 """Meters. Coordinates are rounded to it, so that the MJCF is the same on every machine."""
 _GRID_PHASE = 0.37  # keeps walls at round coordinates off the planes between voxels
@@ -27,7 +27,7 @@ _LARGE_SHEET = 100  # voxels
 _SHEET_TOLERANCE = 0.2
 
 # Only voxels of one class are merged, which keeps a floor level and a rug low. Empty ones have the class 0.
-_UNDER_FLOOR, _FLOOR, _ORDINARY, _STANDING_OUT, _LOWEST = range(1, 6)
+_FLOOR, _ORDINARY, _STANDING_OUT, _LOWEST = range(1, 5)
 
 
 class RoomBoxes(NamedTuple):
@@ -82,15 +82,29 @@ def _fit(mesh: Mesh, up: np.ndarray, resolution: float) -> RoomBoxes:
     _check_size(pieces, _limits.ROOM_SURFACE_VOXELS, "voxels on its surface", resolution)
 
     first_layer = int(-first_voxel[2])
-    low, high = _merge(voxelize(triangles, shape), shape, first_layer)
+    of_floor, others = _split_off_floor(voxelize(triangles, shape), shape, first_layer)
+    floor_low, floor_high = _merge(of_floor, np.full(len(of_floor.keys), _FLOOR), shape)
+    low, high = _merge(others, _classes(others, shape, first_layer), shape)
+    low, high = _thickened(np.concatenate([floor_low, low]), np.concatenate([floor_high, high]))
     _check_size(len(low), _limits.ROOM_BOXES, "boxes", resolution)
-    low, high = _thickened(low, high, first_layer)
     low = np.floor((origin + low * resolution) / PRECISION) * PRECISION
-    top = round(floor.height / PRECISION) * PRECISION
-    is_floor = high[:, 2] == first_layer
     high = np.ceil((origin + high * resolution) / PRECISION) * PRECISION
-    high[is_floor, 2] = top
+    top = round(floor.height / PRECISION) * PRECISION
+    high[: len(floor_high), 2] = top
     return RoomBoxes(quat, low, high, top, floor.faces_up)
+
+
+def _split_off_floor(voxels: Voxels, shape: tuple[int, ...], first_layer: int) -> tuple[Voxels, Voxels]:
+    """The layer under `first_layer` becomes a slab of even thickness. What reaches below that stays with the others."""
+    bottom = first_layer - _FLOOR_THICKNESS
+    in_layer = voxels.keys % shape[2] == first_layer - 1
+    floor = Voxels(*(field[in_layer] for field in voxels))
+    floor.low[:, 2] = bottom
+    floor.high[:, 2] = first_layer
+    high = voxels.high.copy()
+    high[in_layer, 2] = np.minimum(high[in_layer, 2], bottom)
+    stays = ~in_layer | (voxels.low[:, 2] < bottom)
+    return floor, Voxels(voxels.keys[stays], voxels.low[stays], high[stays])
 
 
 def _rotation_to(up: np.ndarray) -> np.ndarray:
@@ -112,10 +126,10 @@ def _check_size(count: float, limit: int, noun: str, resolution: float) -> None:
         raise FaultError("limit", message, "raise `resolution`, or check the mesh's `units`")
 
 
-def _merge(voxels: Voxels, shape: tuple[int, ...], first_layer: int) -> tuple[np.ndarray, np.ndarray]:
+def _merge(voxels: Voxels, voxel_classes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Grows a box from each voxel that none holds yet. Returns the boxes' bounds, each (boxes, 3)."""
     classes = np.zeros(shape, np.uint8)
-    classes.flat[voxels.keys] = _classes(voxels, shape, first_layer)
+    classes.flat[voxels.keys] = voxel_classes
     waiting = np.zeros(shape, bool)
     waiting.flat[voxels.keys] = True
     is_waiting = waiting.reshape(-1)
@@ -132,7 +146,7 @@ def _merge(voxels: Voxels, shape: tuple[int, ...], first_layer: int) -> tuple[np
             is_waiting[voxels.keys[rows]] = False
             lows.append(voxels.low[rows].min(axis=0))
             highs.append(voxels.high[rows].max(axis=0))
-    return np.array(lows), np.array(highs)
+    return np.reshape(lows, (-1, 3)), np.reshape(highs, (-1, 3))
 
 
 def _stands_out(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -148,7 +162,7 @@ def _classes(voxels: Voxels, shape: tuple[int, ...], first_layer: int) -> np.nda
     layer = voxels.keys % shape[2] - first_layer
     height_class = np.floor((voxels.high[:, 2] - first_layer) * _LOW_CLASSES + 1e-6)
     is_low = (layer == 0) & (height_class < _LOW_CLASSES)
-    return np.select([layer < -1, layer == -1, is_low], [_UNDER_FLOOR, _FLOOR, _LOWEST + height_class], _ORDINARY)
+    return np.where(is_low, _LOWEST + height_class, _ORDINARY)
 
 
 def _grown(classes: np.ndarray, seed: tuple[np.intp, ...]) -> tuple[slice, ...]:
@@ -167,12 +181,10 @@ def _grown(classes: np.ndarray, seed: tuple[np.intp, ...]) -> tuple[slice, ...]:
     return tuple(box)
 
 
-def _thickened(low: np.ndarray, high: np.ndarray, first_layer: int) -> tuple[np.ndarray, np.ndarray]:
+def _thickened(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Gives sheets a volume. Level ones grow downward, so that what rests on them stays at its height."""
     low, high = low.copy(), high.copy()
-    is_floor = (low[:, 2] > first_layer - 1 - 1e-6) & (high[:, 2] < first_layer + 1e-6) & (low[:, 2] < first_layer)
-    high[is_floor, 2] = first_layer
-    low[:, 2] = np.minimum(low[:, 2], high[:, 2] - np.where(is_floor, _FLOOR_THICKNESS, _THINNEST))
+    low[:, 2] = np.minimum(low[:, 2], high[:, 2] - _THINNEST)
     missing = np.maximum(_THINNEST - (high - low)[:, :2], 0)
     low[:, :2] -= missing / 2
     high[:, :2] += missing / 2
