@@ -117,12 +117,16 @@ def test_the_initial_layout_is_on_the_floor_and_clear_of_other_fixed_solids(plai
     assert np.linalg.norm(np.maximum(centers[:, :2] - (-1, -0.5), 0), axis=1).min() >= 0.05
 
 
-def test_an_object_from_a_file_is_a_solid_too(plain, tmp_path):
+def test_an_object_from_a_file_or_another_background_is_a_solid_too(plain, tmp_path):
     cabinet = tmp_path / "cabinet.xml"
     cabinet.write_text('<mujoco><worldbody><body><geom type="box" size="1 1.4 0.2"/></body></worldbody></mujoco>')
     fixed = {"kind": "object", "file": str(cabinet), "fixed": True, "pos": [-1, 0, 0.2]}
-    _, data = at_start(scene(entities={"room": room(plain), "cabinet": fixed, "goals": goal() | {"count": 5}}))
-    assert data.mocap_pos[:, 0].min() >= 0.2
+    screen = room(saved(tmp_path / "screen.stl", sheet((0, 0.5, 0), (0, 1, 0), (0, 0, 1))))
+    goals = goal(keepout=0.1) | {"count": 20}
+    _, data = at_start(scene(entities={"room": room(plain), "cabinet": fixed, "goals": goals}))
+    assert data.mocap_pos[:, 0].min() >= 0.1
+    _, data = at_start(scene(entities={"room": room(plain), "screen": screen, "goals": goals}))
+    assert data.mocap_pos[:, 0].max() <= -0.1  # the gap is closed, and this side is the larger
 
 
 def test_what_starts_on_a_rug_rests_on_it_and_only_the_low_fit_under_a_shelf(tmp_path):

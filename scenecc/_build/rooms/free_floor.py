@@ -26,7 +26,7 @@ class FreeFloor:
     def __init__(
         self, arrangement: Arrangement, name: str, rooms: list[FittedRoom], world_solids: list[Solid], at: KeyPath
     ) -> None:
-        """`world_solids` are those of a user's own model. `at` is the key that asks for the floor."""
+        """`world_solids` are those of a user's own model and of other rooms. `at` is the key that asks for the floor."""
         tree = arrangement.tree
         if any(tilts_at_random(tree.entity(each)) for each in (name, *tree.ancestors(name)[:-1])):
             message = f"`{name}` is tilted at random, so it has no level floor"
@@ -83,7 +83,7 @@ class FreeFloor:
         arrangement = self._arrangement
         tree = arrangement.tree
         root = tree.weld_root(self._name)
-        solids = list(world_solids) if root == "world" else []
+        solids = list(world_solids)
         for name, parent in tree.parents.items():
             if not _is_posed_at_reset(arrangement, name) and tree.weld_root(parent) == root:
                 poses = [arrangement.parent_pose(name) @ pose for pose in arrangement.local_poses[name]]

@@ -10,7 +10,7 @@ from scenecc._build.assets import Assets
 from scenecc._build.rooms.colliders import FittedRoom, collider_bodies, fit_room, write_colliders
 from scenecc._build.rooms.floor_plan import Size
 from scenecc._build.rooms.free_floor import FreeFloor
-from scenecc._build.rooms.solids import Solid, model_solids, plane_height
+from scenecc._build.rooms.solids import Solid, box_solids, model_solids, plane_height
 from scenecc._diagnostics import PlacedFaultError, Report, quoted
 from scenecc._ir.program import Placement, Program, Randomization, Room, Surface, Task
 from scenecc._ir.world import Body
@@ -46,6 +46,8 @@ class RoomPlanner:
             progress(f"Fitting colliders to {name}")
             with self._report.catching((*self._tree.entity(name).at, "collides")):
                 self._fitted[name] = fit_room(self._arrangement, name, plane, self._report)
+        for name in self._fitted:
+            with self._report.catching(self._tree.entity(name).at):
                 self._map_floor(name, solids)
 
     def write(self, spec: mujoco.MjSpec, contact_bits: int) -> None:
@@ -76,6 +78,17 @@ class RoomPlanner:
             plane = max(plane or 0.0, 0.0)
         return plane, solids
 
+    def _other_solids(self, name: str, own_solids: list[Solid]) -> list[Solid]:
+        """Those of the user's model and of the other rooms, whichever is chosen, that are rigid with this room."""
+        root = self._tree.weld_root(name)
+        solids = list(own_solids) if root == "world" else []
+        for other, rooms in self._fitted.items():
+            if other != name and self._tree.weld_root(other) == root:
+                for room in rooms:
+                    pose = self._arrangement.entity_pose(other) @ room.pose
+                    solids += [solid.moved(pose) for solid in box_solids(room.boxes.low, room.boxes.high)]
+        return solids
+
     def _task_surface(self, task: Task) -> str | None:
         """That on which the frame or else the target is placed, or else the only one."""
         ends = [entity_of(ref.name) for ref in (task.frame, task.target)]
@@ -101,7 +114,7 @@ class RoomPlanner:
             keys.append((*task.at, "distance"))
         if not keys:
             return
-        floor = FreeFloor(self._arrangement, name, self._fitted[name], solids, keys[0])
+        floor = FreeFloor(self._arrangement, name, self._fitted[name], self._other_solids(name, solids), keys[0])
         surface = Surface(name, floor.map_paths(self._path_size(floor, placed, task), self._assets))
         self._surfaces[name] = surface
         for placement in placed:

@@ -43,6 +43,11 @@ def model_solids(model: mujoco.MjModel, data: mujoco.MjData) -> list[Solid]:
     return [_model_solid(model, data, geom) for geom in np.flatnonzero(fixed).tolist()]
 
 
+def box_solids(low: np.ndarray, high: np.ndarray) -> list[Solid]:
+    """From bounds shaped (n, 3)."""
+    return [Solid(np.where(_CORNERS < 0, *bounds), rot.X) for bounds in zip(low, high, strict=True)]
+
+
 def plane_height(model: mujoco.MjModel, data: mujoco.MjData) -> float | None:
     """Of the highest level plane that collides."""
     is_floor = _colliders(model) & (model.geom_type == _PLANE) & (data.geom_xmat[:, 8] > 1 - 1e-9)
