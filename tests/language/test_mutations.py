@@ -7,6 +7,7 @@ import contextlib
 import copy
 import functools
 import os
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -114,7 +115,8 @@ def test_what_builds_observes_finite_values():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("mutations")
-    (path / "rooms").symlink_to(SCENES / "rooms")
+    for assets in filter(Path.is_dir, SCENES.iterdir()):
+        (path / assets.name).symlink_to(assets)
     return path
 
 
