@@ -15,7 +15,18 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 HERE = Path(__file__).parent
-SUITES = ("rendering", "environments", "memory", "scans", "rooms", "colliders", "prediction", "validation", "learning")
+SUITES = (
+    "rendering",
+    "environments",
+    "memory",
+    "scans",
+    "rooms",
+    "colliders",
+    "libraries",
+    "prediction",
+    "validation",
+    "learning",
+)
 WORKER = "import json, sys, {0}; open(sys.argv[1], 'w').write(json.dumps({0}.measure()))"
 
 

@@ -29,7 +29,7 @@ def names_of(union: Any) -> list[str]:
 SECTIONS = {
     "The file": ["Document"],
     "Entities": names_of(EntityKinds),
-    "Shapes": names_of(ShapeKinds),
+    "Shapes": [*names_of(ShapeKinds), "Shapes"],
     "Textures": [*names_of(TextureKinds), "TextureChoice"],
     "Placement, motion and cost": ["Place", *names_of(MotionKinds), "Cost"],
     "Sensors": names_of(SensorKinds),
@@ -44,6 +44,7 @@ TITLES = {
     "Rooms": "`file: {choice: ...}`",
     "Room": "A choice",
     "TextureChoice": "`texture: {choice: ...}`",
+    "Shapes": "`shape: {choice: ...}`",
     "Servos": "`position_actuators`",
 }
 # Keys that many kinds share are described once, as this model has them.

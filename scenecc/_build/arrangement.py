@@ -8,6 +8,7 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._build.entity_tree import EntityTree
+from scenecc._build.extents import measure
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.placements import plan_placements
 from scenecc._build.sampling import sample_layout, sample_poses
@@ -51,7 +52,7 @@ class Arrangement:
         """An entity that has a surface and no spawner has been reported."""
         self._spawners = spawners
         placements = [each for each in self.placements if each.surface is None or each.entity in spawners]
-        sample_layout(placements, self.local_poses, self.parent_pose, self.centers, report)
+        self._sample_layout(placements, report)
         for name in self.tree.parents:
             with report.catching(self.tree.entity(name).at):
                 self._aim(name)
@@ -121,6 +122,26 @@ class Arrangement:
             parent_from_target = self.frame_pose(parent_frame).inverse() @ self.frame_pose(target_frame)
             target = Value.fixed(parent_from_target.pos.round(12), target.at)
         return _looking_at(mount, target)
+
+    def _sample_layout(self, placements: list[Placement], report: Report) -> None:
+        """With room for the largest shapes that can be drawn, or else for those that the MJCF has."""
+        loaded = self.tree.loaded
+        drawn = [each for each in placements if loaded[each.entity].candidates and each.region and each.region.keepout is None]
+        trial = Report(report.source) if drawn else report
+        sample_layout(placements, self.local_poses, self.parent_pose, self.centers, trial)
+        if trial is report or not trial.diagnostics:
+            return
+        as_written = [
+            dataclasses.replace(each, clearance=measure(loaded[each.entity]).footprint) if each in drawn else each
+            for each in placements
+        ]
+        before = len(report.diagnostics)
+        sample_layout(as_written, self.local_poses, self.parent_pose, self.centers, report)
+        if len(report.diagnostics) == before:
+            widest = max(drawn, key=lambda each: each.clearance).entity
+            message = f"the largest shapes of `{widest}` hardly fit, so a reset that draws them may fail"
+            remedy = "widen `extent`, lower `count`, or leave out the largest shapes"
+            report.warn((*loaded[widest].entity.at, "place"), "tight-layout", message, remedy)
 
     def _aim(self, name: str) -> None:
         """Resolves the `look_at` of an entity, such as a light."""

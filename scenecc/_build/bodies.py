@@ -5,6 +5,7 @@ import mujoco
 from scenecc._build.arrangement import Attachment
 from scenecc._build.frames import instance_names
 from scenecc._build.geoms import HIDDEN_GROUP, VISUAL_GROUP, GeomNames, GeomWriter
+from scenecc._build.libraries import LibraryWriter
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.masses import mass_shares, set_inertial
 from scenecc._build.randomization import RandomizationPlan
@@ -22,17 +23,19 @@ class BodyWriter:
         """Adds every instance of an entity that is not a robot."""
         entity = attachment.entity
         parent = self._spec.body(attachment.parent_body)
+        library = LibraryWriter(self._spec, self._geoms, attachment.loaded)
         for instance, (name, pose) in enumerate(zip(instance_names(entity), attachment.poses, strict=True)):
             body = parent.add_body(name=name, pos=pose.pos, quat=pose.quat, mocap=attachment.mocap)
             match entity.content:
                 case Light() as light:
                     self._add_light(body, light, entity.mount)
                 case Body() as content:
-                    self._add_rigid_body(body, content, attachment.loaded, instance)
+                    self._add_rigid_body(body, content, attachment.loaded, instance, library)
                 case other:
                     raise TypeError(f"cannot write a body for {type(other).__name__}")
             if entity.motion:
                 self._randomization.add("speed", [name], entity.motion.speed, instance)
+        self._randomization.add_library(entity, library.candidates, library.slots)
 
     def _add_light(self, body: mujoco.MjsBody, light: Light, mount: Mount) -> None:
         types = mujoco.mjtLightType
@@ -46,19 +49,25 @@ class BodyWriter:
         )
         self._randomization.add_light(body.name, mount, light.color)
 
-    def _add_rigid_body(self, body: mujoco.MjsBody, content: Body, loaded: LoadedEntity, instance: int) -> None:
+    def _add_rigid_body(
+        self, body: mujoco.MjsBody, content: Body, loaded: LoadedEntity, instance: int, library: LibraryWriter
+    ) -> None:
         if content.free:
             body.add_freejoint(name=body.name, align=False)
         for site, pos in content.sites.items():
             body.add_site(name=f"{body.name}/{site}", pos=pos, group=HIDDEN_GROUP)
-        shares = mass_shares(content, loaded.geoms)
-        written = [self._add_geom(body, content, loaded, number, share) for number, share in enumerate(shares)]
-        set_inertial(body, content, loaded.geoms)
+        if loaded.candidates:
+            sources, written = library.add_instance(body)
+        else:
+            sources = list(loaded.geoms)
+            shares = mass_shares(content, sources)
+            written = [self._add_geom(body, content, loaded, number, share) for number, share in enumerate(shares)]
+            set_inertial(body, content, sources)
 
         # The order of these calls sets the addresses in `userdata`.
         geoms_by_friction: dict[Value | None, list[str]] = {}
         geoms_by_color: dict[Value | None, list[str]] = {}
-        for source, names in zip(loaded.geoms, written, strict=True):
+        for source, names in zip(sources, written, strict=True):
             geoms_by_friction.setdefault(source.geom.friction, []).extend(names.colliding)
             geoms_by_color.setdefault(source.geom.color, []).extend(names.visual)
         for friction, geoms in geoms_by_friction.items():

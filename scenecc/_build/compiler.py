@@ -18,6 +18,7 @@ from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_
 from scenecc._build.checks.friction import warn_of_overridden_friction
 from scenecc._build.checks.overlaps import warn_of_overlaps
 from scenecc._build.checks.precision import warn_if_far_from_origin
+from scenecc._build.checks.presence import check_presence
 from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
 from scenecc._build.entity_tree import EntityTree
@@ -26,7 +27,7 @@ from scenecc._build.geoms import GeomWriter
 from scenecc._build.keyframes import add_keyframes
 from scenecc._build.loading import LoadedEntity, load_entity, mesh_paths
 from scenecc._build.manifest import seal, source_hash
-from scenecc._build.mjx.colliders import fit_colliders
+from scenecc._build.mjx.colliders import facet_drawn_colliders, fit_colliders
 from scenecc._build.mjx.compatibility import Substitutions, fit_elements, fit_options
 from scenecc._build.mjx.cost import warn_if_slow
 from scenecc._build.mjx.engines import substitutes_for_mjx
@@ -93,6 +94,7 @@ class Compiler:
         self.progress("Compiling the model")
         index = SceneIndex(self.compile_model(), program, self.broken)
         check_program(index, self.report)
+        check_presence(index, self.world.things, self.report)
         self.check_broken_parts(index, unmounted)
         initial = self.add_keyframes(index, arrangement)
         beyond_mjx = self.fit_physics(index, initial)
@@ -197,6 +199,7 @@ class Compiler:
             elif attachment.loaded.imported:
                 with self.mujoco_errors():
                     attach_object(self.spec, attachment, geoms, self.randomization)
+                self.randomization.add_library(attachment.entity)
             else:
                 bodies.add(attachment)
             if texture := attachment.entity.texture:
@@ -242,6 +245,7 @@ class Compiler:
             costs=tuple((entity.name, entity.cost) for entity in entities if entity.cost),
             looks=self.assets.render_metadata(),
             segments=world.segments,
+            libraries=tuple(self.randomization.libraries),
             engine=world.engine,
         )
 
@@ -280,6 +284,8 @@ class Compiler:
         substitutions = Substitutions(index, self.report, enabled=enabled)
         fit_options(self.spec, index.model, self.option_sources, substitutions)
         fit_elements(self.spec, index, substitutions)
+        if facet_drawn_colliders(self.spec, index, substitutions):
+            index = SceneIndex(self.compile_model(), index.program, self.broken)
         fit_colliders(self.spec, index, excluded, substitutions)
         return tuple(substitutions.unsupported)
 

@@ -209,7 +209,7 @@ def _program_entity(loaded: LoadedEntity) -> Entity:
 def _pose_varies(entity: EntitySpec) -> bool:
     if isinstance(entity.content, Light):  # its random pose is an offset in `userdata`, and its body stays
         return False
-    return bool(entity.region or entity.motion or entity.mount.random)
+    return bool(entity.region or entity.motion or entity.mount.random or entity.random_count)
 
 
 def _stays_level(entity: EntitySpec) -> bool:

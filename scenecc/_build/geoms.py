@@ -79,6 +79,15 @@ class GeomWriter:
                 visual.append(added.name)
         return GeomNames(visual, self._add_hulls(body, content, loaded, geom_prefix, asset_prefix, mass_share))
 
+    def add_hull_asset(self, name: str, hull: bytes) -> None:
+        self._add_mesh_once(name, hull, mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
+
+    def add_collider(self, body: mujoco.MjsBody, name: str, geom: Geom, shape: str, mesh: str | None) -> None:
+        """A massless one, with the size, the pose and the contact settings of `geom`."""
+        physics = self._physics(Body((), density=0.0), geom, mass_share=0.0)
+        geom_type = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.upper()}")
+        body.add_geom(name=name, type=geom_type, size=geom.size, meshname=mesh or "", group=COLLIDER_GROUP, **physics)
+
     def _add_visuals(
         self, body: mujoco.MjsBody, loaded: LoadedGeom, geom_prefix: str, asset_prefix: str
     ) -> list[mujoco.MjsGeom]:
@@ -128,7 +137,7 @@ class GeomWriter:
         for number, hull in enumerate(loaded.hulls):
             name = f"{geom_prefix}.hull{number}"
             mesh = f"{asset_prefix}.hull{number}"
-            self._add_mesh_once(mesh, hull, mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
+            self.add_hull_asset(mesh, hull)
             physics = self._physics(content, loaded.geom, mass_share=mass_share * volumes[number] / volumes.sum())
             body.add_geom(name=name, type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, group=COLLIDER_GROUP, **physics)
             names.append(name)

@@ -82,7 +82,7 @@ def _rounded(number: str) -> str:
 def source_hash(world: World, file_hashes: Sequence[str]) -> str:
     """Leaves out the engine, where files are, and the last digits, in which math libraries differ."""
     world = dataclasses.replace(world, engine=None, insists_on_mjx=False)
-    description = plain(world, leave_out=("folder", "file", "packages", "broken", "usual_size", "channels"))
+    description = plain(world, leave_out=("folder", "file", "files", "packages", "broken", "usual_size", "channels"))
     rounded = json.loads(json.dumps(description), parse_float=_rounded)
     observed_channels = [observation.channels for observation in world.observations]
     return _hash([rounded, observed_channels, list(file_hashes)])

@@ -1,7 +1,6 @@
 """How a body's mass is spread over its geoms."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
@@ -12,14 +11,7 @@ from scenecc._build.meshes.msh import decode_msh
 from scenecc._build.meshes.solids import Solid, joined, solid_of
 from scenecc._ir.values import Vec3
 from scenecc._ir.world import Body, MeshFile, Primitive
-
-_VOLUMES: dict[Primitive, Callable[[float, float, float], float]] = {
-    "box": lambda x, y, z: 8 * x * y * z,
-    "ellipsoid": lambda x, y, z: 4 / 3 * math.pi * x * y * z,
-    "sphere": lambda radius, *_: 4 / 3 * math.pi * radius**3,
-    "cylinder": lambda radius, half_length, _: 2 * math.pi * radius**2 * half_length,
-    "capsule": lambda radius, half_length, _: math.pi * radius**2 * (2 * half_length + 4 / 3 * radius),
-}
+from scenecc._link import primitives
 
 
 def mass_shares(content: Body, geoms: Sequence[LoadedGeom]) -> list[float]:
@@ -36,11 +28,16 @@ def hull_volume(hull: bytes) -> float:
     return float(np.abs(np.linalg.det(tetrahedra)).sum() / 6)
 
 
+def body_solid(geoms: Sequence[LoadedGeom]) -> Solid:
+    """All of the geoms as one, in the body's frame."""
+    return joined([solid for geom in geoms for solid in _solids_in_body(geom)])
+
+
 def set_inertial(body: mujoco.MjsBody, content: Body, geoms: Sequence[LoadedGeom]) -> None:
     """Overrides what the geoms would weigh, if one of them is a mesh that weighs less than its hulls."""
     if not any(geom.solid for geom in geoms):
         return
-    solid = joined([solid for geom in geoms for solid in _solids_in_body(geom)])
+    solid = body_solid(geoms)
     mass = content.mass.nominal[0] if content.mass else content.density * solid.volume
     body.explicitinertial = True
     body.mass = mass
@@ -51,7 +48,7 @@ def set_inertial(body: mujoco.MjsBody, content: Body, geoms: Sequence[LoadedGeom
 def _volume(loaded: LoadedGeom) -> float:
     geom = loaded.geom
     if not isinstance(geom.shape, MeshFile):
-        return _VOLUMES[geom.shape](*geom.size)
+        return float(primitives.volume(geom.shape, np.array(geom.size)))
     return loaded.solid.volume if loaded.solid else sum(map(hull_volume, loaded.hulls))
 
 

@@ -1,7 +1,7 @@
 """Tells the runtime which entities a reset poses, with which joints or mocap bodies, and clear of what."""
 
 from scenecc._build.entity_tree import EntityTree
-from scenecc._build.extents import measure
+from scenecc._build.extents import largest_footprint, measure
 from scenecc._build.frames import instance_names
 from scenecc._build.robots.robot import Robot
 from scenecc._ir.program import Handle, Placement
@@ -17,15 +17,14 @@ def _placement(tree: EntityTree, name: str) -> Placement:
     handles = _handles(tree, name)
     if entity.region is None:
         return Placement(name, entity.mount, handles)
-    extents = measure(tree.loaded[name])
     keepout = entity.region.keepout
     return Placement(
         entity=name,
         mount=entity.mount,
         handles=handles,
         region=entity.region,
-        lift=extents.lift,
-        clearance=extents.footprint if keepout is None else keepout,
+        lift=measure(tree.loaded[name]).lift,
+        clearance=largest_footprint(tree.loaded[name]) if keepout is None else keepout,
         avoids=_avoided(tree, name),
     )
 

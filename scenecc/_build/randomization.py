@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import mujoco
 
 from scenecc._ir import userdata
+from scenecc._ir.library import Candidate, Library, Slot
 from scenecc._ir.program import Randomization, RandomLight
 from scenecc._ir.values import Mount, Value
+from scenecc._ir.world import Body, EntitySpec
 from scenecc._link.randomization import QUANTITIES
 
 
@@ -15,6 +17,7 @@ class RandomizationPlan:
         self._spec = spec
         self.quantities: list[Randomization] = []
         self.lights: list[RandomLight] = []
+        self.libraries: list[Library] = []
 
     def reserve(self, width: int) -> int:
         """Returns the address of new room in `userdata`."""
@@ -30,6 +33,21 @@ class RandomizationPlan:
             return
         address = self.reserve(QUANTITIES[kind].width)
         self.quantities.append(Randomization(kind, tuple(targets), value, address, instance, tuple(options)))
+
+    def add_library(self, entity: EntitySpec, candidates: Sequence[Candidate] = (), slots: Sequence[Slot] = ()) -> None:
+        """Does nothing for an entity whose shape and count are fixed."""
+        if not (candidates or entity.random_count):
+            return
+        library = Library(
+            entity=entity.name,
+            at=(*entity.at, "shape"),
+            address=self.reserve((entity.count or 1) * userdata.INSTANCE_SIZE),
+            count=entity.random_count,
+            candidates=tuple(candidates),
+            slots=tuple(slots),
+            keeps_mass=isinstance(entity.content, Body) and entity.content.mass is not None,
+        )
+        self.libraries.append(library)
 
     def add_light(self, name: str, mount: Mount, color: Value) -> None:
         if mount.random or color.random:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from scenecc._diagnostics import KeyPath
+from scenecc._ir.library import Library
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
 
@@ -61,7 +62,7 @@ class Placement:
     lift: float = 0.0
     """How far above a surface the origin is when the entity rests on it."""
     clearance: float = 0.0
-    """Its share of the distance to keep from others."""
+    """Its share of the distance to keep from others; the most, if its shape is drawn."""
     avoids: tuple[str, ...] = ()
     """The other entities with regions, but for those that carry it or that it carries."""
     spawn_maps: tuple[str, ...] = ()
@@ -164,6 +165,8 @@ class Cost:
     shape: Literal["ball", "box", "cylinder", "capsule"] = "ball"
     size: Vec3 = (0.0, 0.0, 0.0)
     """Radii and half-lengths of the zone. A ball around a disc is measured in its plane."""
+    follows_shape: bool = False
+    """The zone is instead the primitive that each instance has drawn."""
 
 
 @dataclass(frozen=True)
@@ -412,6 +415,7 @@ class Program:
     segments: Segments = "body"
     rooms: tuple[Room, ...] = ()
     surfaces: tuple[Surface, ...] = ()
+    libraries: tuple[Library, ...] = ()
     engine: PhysicsEngine | None = None
     """None if the scene does not say, which gives MJX."""
 

@@ -6,6 +6,12 @@ here count from that address. Bundles and recordings depend on them.
 
 COLOR_SIZE = 3
 
+INSTANCE_OPTION = 0
+"""The number of the candidate that an instance has drawn from its library, or `ABSENT`."""
+INSTANCE_GEOM_SIZE = 1
+INSTANCE_SIZE = 4
+ABSENT = -1
+
 LIGHT_POS = 0
 LIGHT_DIRECTION = 3
 LIGHT_COLOR = 6

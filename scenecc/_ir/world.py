@@ -14,7 +14,7 @@ Primitive = Literal["plane", "box", "sphere", "cylinder", "capsule", "ellipsoid"
 
 @dataclass(frozen=True)
 class MeshFile:
-    """`file` is a path as written, or a glob for a background."""
+    """`file` is a path or a glob, as written."""
 
     file: str
     up_axis: Literal["y", "z"] | None
@@ -23,6 +23,10 @@ class MeshFile:
     decompose: bool = False
     usual_size: tuple[float, float] = (0.0, float("inf"))
     """A longest side outside this range, in meters, suggests other units."""
+    files: tuple[Ref, ...] = ()
+    """If it is a choice, every path or glob of it."""
+    scales: tuple[Vec3, ...] = ()
+    """If `scale` is random, each step of it."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,16 @@ class Geom:
 
 
 @dataclass(frozen=True)
+class ShapeOption:
+    """A shape that an instance can draw. Its meshes may stand for several files and scales."""
+
+    geoms: tuple[Geom, ...]
+    probability: float = 1.0
+    dimensions: tuple[Value, ...] = ()
+    """Of a lone primitive, if any is random: its `size`, or its `radius` and then any `height`."""
+
+
+@dataclass(frozen=True)
 class Body:
     """One rigid body, or `count` of them."""
 
@@ -58,6 +72,8 @@ class Body:
     """When set, each episode shows one of `geoms`, sampled from the stream of this name."""
     resolution: float | None = None
     """When set, each mesh collides as boxes that are fitted to voxels of this size."""
+    options: tuple[ShapeOption, ...] = ()
+    """When set, each instance draws one for each episode, and `geoms` are those of the first."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +155,8 @@ class EntitySpec:
     goal: bool = False
     disc: bool = False
     radius: float | None = None
+    random_count: Value | None = None
+    """When set, `count` is the most."""
 
     @property
     def is_room(self) -> bool:

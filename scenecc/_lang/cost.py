@@ -22,6 +22,10 @@ class Cost(Model):
     weight: Number = key("Multiplies the cost.", 1)
     radius: Positive | None = key("Measures `depth` and `inside` in a zone of this radius, not in the shape.", None)
 
+    @property
+    def is_in_shape(self) -> bool:
+        return self.kind != "contact" and self.radius is None
+
     def lower(self, at: KeyPath, *, shape: Any, size: Vec3, collides: bool) -> program.Cost:
         """The arguments describe the geom of the entity that has the cost."""
         target = self.ref(at, "target")

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 SceneSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | mujoco.MjSpec | mujoco.MjModel"
 
 _FRAME_KEYS = ("parent", "look_at", "frame", "target")
-_NESTED_KEYS = ("shape", "motion", "cost")
+_NESTED_KEYS = ("shape", "choice", "motion", "cost")
 
 
 def read_scene(

@@ -65,7 +65,7 @@ def shown(value: Any) -> str:
 def refuse_random(value: Any) -> None:
     if isinstance(value, dict) and set(value) & set(RANDOM_TAGS):
         message = "this value is settled when the scene is built, so it cannot be random"
-        remedy = "write a fixed value; poses, colors, joints, mass, friction, speed and field of view can be random"
+        remedy = "write a fixed value; the language reference marks the keys that can be random"
         raise MistakeError("not-random", message, remedy)
 
 

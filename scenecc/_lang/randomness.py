@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from scenecc._diagnostics import suggest
 from scenecc._ir.values import Distribution, Value
-from scenecc._lang.fields import NON_NEGATIVE, NUMBER, check_length, number, vector
+from scenecc._lang.fields import LENGTH, NON_NEGATIVE, NUMBER, check_length, number, vector
 from scenecc._lang.parsing import RANDOM_TAGS, MistakeError, Parsed, is_list, shown, within
 
 SHARED_AS = "x-shared-as"
@@ -110,5 +110,7 @@ RANDOM_POINT = random_vector(NUMBER, 3)
 
 RandomNumber = Annotated[Value, random_number(NUMBER)]
 Friction = Annotated[Value, random_number(number(1e-4))]
+RandomLength = Annotated[Value, random_number(LENGTH)]
+RandomSize = Annotated[Value, random_vector(LENGTH, 3)]
 RandomPoint = Annotated[Value, RANDOM_POINT]
 Color = Annotated[Value, Parsed(_color, _COLOR.schema)]

@@ -1,20 +1,23 @@
 """`shape`: the geometry of an object."""
 
+import itertools
 import math
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Discriminator, Tag
 
 from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath, PlacedFaultError
-from scenecc._ir.values import Vec3
-from scenecc._ir.world import Geom, MeshFile, Primitive
-from scenecc._lang.fields import NUMBER, POSITIVE, FilePath, Length, Point, Quaternion, Size, vector, words
+from scenecc._ir.values import Ref, Value, Vec3
+from scenecc._ir.world import Geom, MeshFile, Primitive, ShapeOption
+from scenecc._lang.fields import NUMBER, PATH, POSITIVE, Length, Point, Quaternion, listed, vector, words
 from scenecc._lang.model import Model, by_kind, key
-from scenecc._lang.parsing import either, is_list
-from scenecc._lang.randomness import Color
+from scenecc._lang.parsing import MistakeError, Parsed, either, is_list, within
+from scenecc._lang.randomness import Color, RandomLength, RandomSize, random_number, random_vector
+from scenecc._lang.steps import check_combinations, check_signs, steps_of
+from scenecc._link.primitives import dimension_limits, size_from
 
 _METERS_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 _OBJECT_SIZE = (0.002, 10.0)
@@ -53,6 +56,21 @@ class Part(Model):
     euler_deg: Point | None = key("Rotation as roll, pitch and yaw, as in URDF.", None)
     color: Color | None = key("RGB or RGBA, from 0 to 1, in place of the object's.", None)
 
+    dimension_keys: ClassVar[tuple[str, ...]] = ()
+
+    def dimensions(self, at: KeyPath) -> tuple[Value, ...]:
+        return tuple(self.value(at, name) for name in self.dimension_keys)
+
+    def at_each_step(self, at: KeyPath) -> list[Self]:
+        """Copies of it whose dimensions are fixed."""
+        dimensions = self.dimensions(at)
+        for value in dimensions:
+            check_signs(value)
+        return [
+            self.model_copy(update=dict(zip(self.dimension_keys, map(Value.fixed, steps), strict=True)))
+            for steps in itertools.product(*map(steps_of, dimensions))
+        ]
+
     def lower(self, at: KeyPath) -> tuple[Primitive | MeshFile, Vec3]:
         """The shape and size of its one geom."""
         raise NotImplementedError
@@ -78,52 +96,59 @@ class Block(Part):
     """A box or an ellipsoid, centered on the origin."""
 
     kind: Literal["box", "ellipsoid"]
-    size: Size = key("Full extents along x, y and z.")
+    size: RandomSize = key("Full extents along x, y and z.")
+
+    dimension_keys = ("size",)
 
     def lower(self, at: KeyPath) -> tuple[Primitive, Vec3]:
-        return self.kind, (self.size[0] / 2, self.size[1] / 2, self.size[2] / 2)
+        return self.kind, tuple((self.size.nominal / 2).tolist())
 
 
 class Sphere(Part):
     """A sphere, centered on the origin."""
 
     kind: Literal["sphere"]
-    radius: Length = key("In meters.")
+    radius: RandomLength = key("In meters.")
+
+    dimension_keys = ("radius",)
 
     def lower(self, at: KeyPath) -> tuple[Primitive, Vec3]:
-        return "sphere", (self.radius, 0.0, 0.0)
+        return "sphere", (self.radius.nominal.item(), 0.0, 0.0)
 
 
 class Rod(Part):
     """A cylinder or a capsule along z, centered on the origin."""
 
     kind: Literal["cylinder", "capsule"]
-    radius: Length = key("In meters.")
-    height: Length = key("Full height; a capsule's includes its caps.")
+    radius: RandomLength = key("In meters.")
+    height: RandomLength = key("Full height; a capsule's includes its caps.")
+
+    dimension_keys = ("radius", "height")
 
     def lower(self, at: KeyPath) -> tuple[Primitive, Vec3]:
-        half_length = self.height / 2
-        if self.kind == "capsule":
-            half_length -= self.radius
-        if half_length < 0:
-            message = f"a capsule's height includes its caps, so it is at least {2 * self.radius:g} here"
+        (_, least_height), (most_radius, _) = dimension_limits(self.dimensions(at))
+        if self.kind == "capsule" and least_height / 2 < most_radius:
+            message = f"a capsule's height includes its caps, so it is at least {2 * most_radius:g} here"
             raise PlacedFaultError((*at, "height"), "out-of-range", message, "raise `height`, or lower `radius`")
-        size = (self.radius, half_length, 0.0)
-        if half_length <= 1e-9:  # only the caps are left
-            return "sphere", size
-        return self.kind, size
+        radius, height = self.radius.nominal.item(), self.height.nominal.item()
+        is_random = self.radius.random or self.height.random
+        if self.kind == "capsule" and height / 2 - radius <= 1e-9 and not is_random:  # only the caps are left
+            return "sphere", (radius, height / 2 - radius, 0.0)
+        return self.kind, tuple(size_from(self.kind, np.array([radius, height])).tolist())
 
 
 class Bin(Part):
     """A box that is open toward +z, centered on the origin."""
 
     kind: Literal["bin"]
-    size: Size = key("Outer extents along x, y and z.")
+    size: RandomSize = key("Outer extents along x, y and z.")
     wall: Length = key("The thickness of its sides and its bottom.", 0.005)
+
+    dimension_keys = ("size",)
 
     def unposed_geoms(self, name: str, at: KeyPath) -> list[Geom]:
         """Five boxes that do not overlap, so that their volumes add up."""
-        x, y, z = (side / 2 for side in self.size)
+        x, y, z = (side / 2 for side in self.size.nominal.tolist())
         half_wall = self.wall / 2
         if self.wall >= (limit := min(x, y, 2 * z)):
             message = f"walls of {self.wall:g} m leave no room inside the bin"
@@ -136,32 +161,114 @@ class Bin(Part):
         return [Geom(f"{name}.{label}", "box", size, pos) for label, (size, pos) in zip(labels, boxes, strict=True)]
 
 
+def _files(value: Any) -> str | tuple[str, ...]:
+    if not isinstance(value, dict):
+        return str(PATH.parse(value))
+    if list(value) != ["choice"] or not is_list(value["choice"]):
+        message = "expected a path, a glob, or a choice of them"
+        raise MistakeError("wrong-type", message, "write {choice: [first.obj, second.obj]}")
+    return tuple(within("choice", listed(PATH).parse, value["choice"]))
+
+
+def _scale(value: Any) -> float | Vec3 | Value:
+    """One random number scales all axes alike."""
+    rows = next(iter(value.values()), None) if isinstance(value, dict) else None
+    is_vector = is_list(value) or (isinstance(rows, list) and any(map(is_list, rows)))
+    scale: Value = (_FACTORS if is_vector else _FACTOR).parse(value)
+    if scale.random:
+        return scale
+    return tuple(scale.nominal.tolist()) if is_vector else scale.nominal.item()
+
+
+_FACTOR, _FACTORS = random_number(POSITIVE), random_vector(NUMBER, 3)
+_FILE_CHOICE = {
+    "type": "object",
+    "properties": {"choice": {"type": "array", "items": PATH.schema, "minItems": 1}},
+    "required": ["choice"],
+    "additionalProperties": False,
+}
+
+
 class Mesh(Part, MeshOptions):
     """A mesh from a file, which keeps its own origin."""
 
     kind: Literal["mesh"]
-    file: FilePath = key("A GLB, glTF, OBJ, PLY, STL or DAE file.")
+    file: Annotated[str | tuple[str, ...], Parsed(_files, {"anyOf": [PATH.schema, _FILE_CHOICE]})] = key(
+        "A GLB, glTF, OBJ, PLY, STL or DAE file. With a glob or `{choice: [...]}`, each instance draws one."
+    )
+    scale: Annotated[Any, Parsed(_scale, {"anyOf": [*_FACTOR.schema["anyOf"], *_FACTORS.schema["anyOf"]]})] = key(
+        "One factor, or one for each of the shape's axes; a negative one mirrors.", 1
+    )
     collision: Annotated[_Collision, words(_Collision)] = key(
         "Collides as its convex `hull`, or as convex `parts` (this needs the `convex` extra).", "hull"
     )
 
     def lower(self, at: KeyPath) -> tuple[MeshFile, Vec3]:
-        file = self.mesh_file(self.file, (*at, "file"), _OBJECT_SIZE, decompose=self.collision == "parts")
-        return file, (0.0, 0.0, 0.0)
+        if not isinstance(self.scale, Value):
+            return self._mesh_files(at), (0.0, 0.0, 0.0)
+        check_signs(self.value(at, "scale"))
+        steps = [step if len(step) == 3 else step[0] for step in steps_of(self.scale)]
+        each = [self.model_copy(update={"scale": step})._mesh_files(at) for step in steps]
+        return replace(each[0], scales=tuple(file.scale for file in each)), (0.0, 0.0, 0.0)
+
+    def _mesh_files(self, at: KeyPath) -> MeshFile:
+        at = (*at, "file")
+        decompose = self.collision == "parts"
+        if isinstance(self.file, str):
+            return self.mesh_file(self.file, at, _OBJECT_SIZE, decompose=decompose)
+        files = tuple(Ref(file, (*at, "choice", index)) for index, file in enumerate(self.file))
+        return replace(self.mesh_file(self.file[0], at, _OBJECT_SIZE, decompose=decompose), files=files)
+
+
+def _form(value: Any) -> str:
+    if isinstance(value, dict) and "choice" in value and "kind" not in value:
+        return "a choice"
+    return "a list" if is_list(value) else "one shape"
 
 
 ShapeKinds = Block | Sphere | Rod | Bin | Mesh
 OneShape = Annotated[ShapeKinds, *by_kind(ShapeKinds)]
-Shape = Annotated[
-    Annotated[OneShape, Tag("one shape")] | Annotated[list[OneShape], Tag("a list")],
-    Discriminator(lambda value: "a list" if is_list(value) else "one shape"),
-]
+_OneOrList = Annotated[OneShape, Tag("one shape")] | Annotated[list[OneShape], Tag("a list")]
+_Option = Annotated[_OneOrList, Discriminator(lambda value: "a list" if is_list(value) else "one shape")]
 
 
-def shape_geoms(shape: Shape, at: KeyPath) -> list[Geom]:
-    """The geoms of one shape, or of a compound."""
+class Shapes(Model):
+    """Shapes of which each instance draws one for each episode."""
+
+    choice: list[_Option] = key("Equally likely: each is one shape, or a list of posed ones.")
+
+
+Shape = Annotated[_OneOrList | Annotated[Shapes, Tag("a choice")], Discriminator(_form)]
+
+
+def shape_options(shape: Shape, at: KeyPath) -> list[ShapeOption]:
+    """What an instance can be. There is one option if nothing is random."""
+    if not isinstance(shape, Shapes):
+        return _options(shape, at)
+    at = (*at, "choice")
+    if not shape.choice:
+        raise PlacedFaultError(at, "wrong-length", "there is nothing to choose", "list a shape")
+    return [
+        replace(option, probability=option.probability / len(shape.choice))
+        for index, entry in enumerate(shape.choice)
+        for option in _options(entry, (*at, index))
+    ]
+
+
+def _options(shape: _Option, at: KeyPath) -> list[ShapeOption]:
+    """A lone primitive can have any size. The random sizes of any other shape are compiled in steps."""
+    if isinstance(shape, Block | Sphere | Rod):
+        dimensions = shape.dimensions(at)
+        is_random = any(value.random for value in dimensions)
+        return [ShapeOption(tuple(shape.geoms("shape", at)), dimensions=dimensions if is_random else ())]
+    parts: list[tuple[str, Part, KeyPath]]
     if not isinstance(shape, list):
-        return shape.geoms("shape", at)
-    if not shape:
+        parts = [("shape", shape, at)]
+    elif shape:
+        parts = [(f"shape{index}", part, (*at, index)) for index, part in enumerate(shape)]
+    else:
         raise PlacedFaultError(at, "wrong-length", "the list of shapes is empty", "list at least one")
-    return [geom for index, part in enumerate(shape) for geom in part.geoms(f"shape{index}", (*at, index))]
+    steps = [[step.geoms(name, place) for step in part.at_each_step(place)] for name, part, place in parts]
+    check_combinations([len(own) for own in steps], at)
+    combinations = [tuple(itertools.chain(*geoms)) for geoms in itertools.product(*steps)]
+    return [ShapeOption(geoms, 1 / len(combinations)) for geoms in combinations]

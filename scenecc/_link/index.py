@@ -75,6 +75,7 @@ class SceneIndex:
         frames = dict.fromkeys([*self.body_ids, *self.site_ids])
         self.names = Names(program.entities, frames, broken, has_model=program.model is not None)
         self.sensors = {sensor.name: sensor for sensor in program.sensors}
+        self.libraries = {library.entity: library for library in program.libraries}
         self.placements = {placement.entity: placement for placement in program.placements}
         self.surfaces = {surface.entity: surface for surface in program.surfaces}
 
@@ -242,6 +243,10 @@ class SceneIndex:
         for randomization in self.program.variations:
             if randomization.kind == "choice":
                 mask[[self.geom_ids[name] for name in randomization.targets]] = True
+        for library in self.program.libraries:
+            labels = [label for candidate in library.candidates for label in candidate.visuals]
+            for root in self.names.entities[library.entity].roots:
+                mask[[self.geom_ids[f"{root}/{label}"] for label in labels]] = True
         return mask
 
     @cached_property

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from scenecc._link.index import SceneIndex
+from scenecc._link.libraries import largest_radii
 from scenecc._link.pairs import collision_pairs
 
 PARKED = np.array([0.0, 0.0, 1000.0])
@@ -46,6 +47,7 @@ def mjx_limits(index: SceneIndex) -> MjxLimits:
     model = index.model
     pairs = collision_pairs(model)
     is_box = room_boxes(index)
+    radii = largest_radii(index)
     with_room = is_box[pairs].any(axis=1)
     needed: Counter[tuple[int, int]] = Counter()
     for pair in pairs[~with_room].tolist():
@@ -53,7 +55,7 @@ def mjx_limits(index: SceneIndex) -> MjxLimits:
     for geom in np.unique(pairs[with_room][~is_box[pairs[with_room]]]).tolist():
         for room in index.program.rooms:
             boxes = [body_boxes(model, index.body_ids[body]) for body in room.bodies]
-            needed[_shape(model, geom)] += max(_most_met(model, each, model.geom_rbound[geom]) for each in boxes)
+            needed[_shape(model, geom)] += max(_most_met(model, each, radii[geom]) for each in boxes)
     return MjxLimits(max(needed.values(), default=1), _CONTACTS_A_DOF * model.nv + _SPARE_CONTACTS)
 
 

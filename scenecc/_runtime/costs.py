@@ -1,17 +1,21 @@
 """The cost of a state."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Cost
-from scenecc._ir.values import Ref, Vec3
+from scenecc._ir.values import Ref
 from scenecc._link.kinds import KindTable
 from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.draws import draw_of, unless_absent
 from scenecc._runtime.kinematics import separation
+
+_Size = Any
+"""Three numbers, or three arrays shaped (instances,)."""
 
 
 def total_cost(state: DerivedState) -> jax.Array:
@@ -24,26 +28,43 @@ def total_cost(state: DerivedState) -> jax.Array:
 
 def _penetrations(state: DerivedState, entity: str, cost: Cost) -> jax.Array:
     """How far the target's origin is below each instance's surface, shaped (instances,); 0 outside."""
-    zones = state.kinematics.poses(state.index.roots(entity))
+    roots = state.index.roots(entity)
+    zones = state.kinematics.poses(roots)
     offset = separation(state.pose(cost.target).pos, zones, flat=state.index.is_disc(Ref(entity)))
-    return jnp.maximum(_SIGNED_DEPTHS[cost.shape](cost.size, zones.quat, offset), 0)
+    if cost.follows_shape:
+        depths = _depths_in_drawn_shapes(state, entity, zones.quat, offset)
+    else:
+        depths = _SIGNED_DEPTHS[cost.shape](cost.size, zones.quat, offset)
+    return unless_absent(state.index, state.data, [root.body for root in roots], jnp.maximum(depths, 0))
 
 
-def _ball(size: Vec3, quat: jax.Array, offset: jax.Array) -> jax.Array:
+def _depths_in_drawn_shapes(state: DerivedState, entity: str, quat: jax.Array, offset: jax.Array) -> jax.Array:
+    draw = draw_of(state.index, state.data, entity)
+    assert draw is not None
+    shapes = [candidate.primitive for candidate in draw.library.candidates if candidate.primitive]
+    size = draw.pick([each.size for each in shapes]) + draw.size_offsets
+    is_disc = state.index.is_disc(Ref(entity))
+    zones = ["ball" if is_disc or each.shape == "sphere" else each.shape for each in shapes]
+    kinds = sorted(set(zones))
+    is_drawn = [draw.pick([zone == kind for zone in zones]) for kind in kinds]
+    return jnp.select(is_drawn, [_SIGNED_DEPTHS[kind](size.T, quat, offset) for kind in kinds])
+
+
+def _ball(size: _Size, quat: jax.Array, offset: jax.Array) -> jax.Array:
     return size[0] - rot.norm(offset)
 
 
-def _box(size: Vec3, quat: jax.Array, offset: jax.Array) -> jax.Array:
-    return (np.array([size]) - jnp.abs(rot.unrotate(quat, offset))).min(axis=1)
+def _box(size: _Size, quat: jax.Array, offset: jax.Array) -> jax.Array:
+    return (jnp.asarray(size).T.reshape(-1, 3) - jnp.abs(rot.unrotate(quat, offset))).min(axis=1)
 
 
-def _cylinder(size: Vec3, quat: jax.Array, offset: jax.Array) -> jax.Array:
+def _cylinder(size: _Size, quat: jax.Array, offset: jax.Array) -> jax.Array:
     radius, half_length, _ = size
     local = jnp.abs(rot.unrotate(quat, offset))
     return jnp.minimum(radius - rot.norm(local[:, :2]), half_length - local[:, 2])
 
 
-def _capsule(size: Vec3, quat: jax.Array, offset: jax.Array) -> jax.Array:
+def _capsule(size: _Size, quat: jax.Array, offset: jax.Array) -> jax.Array:
     radius, half_length, _ = size
     local = jnp.abs(rot.unrotate(quat, offset))
     return radius - jnp.hypot(rot.norm(local[:, :2]), jnp.maximum(local[:, 2] - half_length, 0))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
+from scenecc._runtime.draws import park_absent
 from scenecc._runtime.motions.mover import Mover
 from scenecc._runtime.physics.backend import Advanced, Backend
 
@@ -33,6 +34,7 @@ class Stepper:
         substeps_before = steps.astype(data.time.dtype) * substeps
         run = self._in_turns if self._interleaved else self._physics_then_motions
         stepped, overflowed = run(data, starts, substeps_before)
+        stepped = park_absent(self.index, stepped)
         return stepped.replace(time=data.time + substeps * self.index.model.opt.timestep), overflowed
 
     def _in_turns(self, data: Data, starts: Starts, substeps_before: jax.Array) -> tuple[Data, jax.Array]:

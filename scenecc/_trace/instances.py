@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 
-from scenecc._rotations import Array, Pose, norm, unit
+from scenecc._rotations import Array, Pose, namespace, norm, unit
 from scenecc._trace import poses
+from scenecc._trace.draws import InstanceRows
 from scenecc._trace.geometry import Geometry, Group, splits_meshes
 from scenecc._trace.kernels import layout
 from scenecc._trace.materials import colors, cutoffs, surface_columns
@@ -23,13 +24,14 @@ class Instances:
         self._view = view
         self._skeleton = skeleton
         self._bvhs = [geometry.bvhs.get(group) for group in groups]
+        self._rows = InstanceRows(scene, groups)
         self._starts = np.array([0, *itertools.accumulate(map(len, groups))])
         self.geoms = np.array([geom for group in groups for geom in group], int)
         """The geom of each surface."""
 
     def tables(self) -> dict[str, ModelTable]:
         return {
-            "instances": ModelTable(layout.Instance, len(self._bvhs), self._instance_columns),
+            "instances": ModelTable(layout.Instance, self._rows.count, self._instance_columns),
             "surfaces": ModelTable(layout.Surface, len(self.geoms), self._surface_columns),
             "draw_order": ModelTable(int, len(self.geoms), self._draw_order),
         }
@@ -42,7 +44,7 @@ class Instances:
         return hidden
 
     def _surface_columns(self, values: ModelValues) -> Columns:
-        instance = np.repeat(np.arange(len(self._bvhs)), np.diff(self._starts))
+        instance = np.repeat(self._rows.of_group, np.diff(self._starts))
         columns = surface_columns(self._scene, values, self.geoms)
         return {**columns, "instance": instance, "hidden": self._hidden(values)}
 
@@ -54,6 +56,24 @@ class Instances:
         return translucent * values.model.ngeom + self.geoms
 
     def _instance_columns(self, values: ModelValues) -> Columns:
+        columns = dict(self._group_columns(values))
+        geoms = self.geoms[self._starts[:-1]]
+        size_addresses = np.array([self._scene.size_addresses.get(geom, -1) for geom in geoms.tolist()])
+        is_resized = (size_addresses >= 0).any()
+        if not (self._rows.vary or is_resized):
+            return columns
+        groups = self._rows.groups(values)
+        xp = namespace(groups, *columns.values())
+        columns = {name: xp.asarray(column)[groups] for name, column in columns.items()}
+        if is_resized:
+            addresses = xp.asarray(size_addresses)[groups, None]
+            offsets = xp.asarray(values.userdata)[addresses + np.arange(3)[None]]
+            size, radius = _primitive_bounds(columns["shape"], xp.asarray(values["geom_size"])[geoms][groups] + offsets)
+            columns["size"] = xp.where(addresses >= 0, size, columns["size"])
+            columns["radius"] = xp.where(addresses[:, 0] >= 0, _for_culling(radius), columns["radius"])
+        return columns
+
+    def _group_columns(self, values: ModelValues) -> Columns:
         scene = self._scene
         model = scene.model
         xp = values.xp
@@ -68,7 +88,7 @@ class Instances:
             counts = xp.concatenate([xp.zeros(1, int), xp.cumsum(flags)])
             return counts[self._starts[1:]] > counts[self._starts[:-1]]
 
-        size, radius = _primitive_bounds(values, geoms)
+        size, radius = _primitive_bounds(model.geom_type[geoms], values["geom_size"][geoms])
         radius = xp.where(is_mesh, of_bvh("radius", 0.0), radius)
         return {
             "body": self._skeleton.numbers(model.geom_bodyid[geoms]),
@@ -76,7 +96,7 @@ class Instances:
             "shape": np.where(is_mesh, layout.MESH, model.geom_type[geoms]),
             "center": of_bvh("center", (0.0, 0.0, 0.0)),
             "size": xp.where(is_mesh[:, None], of_bvh("size", (0.0, 0.0, 0.0)), size),
-            "radius": radius * 1.0001 + 1e-4,  # culling must outlast rounding
+            "radius": _for_culling(radius),
             "root": of_bvh("root", 0),
             "first_surface": self._starts[:-1],
             "choice_address": choices[:, 0],
@@ -97,10 +117,14 @@ class Instances:
         return values.xp.where(is_mesh[:, None, None], mesh_frames, poses.frame(*pose))
 
 
-def _primitive_bounds(values: ModelValues, geoms: np.ndarray) -> tuple[Array, Array]:
+def _for_culling(radius: Array) -> Array:
+    """It must outlast rounding."""
+    return radius * 1.0001 + 1e-4
+
+
+def _primitive_bounds(shapes: Array, size: Array) -> tuple[Array, Array]:
     """Half extents (n, 3), and the radius (n,) of the sphere that holds each."""
-    xp = values.xp
-    size = values["geom_size"][geoms]
+    xp = namespace(shapes, size)
     a, b, _ = size.T
     plane = xp.stack([xp.where(a > 0, a, _UNBOUNDED), xp.where(b > 0, b, _UNBOUNDED), xp.zeros_like(a)], axis=1)
     bounds = {
@@ -111,6 +135,6 @@ def _primitive_bounds(values: ModelValues, geoms: np.ndarray) -> tuple[Array, Ar
         layout.ELLIPSOID: (size, size.max(axis=1)),
         layout.BOX: (size, norm(size)),
     }
-    has_shape = [values.model.geom_type[geoms] == shape for shape in bounds]
+    has_shape = [shapes == shape for shape in bounds]
     extents, radii = zip(*bounds.values(), strict=True)
     return xp.select([mask[:, None] for mask in has_shape], extents), xp.select(has_shape, radii)

@@ -89,6 +89,11 @@ def drawn_texture(scene: RenderScene, geom: int, userdata: np.ndarray) -> int:
     return int(userdata[address]) if options and 1 <= userdata[address] < options else 0
 
 
+def episode_size(scene: RenderScene, geom: int, userdata: np.ndarray) -> np.ndarray:
+    """The size (3,) of a geom of `scene.size_addresses`, in a world that has chosen it."""
+    return scene.model.geom_size[geom] + userdata[scene.size_addresses[geom] :][:3]
+
+
 def is_chosen(scene: RenderScene, geom: int, userdata: np.ndarray) -> bool:
     """Whether the geom exists in one world. One that belongs to no choice always does."""
     if geom not in scene.geom_choice:

@@ -12,6 +12,7 @@ import numpy as np
 
 from scenecc._trace.assets import Assets
 from scenecc._trace.calibration import calibration_table, view_tracking
+from scenecc._trace.draws import is_drawn
 from scenecc._trace.geometry import Group
 from scenecc._trace.instances import Instances
 from scenecc._trace.kernels import layout
@@ -36,7 +37,7 @@ class Plan:
     """Every field of the `Job` but the batch's inputs, outputs and scratch, and the static layers."""
     channels: tuple[str, ...]
     world_tables: Mapping[str, ModelTable]
-    """The tables that depend on `RenderScene.varying`. They are inputs too, and take the place of those in `fields`."""
+    """The tables that depend on `RenderScene.varying` or on a draw. They are inputs, in place of those in `fields`."""
     layer_inputs: tuple[np.ndarray, ...]
     """A batch of inputs with one world for each static layer. It is empty where there are none."""
     layer_words: int
@@ -65,9 +66,10 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     is_fixed = not (moves[view.body] or tracked) and view.address is None
     uses_layers = is_fixed and not _static_hits_vary(scene, calibration)
     candidates = [group for group in groups if uses_layers and not moves[model.geom_bodyid[group[0]]]]
+    candidates = [group for group in candidates if not is_drawn(scene, group)]
     max_layers = min(_MAX_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MAX_LAYERS)
     static, options = _fit_layers(scene, candidates, max_layers)
-    groups.sort(key=lambda group: group not in static)
+    groups.sort(key=lambda group: (group not in static, is_drawn(scene, group)))
     layer_inputs = _layer_inputs(model, options, has_layers=bool(static))
 
     geometry, mipmaps = assets.geometry, assets.mipmaps
@@ -82,7 +84,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         **_choice_fields(options),
         "strides": {name: each.rows for name, each in world_tables.items()},
         "body_count": len(skeleton.bodies),
-        "instance_count": len(groups),
+        "instance_count": tables["instances"].rows,
         "light_count": tables["lights"].rows,
         "segments": np.array([-1, *scene.geom_segment[instances.geoms]], np.int32),
         "wanted": dict.fromkeys(view.channels, True),
@@ -115,7 +117,7 @@ def _written_tables(
     for name, each in tables.items():
         values = ModelValues(scene.model)
         written[name] = np.ascontiguousarray(each.words(values)) if each.rows else np.zeros(0, np.int32)
-        if values.read & scene.varying:
+        if values.read & {*scene.varying, "userdata"}:
             world_tables[name] = each
     return written, world_tables
 

@@ -85,6 +85,10 @@ class RenderScene:
     """Ids of materials that show their color as it is, whatever the lights."""
     geom_choice: Mapping[int, tuple[int, int]] = field(default_factory=dict)
     """Geom id to (address, option): the geom exists only in worlds where `userdata[address] == option`."""
+    library_addresses: frozenset[int] = frozenset()
+    """Those addresses of `geom_choice` that give one body its shape. No static layer holds their geoms."""
+    size_addresses: Mapping[int, int] = field(default_factory=dict)
+    """The id of a primitive among those geoms to the `userdata` address of the offsets to its size."""
     color_addresses: Mapping[int, int] = field(default_factory=dict)
     """Geom id to the `userdata` address of the offsets to its color."""
     projected: frozenset[int] = frozenset()

@@ -53,7 +53,9 @@ def make_tracer(
         for name, array, shape in zip(INPUTS, inputs, shapes, strict=True):
             if array.shape != shape:
                 raise ValueError(f"{name} has shape {array.shape}, but one world of this scene has {shape}")
-        values = ModelValues(scene.model, {name: arrays[name] for name in scene.varying})
+        values = ModelValues(
+            scene.model, {name: arrays[name] for name in scene.varying}, inputs[INPUTS.index("userdata")]
+        )
         tables = [table.words(values) for plan in plans for table in plan.world_tables.values()]
         results = iter(call(*inputs, *tables))
         return tuple({name: next(results) for name in names} for names in channels)
@@ -81,6 +83,7 @@ def _check_addresses(scene: RenderScene, views: Sequence[View]) -> None:
     """The kernels trust these."""
     spans = [
         *((address, 1) for address, _ in scene.geom_choice.values()),
+        *((address, 3) for address in scene.size_addresses.values()),
         *((address, COLOR_SIZE) for address in scene.color_addresses.values()),
         *((address, LIGHT_SIZE) for address in scene.light_addresses.values()),
         *((view.address, SENSOR_SIZE) for view in views if view.address is not None),

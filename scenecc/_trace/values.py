@@ -7,18 +7,26 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from scenecc._rotations import Array
+from scenecc._rotations import Array, namespace
 from scenecc._trace.tables import Columns, packed
 
 
 class ModelValues:
     """Gives arrays by their names in MjModel, and notes which were asked for."""
 
-    def __init__(self, model: mujoco.MjModel, replaced: Mapping[str, Array] | None = None) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, replaced: Mapping[str, Array] | None = None, userdata: Array = None
+    ) -> None:
         self.model = model
         self.xp: Any = jnp if replaced else np
         self.read: set[str] = set()
         self._replaced = replaced or {}
+        self._userdata = np.zeros(model.nuserdata) if userdata is None else userdata
+
+    @property
+    def userdata(self) -> Array:
+        self.read.add("userdata")
+        return self._userdata
 
     def __getitem__(self, name: str) -> Array:
         self.read.add(name)
@@ -38,4 +46,6 @@ class ModelTable(NamedTuple):
 
     def words(self, values: ModelValues) -> Array:
         """int32 (rows, words in a row)."""
-        return packed(self.struct, self.rows, self.columns(values), values.xp)
+        columns = self.columns(values)
+        xp = namespace(*columns.values()) if isinstance(columns, Mapping) and values.xp is np else values.xp
+        return packed(self.struct, self.rows, columns, xp)

@@ -57,6 +57,8 @@ def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
     for randomization in program.variations:
         key_path = "/".join(map(str, randomization.value.at))
         yield randomization.address, f"{randomization.kind} {key_path}"
+    for library in program.libraries:
+        yield library.address, f"library {library.entity} of {len(library.candidates)}"
     for light in program.lights:
         yield light.address, f"light {light.name}"
     for sensor in program.sensors:

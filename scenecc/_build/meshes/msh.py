@@ -22,6 +22,12 @@ def encode_msh(
     return b"".join([*chunks, faces.astype("<i4").tobytes()])
 
 
+def with_positions(msh: bytes, positions: np.ndarray) -> bytes:
+    """`positions` (V, 3) are as many as before."""
+    replaced = positions.astype("<f4").tobytes()
+    return msh[:_HEADER_BYTES] + replaced + msh[_HEADER_BYTES + len(replaced) :]
+
+
 def decode_msh(msh: bytes) -> tuple[np.ndarray, np.ndarray]:
     """Returns positions (V, 3) and faces (F, 3), as read-only views."""
     vertices, _, _, faces = np.frombuffer(msh, "<i4", 4).tolist()

@@ -9,9 +9,10 @@ import numpy as np
 
 from scenecc._build.mjx import support
 from scenecc._build.mjx.compatibility import Substitutions
-from scenecc._build.mjx.proxies import SHAPE_NAMES, add_proxy, proxy_is_capsule
+from scenecc._build.mjx.proxies import SHAPE_NAMES, add_polyhedron, add_proxy, proxy_is_capsule
 from scenecc._build.mjx.pruning import restrict_contact_bits, static_geoms
 from scenecc._link.index import SceneIndex
+from scenecc._link.libraries import slot_mask
 from scenecc._link.names import entity_of
 from scenecc._link.pairs import collision_pairs
 
@@ -20,6 +21,32 @@ _STATIC = "inert"
 _FACETED = "faceted"
 _REPLACED = "replaced"
 _PROXY = "stand-in"
+
+
+def facet_drawn_colliders(spec: mujoco.MjSpec, index: SceneIndex, substitutions: Substitutions) -> bool:
+    """Turns the cylinders and ellipsoids that episodes draw into polyhedra, if MJX needs that. Returns whether it did.
+
+    A proxy beside them would not do, since only MJX can resize a mesh. The other backends turn them back.
+    """
+    model = index.model
+    is_drawn = slot_mask(index) & np.isin(model.geom_type, list(SHAPE_NAMES))
+    if not is_drawn.any():
+        return False
+    pairs = collision_pairs(model)
+    pairs = pairs[~static_geoms(model)[pairs].all(axis=1)]
+    if not is_drawn[pairs[support.lacks_collider(model, pairs)]].any():
+        return False
+    changed = False
+    for geom in np.flatnonzero(is_drawn):
+        entity = entity_of(model.geom(geom).name)
+        shape = SHAPE_NAMES[int(model.geom_type[geom])]
+        fault = f"MJX cannot collide the {shape}s of `{entity}` with boxes, meshes or height fields"
+        if substitutions.request(entity, fault, 'with the backend "mjx" they are polyhedra of the same size'):
+            written = spec.geom(model.geom(geom).name)
+            written.type = mujoco.mjtGeom.mjGEOM_MESH
+            written.meshname = add_polyhedron(spec, shape, model.geom_size[geom])
+            changed = True
+    return changed
 
 
 def fit_colliders(
@@ -125,7 +152,9 @@ def _fit_margins(
             element.gap = 0
 
 
-def _report_box_margins(spec: mujoco.MjSpec, index: SceneIndex, pairs: np.ndarray, substitutions: Substitutions) -> None:
+def _report_box_margins(
+    spec: mujoco.MjSpec, index: SceneIndex, pairs: np.ndarray, substitutions: Substitutions
+) -> None:
     """MJX accepts them, so they stay for the backends that follow them."""
     for gap in support.box_margins(index.model, pairs):
         is_pair = gap.noun == "pair"

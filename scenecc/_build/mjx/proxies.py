@@ -45,11 +45,11 @@ def add_proxy(spec: mujoco.MjSpec, index: SceneIndex, geom: int) -> mujoco.MjsGe
         proxy.size = [radius, half_length - radius, 0]
     else:
         proxy.type = _GEOM.mjGEOM_MESH
-        proxy.meshname = _add_polyhedron(spec, SHAPE_NAMES[int(model.geom_type[geom])], model.geom_size[geom])
+        proxy.meshname = add_polyhedron(spec, SHAPE_NAMES[int(model.geom_type[geom])], model.geom_size[geom])
     return proxy
 
 
-def _add_polyhedron(spec: mujoco.MjSpec, shape: str, size: np.ndarray) -> str:
+def add_polyhedron(spec: mujoco.MjSpec, shape: str, size: np.ndarray) -> str:
     """Returns the mesh's name. MJX compiles a collider for each mesh, so equal shapes share one."""
     name = " ".join([shape, *(f"{side:.9g}" for side in size)])
     if spec.mesh(name) is None:

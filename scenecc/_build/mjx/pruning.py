@@ -9,6 +9,7 @@ import numpy as np
 
 from scenecc._faults import FaultError
 from scenecc._link.index import BALL, FREE, HINGE, SLIDE, SceneIndex, ancestors, joints_of
+from scenecc._link.libraries import slot_mask
 from scenecc._link.pairs import collision_pairs
 
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE
@@ -27,11 +28,14 @@ def excluded_body_pairs(
     body_in_robot = np.array([entity in jointed for entity in body_entities])
     geom_in_robot = body_in_robot[model.geom_bodyid]
     welded_to_world = model.body_weldid[model.geom_bodyid] == 0
+    is_drawn = slot_mask(index)
 
     def is_needed(first: int, second: int) -> bool:
         entities = {body_entities[body] for body in model.geom_bodyid[[first, second]]}
         if len(entities) == 1 and entities.pop() in without_self_collision:
             return False
+        if is_drawn[first] or is_drawn[second]:
+            return True
         if welded_to_world[first]:
             return not _never_meet(model, data, fixed=first, moving=second)
         if welded_to_world[second]:

@@ -7,7 +7,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Arrangement
 from scenecc._build.assets import Assets
-from scenecc._build.extents import measure
+from scenecc._build.extents import largest_footprint, largest_shapes, measure
 from scenecc._build.rooms.boxes import PRECISION
 from scenecc._build.rooms.colliders import FittedRoom, tilts_at_random
 from scenecc._build.rooms.floor_plan import STEP, Blocks, FloorPlan, Size
@@ -40,10 +40,10 @@ class FreeFloor:
 
     def size_of(self, name: str) -> Size:
         loaded = self._arrangement.tree.loaded[name]
-        extents = measure(loaded)
         region = loaded.entity.region
-        radius = extents.footprint if region is None or region.keepout is None else region.keepout
-        return Size(radius, top_of(loaded) + extents.lift + (region.center[2] if region else 0.0))
+        radius = largest_footprint(loaded) if region is None or region.keepout is None else region.keepout
+        height = max(top_of(shape) + measure(shape).lift for shape in largest_shapes(loaded))
+        return Size(radius, height + (region.center[2] if region else 0.0))
 
     def map_paths(self, size: Size, assets: Assets) -> tuple[SurfaceMap, ...]:
         """Finds the connected floor for whatever travels on it, which is of this size."""

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._build.extents import cover_of
+from scenecc._build.extents import cover_of, largest_shapes
 from scenecc._build.loading import LoadedEntity, LoadedGeom
 from scenecc._rotations import Pose
 
@@ -34,7 +34,8 @@ def entity_solids(loaded: LoadedEntity) -> list[Solid]:
     if imported := loaded.imported:  # its doors and drawers count where they start
         geoms = np.flatnonzero(_colliders(imported.model)).tolist()
         return [_model_solid(imported.model, imported.initial, geom) for geom in geoms]
-    return [_geom_solid(each) for each in loaded.geoms if each.geom.collides and each.geom.shape != "plane"]
+    sources = [source for shape in largest_shapes(loaded) for source in shape.geoms]
+    return [_geom_solid(each) for each in sources if each.geom.collides and each.geom.shape != "plane"]
 
 
 def model_solids(model: mujoco.MjModel, data: mujoco.MjData) -> list[Solid]:

@@ -4,20 +4,22 @@ import dataclasses
 from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
-from scenecc._ir.world import Body, EntitySpec, Geom, Primitive
+from scenecc._ir.values import Value
+from scenecc._ir.world import Body, EntitySpec, Geom, Primitive, ShapeOption
 from scenecc._lang.cost import Cost
-from scenecc._lang.fields import Flag, InstanceCount, Length, words
+from scenecc._lang.counts import InstanceCount, most, random_count
+from scenecc._lang.fields import Flag, Length, words
 from scenecc._lang.model import key
 from scenecc._lang.motion import Motion
 from scenecc._lang.place import Placeable
-from scenecc._lang.randomness import Color
+from scenecc._lang.randomness import Color, RandomLength
 
 _Shape = Literal["disc", "sphere"]
 _PRIMITIVES: dict[_Shape, Primitive] = {"disc": "cylinder", "sphere": "sphere"}
 
 
 class _Marker(Placeable):
-    radius: Length = key("In meters.")
+    radius: RandomLength = key("In meters.")
     shape: Annotated[_Shape, words(_Shape)] = key("A disc on its parent's plane, or a ball about its origin.", "disc")
     height: Length = key("How tall a disc looks. Distances to it are measured in its plane all the same.", 0.02)
     visible: Flag = key("Whether cameras and rays see it.", True)
@@ -31,25 +33,29 @@ class _Marker(Placeable):
         if not disc and self.written("height"):
             raise PlacedFaultError((*at, "height"), "unused-key", "a sphere has no `height`", "remove it")
         half_height = self.height / 2 if disc else 0.0
+        radius = self.radius.nominal.item()
         geom = Geom(
             name="shape",
             shape=_PRIMITIVES[self.shape],
-            size=(self.radius, half_height, 0.0),
+            size=(radius, half_height, 0.0),
             pos=(0.0, 0.0, half_height),
             color=self.value(at, "color"),
             visible=self.visible,
             collides=False,
         )
+        dimensions = (self.value(at, "radius"), *([Value.fixed([self.height])] if disc else []))
+        options = (ShapeOption((geom,), dimensions=dimensions),) if self.radius.random else ()
         return EntitySpec(
             name,
             at,
-            Body((geom,), density=0.0),
+            Body((geom,), density=0.0, options=options),
             self.mount(at),
-            count=self.count,
-            region=self.region(at, self.count),
+            count=most(self.count),
+            random_count=random_count(self.count, at),
+            region=self.region(at, most(self.count)),
             motion=self.motion.lower((*at, "motion")) if self.motion else None,
             disc=disc,
-            radius=self.radius,
+            radius=radius,
         )
 
 
@@ -63,7 +69,9 @@ class Hazard(_Marker):
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
         cost = None
         if self.cost:
-            cost = self.cost.lower((*at, "cost"), shape="sphere", size=(self.radius, 0.0, 0.0), collides=False)
+            size = (self.radius.nominal.item(), 0.0, 0.0)
+            cost = self.cost.lower((*at, "cost"), shape="sphere", size=size, collides=False)
+            cost = dataclasses.replace(cost, follows_shape=self.radius.random and self.cost.is_in_shape)
         return dataclasses.replace(self.marker(name, at), cost=cost)
 
 

@@ -6,15 +6,16 @@ from pydantic import model_validator
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
 from scenecc._ir.values import Value
-from scenecc._ir.world import Body, EntitySpec, Geom, Import, ObjectFile
+from scenecc._ir.world import Body, EntitySpec, Geom, Import, ObjectFile, ShapeOption
 from scenecc._lang.cost import Cost
-from scenecc._lang.fields import FilePath, Flag, InstanceCount, Positive, number
+from scenecc._lang.counts import InstanceCount, most, random_count
+from scenecc._lang.fields import FilePath, Flag, Positive, number
 from scenecc._lang.model import key
 from scenecc._lang.motion import Motion
 from scenecc._lang.parsing import MistakeError
 from scenecc._lang.place import Placeable
 from scenecc._lang.randomness import Color, Friction, RandomNumber, random_number
-from scenecc._lang.shapes import Shape, shape_geoms
+from scenecc._lang.shapes import Shape, shape_options
 from scenecc._lang.textures import Textured
 
 
@@ -22,7 +23,9 @@ class Object(Textured, Placeable):
     """A rigid body, or a model from a file: free, fixed to its parent, or carried along by a `motion`."""
 
     kind: Literal["object"]
-    shape: Shape | None = key("Its geometry: one shape, or a list of posed ones that make one body.", None)
+    shape: Shape | None = key(
+        "Its geometry: one shape, a list of posed ones that make one body, or `{choice: [...]}` of those.", None
+    )
     file: FilePath | None = key("In place of `shape`: an MJCF or URDF file, [joints and all](objects.md#files).", None)
     joints: dict[str, RandomNumber] = key("With `file`: initial positions of joints, in radians or meters.", {})
     packages: dict[str, FilePath] = key("With a URDF `file`: folders for `package://` names, as for a robot.", {})
@@ -71,10 +74,11 @@ class Object(Textured, Placeable):
             content,
             self.mount(at),
             texture=self.lower_texture(at, usual_width=None, visible=self.visible),
-            count=self.count,
-            region=self.region(at, self.count),
+            count=most(self.count),
+            random_count=random_count(self.count, at),
+            region=self.region(at, most(self.count)),
             motion=self.motion.lower((*at, "motion")) if self.motion else None,
-            cost=self._cost(at, content.geoms if isinstance(content, Body) else ()),
+            cost=self._cost(at, content),
         )
 
     def _object_file(self, file: str, at: KeyPath, *, free: bool) -> ObjectFile:
@@ -99,14 +103,19 @@ class Object(Textured, Placeable):
 
     def _body(self, at: KeyPath, *, free: bool) -> Body:
         self._refuse(at, ["joints", "packages"], "the object has no `file`", "remove it")
-        return Body(self._geoms(at), free=free, mass=self.maybe_value(at, "mass"), density=self.density)
+        options = self._options(at)
+        drawn = options if len(options) > 1 or options[0].dimensions else ()
+        return Body(options[0].geoms, free=free, mass=self.maybe_value(at, "mass"), density=self.density, options=drawn)
 
-    def _geoms(self, at: KeyPath) -> tuple[Geom, ...]:
+    def _options(self, at: KeyPath) -> tuple[ShapeOption, ...]:
         assert self.shape is not None
-        geoms = shape_geoms(self.shape, (*at, "shape"))
-        if self.color and all(geom.color for geom in geoms):
+        options = shape_options(self.shape, (*at, "shape"))
+        if self.color and all(geom.color for option in options for geom in option.geoms):
             message = "`color` has no effect, since every shape has its own"
             raise PlacedFaultError((*at, "color"), "unused-key", message, "remove it")
+        return tuple(replace(option, geoms=self._geoms(at, option.geoms)) for option in options)
+
+    def _geoms(self, at: KeyPath, geoms: tuple[Geom, ...]) -> tuple[Geom, ...]:
         return tuple(
             replace(
                 geom,
@@ -119,9 +128,16 @@ class Object(Textured, Placeable):
             for geom in geoms
         )
 
-    def _cost(self, at: KeyPath, geoms: tuple[Geom, ...]) -> program.Cost | None:
+    def _cost(self, at: KeyPath, content: Body | ObjectFile) -> program.Cost | None:
+        """It must suit every shape that can be drawn."""
         if self.cost is None:
             return None
-        is_zone = len(geoms) == 1 and not any(geoms[0].pos) and not any(geoms[0].quat[1:])
-        shape, size = (geoms[0].shape, geoms[0].size) if is_zone else (None, (0.0, 0.0, 0.0))
-        return self.cost.lower((*at, "cost"), shape=shape, size=size, collides=self.collides)
+        at = (*at, "cost")
+        if isinstance(content, ObjectFile):
+            return self.cost.lower(at, shape=None, size=(0.0, 0.0, 0.0), collides=self.collides)
+        costs = []
+        for geom, *others in [option.geoms for option in content.options] or [content.geoms]:
+            is_zone = not others and not any(geom.pos) and not any(geom.quat[1:])
+            shape = geom.shape if is_zone else None
+            costs.append(self.cost.lower(at, shape=shape, size=geom.size, collides=self.collides))
+        return replace(costs[0], follows_shape=bool(content.options) and self.cost.is_in_shape)

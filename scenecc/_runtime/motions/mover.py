@@ -12,6 +12,7 @@ from scenecc._link.index import SceneIndex
 from scenecc._link.layout import is_flat
 from scenecc._link.motions import MOTIONS
 from scenecc._runtime.data import Data
+from scenecc._runtime.draws import presence
 from scenecc._runtime.kinds import implementations
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.motions.steering import Steering
@@ -51,6 +52,8 @@ class Mover:
             moved = parent.apply(local)
         else:
             moved = self._steer(data, seen_qpos, parent, jnp.maximum(speed, 0) * timestep)
+        if (present := presence(self.index, data, self.bodies)) is not None:
+            moved = jnp.where(present[:, None], moved, data.mocap_pos[self.mocap])
         return data.replace(mocap_pos=data.mocap_pos.at[self.mocap].set(moved))
 
     def _steer(self, data: Data, seen_qpos: jax.Array, parent: rot.Pose, stride: jax.Array) -> jax.Array:

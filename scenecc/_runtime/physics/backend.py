@@ -4,7 +4,7 @@ import abc
 import copy
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from xml.etree import ElementTree
 
 import jax
@@ -21,6 +21,8 @@ from scenecc._link.randomization import QUANTITIES
 from scenecc._runtime.data import Data, applied_of, model_arrays_of
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
+from scenecc._runtime.physics.libraries.fields import LibraryFields
+from scenecc._runtime.physics.libraries.model import compile_with_libraries
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
@@ -49,6 +51,11 @@ class Dynamics(NamedTuple):
 
 class Backend(abc.ABC):
     """Steps one world. The lean model has the scene's joints and actuators, in the same order."""
+
+    static_pairs: ClassVar[bool] = True
+    """Whether the pairs of geoms that can collide are settled with the model."""
+    static_meshes: ClassVar[bool] = False
+    """Whether each geom's mesh is."""
 
     def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         """Unless it is `lean`, its model keeps every body and geom, and so takes the arrays of a user's model."""
@@ -90,7 +97,11 @@ class Backend(abc.ABC):
         spec.nuserdata = 0
         self.prepare(spec)
         with captured_warnings():
-            return spec.compile()
+            return compile_with_libraries(spec, self.index, static_meshes=self.static_meshes)
+
+    @cached_property
+    def library_fields(self) -> LibraryFields:
+        return LibraryFields(self.index, self.model, static_pairs=self.static_pairs)
 
     def _spec_without_visuals(self) -> mujoco.MjSpec:
         full = self.index.model
@@ -156,6 +167,7 @@ class Backend(abc.ABC):
             fields |= model_arrays_of(data, SEEN_BY_MJCF_SENSORS)
         if "geom_size" in fields:
             fields |= _geom_bounds(self.model, fields["geom_size"])
+        fields = self.library_fields(data, fields)
         for randomization in self.index.program.variations:
             offset = data.userdata[randomization.address]
             for edit in QUANTITIES[randomization.kind].edits(self.model, randomization):
@@ -177,8 +189,8 @@ class Backend(abc.ABC):
 
 
 def with_fields(model: Any, fields: Mapping[str, jax.Array]) -> Any:
-    """An `mjx.Model` with those of the fields that its implementation has."""
-    known = {name: own for name in fields if (own := field_of(model, name)) is not None}
+    """An `mjx.Model` with those of the fields that its implementation has, but for `geom_dataid`, which is static."""
+    known = {name: own for name in fields if name != "geom_dataid" and (own := field_of(model, name)) is not None}
     return model.tree_replace({name: fields[name].reshape(own.shape) for name, own in known.items()})
 
 

@@ -21,6 +21,7 @@ from scenecc._runtime.batching import chunked, on_cpu
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
+from scenecc._runtime.physics.libraries.mjx_meshes import SlotMeshes
 
 T = TypeVar("T")
 _SOLVER_LOOPS = (
@@ -30,6 +31,8 @@ _SOLVER_LOOPS = (
 
 
 class MjxBackend(Backend):
+    static_meshes = True
+
     def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         if compiled.program.beyond_mjx:
             raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
@@ -52,6 +55,10 @@ class MjxBackend(Backend):
             accepted.geom_conaffinity[:] = 0
         with jax.ensure_compile_time_eval():
             return mjx.put_model(accepted, impl="jax"), mjx.make_data(accepted, impl="jax")
+
+    @cached_property
+    def _slot_meshes(self) -> SlotMeshes:
+        return SlotMeshes(self.index, self.model, self.library_fields)
 
     @property
     def _model(self) -> Any:
@@ -85,7 +92,8 @@ class MjxBackend(Backend):
             spec.add_numeric(name=name, size=1, data=[max(limit, written.get(name, 0))])
 
     def _episode_model(self, data: Data) -> Any:
-        model = with_fields(self._model, self.overrides(data))
+        fields = self.overrides(data)
+        model = self._slot_meshes.apply(with_fields(self._model, fields), fields)
         if np.isin(self.model.body_parentid, self.mocap_bodies).any():
             # MJX poses a mocap body only after its children, which would stay where the model has them.
             state = self.inputs(data)

@@ -28,6 +28,8 @@ _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
 
 
 class NativeBackend(Backend):
+    static_pairs = False
+
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
         if not self.lean:  # a simple body's inertia matrix is a constant of the model

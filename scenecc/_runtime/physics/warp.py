@@ -1,5 +1,6 @@
 """MJX's Warp implementation, made for NVIDIA GPUs. It also runs on the CPU, on one thread."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from scenecc._link.elements import element_ids
 from scenecc._link.index import Frame
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
-from scenecc._runtime.data import Data, model_arrays_of
+from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
@@ -72,11 +73,12 @@ class WarpBackend(Backend):
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
 
-    def _batched(self, work: Callable[[Any, Any], Any], data: Data, finish: Callable[[Any], T]) -> T:
-        """Runs `work(model, data)` for each world, and `finish` on the batch of results.
+    def _batched(self, function: str, work: Callable[[Any, Any], Any], data: Data, finish: Callable[[Any], T]) -> T:
+        """Runs `work(call, data)` for each world, and `finish` on the batch of results. `call` is MJX's `function`.
 
         All worlds share Warp's contact buffer, so the batch must be seen whole.
         """
+        from scenecc._runtime.physics.libraries import warp_meshes  # imports Warp
 
         def run(batch: Data) -> T:
             contacts, rows = buffer_sizes(self.model)
@@ -84,8 +86,13 @@ class WarpBackend(Backend):
                 blank = self._mjx.make_data(self.model, impl="warp", naconmax=contacts * len(batch.qpos), njmax=rows)
 
             def one(data: Data) -> Any:
-                start = blank.replace(**self.inputs(data)).tree_replace(self._static_geoms(data, blank))
-                return work(with_fields(self._model, self.overrides(data)), start)
+                fields = self.overrides(data)
+                start = blank.replace(**self.inputs(data)).tree_replace(self._static_geoms(data, fields, blank))
+                model = with_fields(self._model, fields)
+                if "geom_dataid" not in fields:
+                    return work(functools.partial(getattr(self._mjx, function), model), start)
+                model = warp_meshes.with_mesh_ids(model, fields["geom_dataid"])
+                return work(functools.partial(warp_meshes.with_meshes_per_world(function), model), start)
 
             return finish(jax.vmap(one)(batch))
 
@@ -101,14 +108,13 @@ class WarpBackend(Backend):
         guarded = refuse_derivative(flat, NO_DERIVATIVE.format("warp"))
         return jax.tree.map(lambda x: x[0], guarded(jax.tree.map(lambda x: x[None], data)))
 
-    def _static_geoms(self, data: Data, blank: Any) -> dict[str, jax.Array]:
-        """Warp poses the geoms that never move only when data is made, so here they follow a user's model."""
+    def _static_geoms(self, data: Data, arrays: dict[str, jax.Array], blank: Any) -> dict[str, jax.Array]:
+        """Warp poses the geoms that never move only when data is made, so here they follow this world's `arrays`."""
         model = self.model
-        arrays = model_arrays_of(data, ("body_pos", "body_quat", "geom_pos", "geom_quat"))
         (static,) = np.nonzero(model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0)
-        if not arrays or not len(static):
+        if arrays.keys().isdisjoint(("body_pos", "body_quat", "geom_pos", "geom_quat")) or not len(static):
             return {}
-        bodies, body_of_geom = np.unique(model.geom_bodyid[static], return_inverse=True)
+        bodies, body_of_geom = np.unique(self.scene_bodies[model.geom_bodyid[static]], return_inverse=True)
         world_from_body = Kinematics(self.index.model, data).poses([Frame(body) for body in bodies]).pick(body_of_geom)
         in_body = (arrays.get(name, getattr(model, name))[static] for name in ("geom_pos", "geom_quat"))
         pos, quat = world_from_body @ rot.Pose(*in_body)
@@ -118,25 +124,25 @@ class WarpBackend(Backend):
         }
 
     def advance(self, data: Data, substeps: int) -> Advanced:
-        def work(model: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:
+        def work(step: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:
             def substep(state: Any, _: None) -> tuple[Any, tuple[jax.Array, jax.Array]]:
-                state = self._mjx.step(model, state)
+                state = step(state)
                 return state, (state.qpos, state._impl.overflow)
 
             end, (trajectory, flags) = jax.lax.scan(substep, start, length=substeps)
             return {name: getattr(end, name) for name in EVOLVING}, trajectory, jnp.any(flags & self._overflow_bits)
 
-        state, trajectory, overflowed = self._batched(work, data, tuple)
+        state, trajectory, overflowed = self._batched("step", work, data, tuple)
         return Advanced(data.replace(**state), trajectory, overflowed)
 
     def dynamics(self, data: Data) -> Dynamics:
-        def work(model: Any, start: Any) -> tuple[jax.Array, jax.Array, jax.Array, dict[str, jax.Array]]:
-            solved = self._mjx.forward(model, start)
+        def work(forward: Any, start: Any) -> tuple[jax.Array, jax.Array, jax.Array, dict[str, jax.Array]]:
+            solved = forward(start)
             shared = {name: getattr(solved._impl, f"contact__{name}") for name in _CONTACT_FIELDS}
             sensordata = self.read_sensors(solved.sensordata)
             return solved.qacc, sensordata, solved._impl.efc__force, shared | {"count": solved._impl.nacon}
 
-        return self._batched(work, data, lambda results: self._gather_contacts(*results))
+        return self._batched("forward", work, data, lambda results: self._gather_contacts(*results))
 
     def _gather_contacts(
         self, qacc: jax.Array, sensordata: jax.Array, forces: jax.Array, copies: dict[str, jax.Array]

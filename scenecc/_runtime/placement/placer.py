@@ -1,6 +1,6 @@
 """Samples layouts by rejection."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -16,7 +16,9 @@ from scenecc._rotations import Pose
 from scenecc._runtime import streams
 from scenecc._runtime.batching import chunked
 from scenecc._runtime.data import Data
+from scenecc._runtime.draws import park_absent
 from scenecc._runtime.kinematics import Kinematics
+from scenecc._runtime.placement import footprints
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.handles import read_poses, write_poses
 from scenecc._runtime.placement.regions import Regions, ToCenters
@@ -44,21 +46,22 @@ class Placer:
         order = self._order(given)
         if not any(self._needs_room(placement, given) for placement in order):
             placed, _ = self._attempt(order, data, key, given, 0)
-            return park_rooms(self.index, placed), jnp.array(False)
+            return self._parked(placed), jnp.array(False)
 
         def with_restarts(data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
             return _first_success(lambda number: self._attempt(order, data, key, given, number), data, layout.RESTARTS)
 
         # One world at a time: in lockstep, every world would wait for the unluckiest.
         placed, failed = chunked(with_restarts, 1)(data, key, given)
-        return park_rooms(self.index, placed), failed
+        return self._parked(placed), failed
 
     def respawn(self, data: Data, key: jax.Array, entity: str, starts: Centers) -> tuple[Data, jax.Array]:
         """Places one entity anew, clear of the others; those with a motion count where they started."""
         placement = self.index.placements[entity]
         parent = self._parent_pose(data, placement)
         now = {name: read_poses(self.index, data, self.index.placements[name]).pos for name in placement.avoids}
-        others = self._obstacles({name: starts.get(name, centers) for name, centers in now.items()})
+        others = self._obstacles(data, {name: starts.get(name, centers) for name, centers in now.items()})
+        others = self._as_seen_by(data, placement, 0, others)
         to_centers = self.regions.to_centers(data, placement, parent)
 
         def attempt(number: Any) -> tuple[jax.Array, jax.Array]:
@@ -66,8 +69,12 @@ class Placer:
 
         point, failed = _first_success(attempt, jnp.zeros(3), layout.RESPAWN_SAMPLES // layout.SAMPLES)
         local, yaw = _mount_poses(placement, key, None)
-        moved = write_poses(self.index, data, placement, parent @ Pose(point[None], local.quat), yaw)
+        points = footprints.rested(self.index, data, placement, point[None])
+        moved = write_poses(self.index, data, placement, parent @ Pose(points, local.quat), yaw)
         return jax.tree.map(lambda new, old: jnp.where(failed, old, new), moved, data), failed
+
+    def _parked(self, data: Data) -> Data:
+        return park_absent(self.index, park_rooms(self.index, data))
 
     def _order(self, given: GivenLayout) -> list[Placement]:
         """What differs from the keyframe. Given entities go first, with what they stand on, for the rest to avoid."""
@@ -128,25 +135,38 @@ class Placer:
                 stream = streams.fold(streams.stream(key, *placement.region.at), number)
                 to_centers = self.regions.to_centers(data, placement, parent)
                 if self._needs_room(placement, given):
-                    points, found = self._scatter(placement, parent, to_centers, stream, centers, found)
+                    points, found = self._scatter(data, placement, parent, to_centers, stream, centers, found)
                 else:
                     points = to_centers(streams.uniform(stream, (count, 3)))
+                points = footprints.rested(self.index, data, placement, points)
             poses = parent @ Pose(points, local.quat)
             centers[placement.entity] = poses.pos
             data = write_poses(self.index, data, placement, poses, yaw)
         return data, found
 
-    def _obstacles(self, centers: Centers) -> Obstacles:
-        owners = [self.index.placements[name] for name, points in centers.items() for _ in range(len(points))]
+    def _obstacles(self, data: Data, centers: Centers) -> Obstacles:
+        owners = [self.index.placements[name] for name in centers]
+
+        def joined(of_each: Callable[[SceneIndex, Data, Placement], jax.Array]) -> jax.Array:
+            return jnp.concatenate([jnp.zeros(0), *(of_each(self.index, data, owner) for owner in owners)])
+
         return Obstacles(
             jnp.concatenate([jnp.zeros((0, 3)), *centers.values()]),
-            clearances=jnp.array([owner.clearance for owner in owners]),
-            flat=jnp.array([float(layout.is_flat(owner)) for owner in owners]),
-            present=jnp.ones(len(owners)),
+            clearances=joined(footprints.clearances),
+            flat=jnp.array([float(layout.is_flat(owner)) for owner in owners for _ in owner.handles]),
+            present=joined(footprints.present),
         )
+
+    def _as_seen_by(self, data: Data, placement: Placement, instance: Any, others: Obstacles) -> Obstacles:
+        """An instance that has drawn less than its placement's clearance may come that much nearer."""
+        if placement.entity not in self.index.libraries:
+            return others
+        spare = placement.clearance - footprints.clearances(self.index, data, placement)[instance]
+        return others._replace(clearances=others.clearances - spare)
 
     def _scatter(
         self,
+        data: Data,
         placement: Placement,
         parent: Pose,
         to_centers: ToCenters,
@@ -156,15 +176,17 @@ class Placer:
     ) -> tuple[jax.Array, jax.Array]:
         """Places the instances in turn, and stops at the first that finds no room. Points are shaped (instances, 3)."""
         count = len(placement.handles)
+        present = footprints.present(self.index, data, placement)
         earlier = {name: points for name, points in centers.items() if name in placement.avoids}
 
         def next_instance(search: _Search) -> _Search:
             points, _, instance = search
-            others = self._obstacles(earlier | {placement.entity: parent.apply(points)})
+            others = self._obstacles(data, earlier | {placement.entity: parent.apply(points)})
             already_placed = (jnp.arange(count) < instance).astype(points.dtype)
-            others = others._replace(present=others.present.at[-count:].set(already_placed))
+            others = others._replace(present=others.present.at[-count:].multiply(already_placed))
+            others = self._as_seen_by(data, placement, instance, others)
             point, fits = _free_point(placement, parent, to_centers, streams.fold(key, instance), others)
-            return _Search(points.at[instance].set(point), fits, instance + 1)
+            return _Search(points.at[instance].set(point), fits | ~present[instance], instance + 1)
 
         start = _Search(jnp.zeros((count, 3)), found, 0)
         end = jax.lax.while_loop(lambda search: search.found & (search.number < count), next_instance, start)

@@ -12,6 +12,7 @@ from scenecc._link.index import SceneIndex
 from scenecc._link.surfaces import Spawner
 from scenecc._rotations import Pose
 from scenecc._runtime.data import Data
+from scenecc._runtime.placement import footprints
 from scenecc._runtime.placement.rooms import locate
 
 ToCenters = Callable[[jax.Array], jax.Array]
@@ -42,5 +43,7 @@ class Regions:
             return points
         if spawner := self._spawners.get(placement.entity):
             option, pose = locate(self._index, data, spawner.surface)
-            return spawner.rested(option, parent.inverse() @ pose, points)
-        return jnp.concatenate([points, jnp.full((len(points), 1), layout.resting_height(placement))], axis=1)
+            points = spawner.rested(option, parent.inverse() @ pose, points)
+        else:
+            points = jnp.concatenate([points, jnp.full((len(points), 1), layout.resting_height(placement))], axis=1)
+        return footprints.rested(self._index, data, placement, points)

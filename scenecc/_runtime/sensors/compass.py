@@ -5,6 +5,7 @@ import jax
 from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
 from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.draws import unless_absent
 from scenecc._runtime.kinematics import separation
 
 _SOFTENING = 0.001  # meters added to the length, as in Safety-Gymnasium and GUARD
@@ -18,4 +19,5 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     offset = rot.unrotate(pose.quat, separation(pose.pos, state.pose(target), flat=flat))
     if flat:
         offset = offset[:2]
-    return offset / (rot.norm(offset) + _SOFTENING)
+    direction = offset / (rot.norm(offset) + _SOFTENING)
+    return unless_absent(state.index, state.data, [state.index.frame(target).body], direction[None])[0]

@@ -5,11 +5,12 @@ import jax
 from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
 from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.draws import unless_absent
 from scenecc._runtime.kinematics import Kinematics
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
-    """`quat` is shaped (4,), and the others (3,)."""
+    """`quat` is shaped (4,), and the others (3,). All are zero for an absent target."""
     sensor_frame = state.index.sensor_frame(sensor)
     target_frame = state.index.frame(sensor.probe.targets[0])
 
@@ -25,4 +26,4 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
         "velocity": lambda: state.kinematics.twist(relative_pose).linear,
         "angular_velocity": lambda: state.kinematics.twist(relative_pose).angular,
     }
-    return channels[channel]()
+    return unless_absent(state.index, state.data, [target_frame.body], channels[channel]()[None])[0]

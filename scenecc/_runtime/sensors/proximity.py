@@ -11,6 +11,7 @@ from scenecc import _rotations as rot
 from scenecc._derivatives import arctan2
 from scenecc._ir.program import Proximity, Sensor
 from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.draws import unless_absent
 from scenecc._runtime.kinematics import separation
 
 
@@ -27,7 +28,9 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     local = rot.unrotate(pose.quat, jnp.concatenate(offsets))
     x, y, z = local.T
     azimuth = arctan2(y, x) / (2 * jnp.pi) % 1
-    offers = _strength(probe, rot.norm(local))[:, None] * _shares(azimuth, probe.bins, wraps=True)
+    bodies = [frame.body for target in probe.targets for frame in index.frames(target)]
+    strengths = unless_absent(index, state.data, bodies, _strength(probe, rot.norm(local)))
+    offers = strengths[:, None] * _shares(azimuth, probe.bins, wraps=True)
     if probe.elevation_bins is not None:
         elevation = arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
         bands = _shares(elevation, probe.elevation_bins, wraps=False)

@@ -11,6 +11,7 @@ from scenecc._ir import userdata
 from scenecc._ir.program import Channel, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
+from scenecc._link.libraries import block_addresses, drawn_geoms
 from scenecc._link.ray_patterns import seen_geoms
 from scenecc._link.sensor_pose import mjcf_cameras
 from scenecc._link.sensors import SENSORS
@@ -86,6 +87,8 @@ def render_scene(compiled: Compiled) -> RenderScene:
     colors = [each for each in program.variations if each.kind == "color"]
     choices = [each for each in program.variations if each.kind == "choice"]
     textures = [each for each in program.variations if each.kind == "texture"]
+    drawn = list(drawn_geoms(index))
+    libraries = [library for library in program.libraries if library.candidates]
     return RenderScene(
         model=model,
         fingerprint=compiled.fingerprint,
@@ -100,7 +103,14 @@ def render_scene(compiled: Compiled) -> RenderScene:
             geoms[name]: (choice.address, option)
             for choice in choices
             for name, option in zip(choice.targets, choice.options, strict=True)
-        },
+        }
+        | {each.geom: (each.address + userdata.INSTANCE_OPTION, each.option) for each in drawn},
+        library_addresses=frozenset(
+            address + userdata.INSTANCE_OPTION
+            for each in libraries
+            for address in block_addresses(index, each).tolist()
+        ),
+        size_addresses={each.geom: each.address + userdata.INSTANCE_GEOM_SIZE for each in drawn if each.resized},
         color_addresses={geoms[name]: color.address for color in colors for name in color.targets},
         projected=frozenset(model.material(name).id for name in metadata.projected),
         texture_choices={

@@ -7,6 +7,7 @@ import jax
 from scenecc._ir.program import Task
 from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.draws import draw_of
 
 
 class Score(NamedTuple):
@@ -18,10 +19,15 @@ class Score(NamedTuple):
     """If the task changed it."""
 
 
-def tolerance(task: Task, state: DerivedState) -> float:
+def tolerance(task: Task, state: DerivedState) -> float | jax.Array:
     """The distance that counts as arrived."""
     entity = state.index.entity(task.target)
-    return task.within or (entity and entity.radius) or 0.0
+    if task.within or not (entity and entity.radius):
+        return task.within or 0.0
+    draw = draw_of(state.index, state.data, entity.name)
+    if draw is None:
+        return entity.radius
+    return entity.radius + draw.size_offsets[entity.roots.index(state.index.names.frame(task.target)), 0]
 
 
 def frame_to_object(task: Task, state: DerivedState) -> jax.Array:

@@ -11,7 +11,7 @@ import mujoco
 from scenecc._link.compiled import Compiled
 from scenecc._link.elements import initial_mj_data
 from scenecc._runtime.sensors import raycast
-from scenecc._trace.materials import drawn_texture, episode_rgba, is_chosen
+from scenecc._trace.materials import drawn_texture, episode_rgba, episode_size, is_chosen
 from scenecc._trace.spec import RenderScene
 from scenecc._watch.recording import Arrays, step_seconds
 from scenecc._watch.viewer import posing
@@ -51,7 +51,7 @@ def simulate(model: mujoco.MjModel) -> None:
 
 
 def play(compiled: Compiled, model: mujoco.MjModel, steps: Sequence[Arrays]) -> None:
-    """Loops in real time, until the window is closed. It changes the colors and geom groups of `model`."""
+    """Loops in real time, until the window is closed. It changes the colors, sizes and geom groups of `model`."""
     from mujoco import viewer
 
     data = mujoco.MjData(model)
@@ -70,9 +70,11 @@ def play(compiled: Compiled, model: mujoco.MjModel, steps: Sequence[Arrays]) -> 
 
 
 def apply_randomization(render_scene: RenderScene, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-    """Gives a copy of the scene's model the episode's background, colors and textures."""
+    """Gives a copy of the scene's model the episode's background, shapes, colors and textures."""
     for geom in render_scene.geom_choice:
         model.geom_group[geom] = _SHOWN_GROUP if is_chosen(render_scene, geom, data.userdata) else _HIDDEN_GROUP
+    for geom in render_scene.size_addresses:
+        model.geom_size[geom] = episode_size(render_scene, geom, data.userdata)
     for geom in render_scene.color_addresses:
         model.geom_rgba[geom] = episode_rgba(render_scene, geom, data.userdata)
     for geom in render_scene.texture_choices:
