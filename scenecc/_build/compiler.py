@@ -25,7 +25,9 @@ from scenecc._build.entity_tree import EntityTree
 from scenecc._build.frames import EntityFrame
 from scenecc._build.geoms import GeomWriter
 from scenecc._build.keyframes import add_keyframes
-from scenecc._build.loading import LoadedEntity, load_entity, mesh_paths
+from scenecc._build.loading import LoadedEntity
+from scenecc._build.loading import load_entity
+from scenecc._build.mesh_loading import mesh_paths
 from scenecc._build.manifest import seal, source_hash
 from scenecc._build.mjx.colliders import facet_drawn_colliders, fit_colliders
 from scenecc._build.mjx.compatibility import Substitutions, fit_elements, fit_options

@@ -6,7 +6,9 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 
-from scenecc._build.loading import LoadedCandidate, LoadedEntity, LoadedGeom
+from scenecc._build.candidates import LoadedCandidate
+from scenecc._build.loading import LoadedEntity
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.meshes.msh import decode_msh
 from scenecc._build.objects.outline import outline
 from scenecc._build.robots.robot import Robot

@@ -14,7 +14,9 @@ import numpy as np
 
 from scenecc._build.extents import measure_geoms
 from scenecc._build.geoms import HIDDEN_GROUP, VISUAL_GROUP, GeomNames, GeomWriter
-from scenecc._build.loading import LoadedCandidate, LoadedEntity, LoadedGeom
+from scenecc._build.candidates import LoadedCandidate
+from scenecc._build.loading import LoadedEntity
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.masses import body_solid
 from scenecc._build.meshes import Solid
 from scenecc._build.meshes.msh import decode_msh

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._build.loading import LoadedGeom
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.meshes.msh import decode_msh
 from scenecc._build.meshes.solids import Solid, joined, solid_of
 from scenecc._ir.values import Vec3

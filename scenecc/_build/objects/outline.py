@@ -5,7 +5,7 @@ import copy
 import mujoco
 import numpy as np
 
-from scenecc._build.loading import LoadedGeom
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.meshes.msh import encode_msh
 from scenecc._build.robots.robot import Robot
 from scenecc._ir.world import Geom, MeshFile, Primitive

@@ -9,7 +9,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Arrangement
 from scenecc._build.geoms import COLLIDER_GROUP
-from scenecc._build.loading import LoadedGeom
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.mjx.pruning import static_geoms
 from scenecc._build.rooms.boxes import RoomBoxes, fit_boxes
 from scenecc._build.rooms.floor_plan import STEP

@@ -8,7 +8,8 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._build.extents import cover_of, largest_shapes
-from scenecc._build.loading import LoadedEntity, LoadedGeom
+from scenecc._build.loading import LoadedEntity
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._rotations import Pose
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))

@@ -11,7 +11,8 @@ from scenecc import _limits
 from scenecc._build import materials
 from scenecc._build.assets import Assets
 from scenecc._build.frames import instance_names
-from scenecc._build.loading import LoadedEntity, mesh_paths
+from scenecc._build.loading import LoadedEntity
+from scenecc._build.mesh_loading import mesh_paths
 from scenecc._build.meshes.textures import encode_png
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.textures.images import read_image, with_aspect
