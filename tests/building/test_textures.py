@@ -211,3 +211,28 @@ def test_a_texture_beside_a_model_of_ones_own_follows_a_given_model(tmp_path):
     assert (followed != both.observer()(data)["rgb"]).any()
     expected = second.observer()(mujoco.MjData(second.mj_model()))["rgb"]
     np.testing.assert_allclose(np.asarray(followed, int), expected, atol=1)
+
+
+@pytest.mark.slow
+def test_drawn_shapes_and_counts_show_their_drawn_textures(tmp_path):
+    trimesh.creation.box([0.3, 0.3, 0.3]).export(tmp_path / "cube.stl")
+    ball = written(tmp_path, '<mujoco><worldbody><body><geom size="0.2"/></body></worldbody></mujoco>', "ball.xml")
+    plain = [{"kind": "checker", "colors": [color, color]} for color in np.eye(3).tolist()]
+    keys = {"kind": "object", "count": {"choice": [1, 2]}, "texture": {"choice": plain}, "place": {"extent": [2, 2]}}
+    shapes = [{"kind": "box", "size": {"uniform": [0.2, 0.4]}}, {"kind": "mesh", "file": str(tmp_path / "cube.stl")}]
+    built = scene(
+        entities={"clutter": keys | {"shape": {"choice": shapes}}, "balls": keys | {"file": str(ball)}},
+        sensors={"eye": {"kind": "camera", "pos": [0, 0.1, 4], "look_at": [0, 0, 0], "width": 64, "height": 64}},
+        observations={"rgb": "eye.rgb", "ids": "eye.segmentation"},
+    )
+    state = built.vector_env(12, physics="mujoco").reset(jax.random.key(0))
+    seen = set()
+    for rgb, ids, userdata in zip(
+        *map(np.asarray, (state.obs["rgb"], state.obs["ids"], state.data.userdata)), strict=True
+    ):
+        drawn = drawn_options(built, userdata)
+        for segment in set(ids[ids >= 0].tolist()):
+            name = built.segments[segment]
+            assert set(rgb[ids == segment].argmax(axis=-1)) == {drawn[name]}, name
+            seen.add((name, drawn[name]))
+    assert len(seen) > 8
