@@ -1,7 +1,6 @@
 """Objects from MJCF and URDF files."""
 
-import os
-from pathlib import Path
+import shutil
 
 import jax
 import mujoco
@@ -139,26 +138,31 @@ def test_a_file_without_a_base_must_be_fixed(tmp_path):
     assert scene(entities={"dial": dial | {"fixed": True}}).mj_model().nv == 1
 
 
-def test_robosuite_objects_work_as_they_are():
-    folder = Path(os.environ.get("SCENECC_TEST_DATA", "nowhere"), "assets/robosuite/objects")
-    if not folder.is_dir():
-        pytest.skip("needs SCENECC_TEST_DATA")
+def test_robosuite_objects_mean_what_they_do_in_mujoco(shared, tmp_path):
+    folder = shared / "assets/robosuite/objects"
     place = {"parent": "table/top", "place": {"extent": [3, 3]}}
     entities = {
         "table": {"kind": "table", "size": [4, 4, 0.7]},
-        "door": {"kind": "object", "file": str(folder / "door.xml"), "fixed": True, "joints": {"hinge": 0.2}, **place},
+        "door": {"kind": "object", "file": str(folder / "door.xml"), "fixed": True, **place},
         "can": {"kind": "object", "file": str(folder / "can.xml"), "count": 2, **place},
     }
     built = scene(entities=entities)
-    assert set(codes(built)) <= {"mjx-substitute", "slow-collisions"}
+    assert set(codes(built)) - {"mjx-substitute", "slow-collisions"} == {"angle-unit"}
     model, data = at_start(built)
     start = data.qpos.copy()
     mujoco.mj_step(model, data, 200)
     np.testing.assert_allclose(data.qpos, start, atol=0.01)
     alone = mujoco.MjModel.from_xml_path(str(folder / "can.xml"))
     assert model.body("can/1").subtreemass[0] == pytest.approx(alone.body_mass.sum())
-    np.testing.assert_allclose(model.joint("door/hinge").range, [0, 0.4])
+    np.testing.assert_allclose(model.joint("door/hinge").range, np.radians([0, 0.4]))
     assert data.body("door").xpos[2] == pytest.approx(1.0)
+
+    shutil.copytree(folder.parent, tmp_path, dirs_exist_ok=True)
+    door = tmp_path / "objects/opening.xml"
+    door.write_text('<mujoco><compiler angle="radian"/><include file="door.xml"/></mujoco>')
+    mended = scene(entities={"door": {"kind": "object", "file": str(door), "fixed": True}})
+    assert "angle-unit" not in codes(mended)
+    np.testing.assert_allclose(mended.mj_model().joint("door/hinge").range, [0, 0.4])
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ def load_object(entity: EntitySpec, content: ObjectFile, folder: Path, assets: A
     path = locate(content.source.file, folder)
     source = dataclasses.replace(content.source, free_base=content.free and is_urdf(path))
     spec = read_spec(entity, source, folder, assets, report)
-    _follow_robosuite(spec)
+    _warn_of_robosuite_angles(entity, spec, report)
     name_unnamed_elements(spec)
     try:
         for key in list(spec.keys):
@@ -42,11 +42,16 @@ def load_object(entity: EntitySpec, content: ObjectFile, folder: Path, assets: A
     return imported
 
 
-def _follow_robosuite(spec: mujoco.MjSpec) -> None:
+def _warn_of_robosuite_angles(entity: EntitySpec, spec: mujoco.MjSpec, report: Report) -> None:
     """robosuite merges an object into a world that counts in radians, so its files do not name their unit."""
     sets_angle = mujoco.MjSpec.from_string('<mujoco><compiler angle="degree"/></mujoco>').compiler.authored
-    if all(spec.site(name) for name in _ROBOSUITE_SITES) and not spec.compiler.authored & sets_angle:
-        spec.compiler.degree = False
+    if spec.compiler.authored & sets_angle or not all(spec.site(name) for name in _ROBOSUITE_SITES):
+        return
+    hinges = [joint.name for joint in spec.joints if joint.type == mujoco.mjtJoint.mjJNT_HINGE and any(joint.range)]
+    if hinges:
+        message = f"MuJoCo reads the range of {quoted(hinges)} in degrees, where robosuite reads this file in radians"
+        remedy = 'add <compiler angle="radian"/> to the file, or to a file that includes it'
+        report.warn((*entity.at, "file"), "angle-unit", message, remedy)
 
 
 def _remove_actuators(entity: EntitySpec, spec: mujoco.MjSpec, report: Report) -> None:
