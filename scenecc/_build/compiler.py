@@ -14,6 +14,8 @@ from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
 from scenecc._build.camera_sources import check_ray_total, inherit_from_source
+from scenecc._build.mujoco_errors import as_fault
+from scenecc._build.checks.broken_parts import check_broken_parts
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.friction import warn_of_overridden_friction
 from scenecc._build.checks.overlaps import warn_of_overlaps
@@ -97,7 +99,7 @@ class Compiler:
         index = SceneIndex(self.compile_model(), program, self.broken)
         check_program(index, self.report)
         check_presence(index, self.world.things, self.report)
-        self.check_broken_parts(index, unmounted)
+        check_broken_parts(self.world, index, unmounted, self.report)
         initial = self.add_keyframes(index, arrangement)
         beyond_mjx = self.fit_physics(index, initial)
         if self.report.failed:
@@ -251,23 +253,6 @@ class Compiler:
             engine=world.engine,
         )
 
-    def check_broken_parts(self, index: SceneIndex, unmounted: list[Sensor]) -> None:
-        """Looks for further mistakes in the parts that were left out."""
-        world, report = self.world, self.report
-        for sensor in unmounted:
-            check_sensor(index, sensor, report)
-        parents = [entity.mount.parent for entity in world.things if entity.name in self.broken]
-        for ref in (*world.stray_frames, *parents):
-            if ref.name not in index.joint_ids and ref.name not in index.actuator_ids:
-                with report.catching(ref.at):
-                    index.frames(ref)
-        for ref in world.stray_files:
-            with report.catching(ref.at):
-                if ref.name.startswith(("builtin:", "menagerie:")):
-                    locate(ref.name, world.folder)
-                else:
-                    mesh_paths(ref.name, world.folder)
-
     def exclude_idle_pairs(self, index: SceneIndex, initial: mujoco.MjData) -> list[tuple[str, str]]:
         without_self_collision = [
             entity.name
@@ -293,29 +278,12 @@ class Compiler:
 
     @contextlib.contextmanager
     def mujoco_errors(self) -> Iterator[None]:
-        """Points MuJoCo's complaint at the entity whose element it names."""
         try:
             yield
         except (ValueError, mujoco.FatalError) as error:
             if self.report.failed:
                 raise SceneError(self.report.diagnostics) from None
-            reason, _, details = str(error).removeprefix("Error: ").partition("\n")
-            # Each robot has compiled alone by now, so its sizes and masses are not at fault.
-            robots = [entity.name for entity in self.world.things if isinstance(entity.content, Import | ObjectFile)]
-            remedy = "check its sizes, mass and units"
-            if element := re.search(r"Element name '(.*)', id", details):
-                name = entity_of(element[1])
-                at: KeyPath = ("entities", name)
-                message = f"MuJoCo refuses `{element[1]}`: {reason}"
-                if name in robots or (robots and not name):  # only a robot's elements can be unnamed
-                    at = ("entities", name or robots[0], "file")
-                    remedy = IMPORT_REMEDY
-                raise PlacedFaultError(at, "mujoco", message, remedy) from None
-            if "integrator" in reason:
-                remedy = "set `integrator: euler` under `physics`, with a small `timestep`"
-            elif robots:
-                remedy = f"if that is in a robot's file, {IMPORT_REMEDY}"
-            raise PlacedFaultError(("entities",), "mujoco", f"MuJoCo refuses the scene: {reason}", remedy) from None
+            raise as_fault(error, self.world.things) from None
 
 
 def _is_floor(entity: EntitySpec) -> bool:
