@@ -11,27 +11,34 @@ from public_interface import PARTS
 import scenecc
 
 SAMPLES = ROOT / "tests/samples"
-ROOMS = SAMPLES / "rooms_v1"
 RECORDS = {path.stem: json.loads(path.read_text()) for path in sorted(SAMPLES.glob("interface_*.json"))}
-OPENERS = {"scene": lambda: scenecc.build(ROOMS / "scene.yaml"), "bundle": lambda: scenecc.load(ROOMS / "bundle")}
+OPENERS = {
+    "scene": lambda sample: scenecc.build(sample / "scene.yaml"),
+    "bundle": lambda sample: scenecc.load(sample / "bundle"),
+}
+
+
+@pytest.fixture(scope="module", params=["rooms_v1", "library_v2"])
+def sample(request):
+    return SAMPLES / request.param
 
 
 @pytest.fixture(scope="module")
-def expected():
-    """What release 0.1.0 gave, with the leading axes (steps, worlds)."""
-    with np.load(ROOMS / "expected.npz") as archive:
+def expected(sample):
+    """What the sample's release gave, with the leading axes (steps, worlds)."""
+    with np.load(sample / "expected.npz") as archive:
         return dict(archive)
 
 
 @pytest.mark.parametrize("source", OPENERS)
-def test_random_rooms_open_with_their_recording(source, expected):
-    scene = OPENERS[source]()
+def test_a_sample_opens_with_its_recording(sample, source, expected):
+    scene = OPENERS[source](sample)
     observations = {name.removeprefix("obs/"): array for name, array in expected.items() if name.startswith("obs/")}
     assert {name: (spec.shape, spec.dtype) for name, spec in scene.observation_spec.items()} == {
         name: (array.shape[2:], array.dtype) for name, array in observations.items()
     }
     assert scene.segments == tuple(expected["segments"])
-    assert scene.read_recording(ROOMS / "run.npz")["steps"].shape == expected["reward"].shape
+    assert scene.read_recording(sample / "run.npz")["steps"].shape == expected["reward"].shape
 
 
 def assert_as_released(states, expected):
@@ -47,11 +54,11 @@ def assert_as_released(states, expected):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", OPENERS)
-def test_random_rooms_replay_carry_on_and_repeat_from_their_seed(source, expected):
-    scene = OPENERS[source]()
+def test_a_sample_replays_carries_on_and_repeats_from_its_seed(sample, source, expected):
+    scene = OPENERS[source](sample)
     steps, worlds = expected["reward"].shape
     envs = scene.vector_env(worlds, physics="mujoco")
-    recording = scene.read_recording(ROOMS / "run.npz")
+    recording = scene.read_recording(sample / "run.npz")
     replayed = [envs.restore({name: array[step] for name, array in recording.items()}) for step in range(steps)]
     assert_as_released(replayed, expected)
 

@@ -16,6 +16,10 @@ _RANDOM = random_number(_FIXED)
 
 def _count(written: Any) -> int | Value:
     """A random count becomes a choice."""
+    if isinstance(written, list):
+        raise MistakeError(
+            "wrong-type", "this is a list, not a count", "write {uniform: [least, most]} or {choice: [...]}"
+        )
     if not isinstance(written, dict):
         return int(_FIXED.parse(written))
     if [key.lower() for key in written] == ["normal"]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Tag
+from pydantic import BeforeValidator, Discriminator, Tag
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import world
@@ -68,6 +68,12 @@ _Path = Annotated[FilePath, Tag("a path")]
 _Pattern = Annotated[Annotated[TextureKinds, *by_kind(TextureKinds)], Tag("a pattern")]
 
 
+def _refuse_list(value: Any) -> Any:
+    if is_list(value):
+        raise MistakeError("wrong-type", "this is a list, and one texture is shown", "write {choice: [first, second]}")
+    return value
+
+
 def _form(value: Any) -> str:
     if not isinstance(value, dict):
         return "a path"
@@ -85,7 +91,14 @@ class TextureChoice(Model):
 class Textured(Model):
     """The keys of an entity that can have a texture."""
 
-    texture: Annotated[_Path | _Pattern | Annotated[TextureChoice, Tag("a choice")], Discriminator(_form)] | None = key(
+    texture: (
+        Annotated[
+            _Path | _Pattern | Annotated[TextureChoice, Tag("a choice")],
+            Discriminator(_form),
+            BeforeValidator(_refuse_list),
+        ]
+        | None
+    ) = key(
         "An image file, or a pattern such as `{kind: wood}`. With a glob or `{choice: [...]}`, each episode draws one. "
         "`color` tints it.",
         None,

@@ -198,8 +198,12 @@ class SceneIndex:
             if self._is_pattern(ref, ids):
                 picked += self._matches(ref, ids, noun)
                 continue
+            if self.names.is_absent(ref):
+                continue
             if not self.names.in_model(ref.name) and not self._owned(ids, ref):
-                remedy = f"name a robot that has {noun}s; a URDF gets actuators from `position_actuators: true`"
+                remedy = f"name an entity that has {noun}s"
+                if noun == "actuator":
+                    remedy += "; a robot's URDF gets them from `position_actuators: true`"
                 raise PlacedFaultError(ref.at, f"unknown-{noun}", f"`{entity_of(ref.name)}` has no {noun}s", remedy)
             if self._is_whole_entity(ref):
                 picked += self._owned(ids, ref)

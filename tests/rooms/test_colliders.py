@@ -232,3 +232,17 @@ def test_the_viewer_draws_the_boxes_of_the_episodes_room_when_asked(plain):
         data.userdata[0] = option
         layer.draw(data, hidden=[])
     assert [(mesh.visible, round(mesh.middle[0])) for mesh in sent] == [(False, 0), (True, 9)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "reaches"),
+    [
+        ({"choice": [{"kind": "sphere", "radius": 0.05}, {"kind": "box", "size": [0.6, 0.6, 0.2]}]}, True),
+        ({"kind": "box", "size": {"uniform": [0.05, 0.3]}}, True),
+        ({"choice": [{"kind": "sphere", "radius": 0.05}, {"kind": "box", "size": [0.18, 0.18, 0.9]}]}, False),
+    ],
+)
+def test_every_shape_that_can_be_drawn_is_tried_against_the_solids(shape, reaches):
+    wall = {"kind": "object", "fixed": True, "shape": {"kind": "box", "size": [0.01, 2, 1]}, "pos": [0.605, 0, 0.5]}
+    drawn = {"kind": "object", "shape": shape, "place": {"extent": [1, 1]}}
+    assert codes(scene(entities={"floor": {"kind": "floor"}, "wall": wall, "o": drawn})) == ["inside-solid"] * reaches

@@ -67,3 +67,12 @@ def test_cameras_see_and_ignore_nothing_of_it():
 def test_what_needs_a_frame_of_it_is_an_error(sections, key):
     error = only_error(**emptied() | sections)
     assert (error.code, error.key) == ("absent-entity", key)
+
+
+def test_its_joints_are_an_empty_set():
+    entities = {
+        "r": {"kind": "robot", "file": "builtin:point"},
+        "door": {"kind": "object", "file": "a.xml", "count": 0},
+    }
+    built = scene(entities=entities, sensors={"q": {"kind": "joints", "target": ["r", "door"]}})
+    assert built.observation_spec["q"].shape == (3,)

@@ -10,6 +10,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._build.arrangement import Arrangement
 from scenecc._build.checks.sensor_placement import encloses
+from scenecc._build.checks.spokes import crosses, outermost_points
 from scenecc._build.mjx.pruning import z_range
 from scenecc._diagnostics import Report
 from scenecc._ir.program import Placement
@@ -42,7 +43,7 @@ def warn_of_overlaps(index: SceneIndex, initial: mujoco.MjData, arrangement: Arr
             remedy = "raise `keepout`, or remove it"
         elif any(room.entity == other for room in index.program.rooms):
             remedy = f"add `surface: {other}`, which keeps it on the free floor"
-        elif other in index.names.entities:
+        elif other in index.names.entities and other not in arrangement.tree.ancestors(placement.entity):
             remedy += f"; or give `{other}` a `place` too, since placed entities keep clear of one another"
         message = f"`{placement.entity}` can start inside `{other}`"
         report.warn(placement.region.at, "inside-solid", message, remedy, on_key=True)
@@ -105,6 +106,31 @@ class _Trial:
                 tests += 1
                 if self._overlap(geom, solid):
                     return solid
+        return self._first_crossed(poses)
+
+    def _first_crossed(self, poses: list[Pose]) -> int | None:
+        """The solid that some other shape of a library can reach into."""
+        loaded = self.arrangement.tree.loaded[self.placement.entity]
+        if len(loaded.candidates) < 2 and not any(each.dimensions for each in loaded.candidates):
+            return None
+        if self.is_marker or not len(self.solids):
+            return None
+        points = outermost_points(loaded) - self.placement.lift * rot.Z
+        hubs = points * rot.Z
+        spokes = points - hubs
+        spokes -= _DEPTH * rot.unit(spokes)
+        reach = np.array([rot.norm(points).max()])
+        unmounted = rot.conjugate(self.placement.mount.pose().quat)
+        tests = 0
+        for pose in poses:
+            level = Pose(pose.pos, rot.multiply(pose.quat, unmounted))
+            for solid in self.solids[self._near(pose.pos[None], reach)[0]].tolist():
+                tests += len(spokes)
+                segments = zip(level.apply(hubs), rot.rotate(level.quat, spokes), strict=True)
+                if any(crosses(self.model, self.data, solid, start, spoke) for start, spoke in segments):
+                    return int(solid)
+            if tests > 4 * _MOST_TESTS:
+                break
         return None
 
     def _poses(self) -> Iterator[Pose]:
@@ -122,13 +148,17 @@ class _Trial:
 
     def _near_pairs(self) -> list[list[int]]:
         """Each geom with the solids whose bounding boxes its bounding sphere meets. A marker counts as a point."""
+        radii = self.model.geom_rbound[self.own] * (not self.is_marker)
+        rows, columns = np.nonzero(self._near(self.data.geom_xpos[self.own], radii))
+        return list(np.stack([self.own[rows], self.solids[columns]], axis=1).tolist())
+
+    def _near(self, centers: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        """(n, solids): whether each of n spheres meets each solid's bounding box."""
         model, data, solids = self.model, self.data, self.solids
-        offsets = data.geom_xpos[self.own, None] - data.geom_xpos[solids]
+        offsets = centers[:, None] - data.geom_xpos[solids]
         local = (offsets[:, :, None] @ data.geom_xmat[solids].reshape(-1, 3, 3))[:, :, 0]
         outside = np.maximum(np.abs(local - model.geom_aabb[solids, :3]) - model.geom_aabb[solids, 3:], 0)
-        radii = model.geom_rbound[self.own, None] * (not self.is_marker)
-        rows, columns = np.nonzero(rot.norm(outside) <= radii)
-        return list(np.stack([self.own[rows], solids[columns]], axis=1).tolist())
+        return np.asarray(rot.norm(outside) <= radii[:, None])
 
     def _overlap(self, geom: int, solid: int) -> bool:
         model, data = self.model, self.data

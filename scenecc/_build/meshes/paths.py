@@ -25,10 +25,15 @@ def resolve_path(text: str, base: Path) -> Path:
     if not rest:
         raise FaultError("missing-file", f"`{tried}` is a folder, not a file", "name a file inside it")
     near = difflib.get_close_matches(rest[0], _entries(reached), n=3)
-    if near:
-        remedy = "did you mean " + " or ".join(f"`{reached.joinpath(name, *rest[1:])}`" for name in near) + "?"
-    else:
+    guesses = [reached.joinpath(name, *rest[1:]) for name in near]
+    existing = [path for path in guesses if not _walk(path)[1]]
+    if existing:
+        remedy = "did you mean " + " or ".join(f"`{path}`" for path in existing) + "?"
+    elif not Path(text.strip()).is_absolute():
         remedy = f"`{reached}` holds nothing named `{rest[0]}`; a relative path starts from `{base}`"
+    else:  # which is also how the paths of a base or an override arrive
+        origins = "its own file's folder, or in an override from the current one"
+        remedy = f"`{reached}` holds nothing named `{rest[0]}`; a relative path starts from {origins}"
     raise FaultError("missing-file", f"there is no file `{tried}`", remedy)
 
 

@@ -76,7 +76,7 @@ class TextureWriter:
 
     def _paths(self, option: TextureFile) -> list[Path]:
         with self._report.catching(option.at):
-            word = option.file.lower().removeprefix("builtin:")
+            word = Path(option.file).name.lower().removeprefix("builtin:")
             if word in PATTERNS and not (self._folder / option.file).is_file():
                 raise FaultError("missing-file", f"there is no file `{option.file}`", f"write {{kind: {word}}}")
             return mesh_paths(option.file, self._folder)
