@@ -126,7 +126,11 @@ class Arrangement:
     def _sample_layout(self, placements: list[Placement], report: Report) -> None:
         """With room for the largest shapes that can be drawn, or else for those that the MJCF has."""
         loaded = self.tree.loaded
-        drawn = [each for each in placements if loaded[each.entity].candidates and each.region and each.region.keepout is None]
+        drawn = [
+            each
+            for each in placements
+            if loaded[each.entity].candidates and each.region and each.region.keepout is None
+        ]
         trial = Report(report.source) if drawn else report
         sample_layout(placements, self.local_poses, self.parent_pose, self.centers, trial)
         if trial is report or not trial.diagnostics:

@@ -17,7 +17,6 @@ from scenecc._link.sensors import SENSORS
 from scenecc._rotations import SENSOR_FROM_OPENGL, Pose
 
 
-
 def observe_every_camera(world: World, model: mujoco.MjModel, report: Report) -> World:
     """The world that a bare model stands for. Its one sensor is a template with the language's defaults."""
     (template,) = world.sensors
@@ -28,7 +27,9 @@ def observe_every_camera(world: World, model: mujoco.MjModel, report: Report) ->
             continue
         at = ("sensors", name)
         channels = tuple(SENSORS["camera"].channels)
-        sensors.append(dataclasses.replace(template, name=name, at=at, channels=channels, inherits=CameraSource(Ref(name, at))))
+        sensors.append(
+            dataclasses.replace(template, name=name, at=at, channels=channels, inherits=CameraSource(Ref(name, at)))
+        )
     if not model.ncam:
         remedy = "add a <camera>, or name this file as `model` in a scene file that has `sensors`"
         report.warn(("model",), "no-cameras", "the model has no cameras, so nothing is observed", remedy)
@@ -54,7 +55,9 @@ def inherit_from_source(sensor: Sensor, model: mujoco.MjModel, tree: EntityTree)
         raise PlacedFaultError(source.camera.at, "unsupported", f"`{name}` {reason}", remedy)
     pattern = _lens(sensor.camera, source, model, camera)
     if max(pattern.shape) > _limits.IMAGE_SIDE:
-        message = f"`{name}` has {pattern.width:,} x {pattern.height:,} pixels, beyond the limit of {_limits.IMAGE_SIDE:,}"
+        message = (
+            f"`{name}` has {pattern.width:,} x {pattern.height:,} pixels, beyond the limit of {_limits.IMAGE_SIDE:,}"
+        )
         raise PlacedFaultError(source.camera.at, "limit", message, "give a smaller `width` and `height`")
     keeps_pose = not (source.has_parent or source.has_pos or source.has_rotation)
     caster = dataclasses.replace(

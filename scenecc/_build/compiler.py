@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import re
 from collections.abc import Callable, Iterator, Mapping
 
 import mujoco
@@ -14,47 +13,43 @@ from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
 from scenecc._build.camera_sources import check_ray_total, inherit_from_source
-from scenecc._build.mujoco_errors import as_fault
 from scenecc._build.checks.broken_parts import check_broken_parts
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.friction import warn_of_overridden_friction
 from scenecc._build.checks.overlaps import warn_of_overlaps
 from scenecc._build.checks.precision import warn_if_far_from_origin
 from scenecc._build.checks.presence import check_presence
-from scenecc._build.checks.program import check_program, check_sensor, warn_of_buried_objects
+from scenecc._build.checks.program import check_program, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
 from scenecc._build.entity_tree import EntityTree
 from scenecc._build.frames import EntityFrame
 from scenecc._build.geoms import GeomWriter
 from scenecc._build.keyframes import add_keyframes
-from scenecc._build.loading import LoadedEntity
-from scenecc._build.loading import load_entity
-from scenecc._build.mesh_loading import mesh_paths
+from scenecc._build.loading import LoadedEntity, load_entity
 from scenecc._build.manifest import seal, source_hash
 from scenecc._build.mjx.colliders import facet_drawn_colliders, fit_colliders
 from scenecc._build.mjx.compatibility import Substitutions, fit_elements, fit_options
 from scenecc._build.mjx.cost import warn_if_slow
 from scenecc._build.mjx.engines import substitutes_for_mjx
 from scenecc._build.mjx.pruning import excluded_body_pairs
+from scenecc._build.mujoco_errors import as_fault
 from scenecc._build.objects.attach import attach_object
 from scenecc._build.options import set_options
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.robots.attach import attach_robot
 from scenecc._build.robots.comparison import warn_of_differences
 from scenecc._build.robots.contact_limits import set_contact_limits
-from scenecc._build.robots.files import IMPORT_REMEDY, locate
 from scenecc._build.robots.robot import Robot
 from scenecc._build.rooms.colliders import idle_room_pairs
 from scenecc._build.rooms.planner import RoomPlanner
 from scenecc._build.sensors import mount_sensor, write_camera
 from scenecc._build.textures.writer import TextureWriter
-from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, SceneError
+from scenecc._diagnostics import PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
 from scenecc._ir.values import Ref
-from scenecc._ir.world import Body, EntitySpec, Import, Light, ObjectFile, World
+from scenecc._ir.world import Body, EntitySpec, Import, Light, World
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
-from scenecc._link.names import entity_of
 
 
 def blank_spec() -> mujoco.MjSpec:

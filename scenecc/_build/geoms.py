@@ -7,8 +7,8 @@ import numpy as np
 
 from scenecc._build import materials
 from scenecc._build.assets import Assets
-from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.masses import hull_volume
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._ir.world import Body, Geom
 
 # Geom groups. Sensors and MuJoCo's viewer show 0 to 2.

@@ -12,12 +12,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from scenecc._build.candidates import LoadedCandidate
 from scenecc._build.extents import measure_geoms
 from scenecc._build.geoms import HIDDEN_GROUP, VISUAL_GROUP, GeomNames, GeomWriter
-from scenecc._build.candidates import LoadedCandidate
 from scenecc._build.loading import LoadedEntity
-from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.masses import body_solid
+from scenecc._build.mesh_loading import LoadedGeom
 from scenecc._build.meshes import Solid
 from scenecc._build.meshes.msh import decode_msh
 from scenecc._ir.library import Candidate, Collider, LonePrimitive
@@ -126,9 +126,7 @@ class LibraryWriter:
                 if shape == "mesh":
                     mesh = f"{self._entity.name}/{_label(number, source)}.hull{part}"
                     self._geoms.add_hull_asset(mesh, source.hulls[part])
-                colliders.append(
-                    Collider(self.slots.index(shape) + taken[shape], geom.size, geom.pos, geom.quat, mesh)
-                )
+                colliders.append(Collider(self.slots.index(shape) + taken[shape], geom.size, geom.pos, geom.quat, mesh))
                 taken[shape] += 1
         return tuple(colliders)
 

@@ -1,28 +1,16 @@
 """Reads the mesh and robot files that each entity names."""
 
-import contextlib
-import glob
-import itertools
-import math
-import os
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import assert_never
 
-from scenecc import _limits
 from scenecc._build.assets import Assets
-from scenecc._build.meshes import Mesh, Solid, concave_solid, convex_parts, read_mesh, resolve_path
-from scenecc._build.objects.reading import load_object
-from scenecc._build.meshes.scaling import scaled_mesh, scaled_msh, scaled_solid
-from scenecc._build.robots.robot import Robot, load_robot
-from scenecc._diagnostics import AlreadyReportedError, Diagnostic, PlacedFaultError, Report
-from scenecc._faults import FaultError
-from scenecc._ir.values import Ref, Value
-from scenecc._ir.world import Body, EntitySpec, Geom, Import, Light, MeshFile, ObjectFile, ShapeOption
-from scenecc._text import plain_spaces
-from scenecc._build.mesh_loading import LoadedGeom, load_mesh, mesh_paths, os_errors_as_faults
 from scenecc._build.candidates import LoadedCandidate, load_candidates
+from scenecc._build.mesh_loading import LoadedGeom, load_mesh, mesh_paths, os_errors_as_faults
+from scenecc._build.objects.reading import load_object
+from scenecc._build.robots.robot import Robot, load_robot
+from scenecc._diagnostics import AlreadyReportedError, Report
+from scenecc._ir.world import Body, EntitySpec, Import, Light, MeshFile, ObjectFile
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,17 @@
 import contextlib
 import glob
 import itertools
-import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import assert_never
 
 from scenecc import _limits
 from scenecc._build.assets import Assets
 from scenecc._build.meshes import Mesh, Solid, concave_solid, convex_parts, read_mesh, resolve_path
-from scenecc._build.objects.reading import load_object
-from scenecc._build.meshes.scaling import scaled_mesh, scaled_msh, scaled_solid
-from scenecc._build.robots.robot import Robot, load_robot
-from scenecc._diagnostics import AlreadyReportedError, Diagnostic, PlacedFaultError, Report
+from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
-from scenecc._ir.values import Ref, Value
-from scenecc._ir.world import Body, EntitySpec, Geom, Import, Light, MeshFile, ObjectFile, ShapeOption
+from scenecc._ir.world import Body, Geom, MeshFile
 from scenecc._text import plain_spaces
 
 _METERS_PER_UNIT = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}

@@ -33,7 +33,9 @@ _ONLY_INHERITED = (
 _FAR_REACHING_FLAGS = ("CONSTRAINT", "CONTACT", "GRAVITY")
 
 
-def set_options(spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report) -> dict[str, str | None]:
+def set_options(
+    spec: mujoco.MjSpec, world: World, robots: Mapping[str, Robot], report: Report
+) -> dict[str, str | None]:
     """Returns, for each option that is not a default, the robot that it came from, or None for the scene."""
     spec.option.timestep = world.timestep
     set_chosen_options(spec.option, {**world.default_options, **world.options})
@@ -71,11 +73,15 @@ def warn_of_overruled_options(
     inheritable = (*world.default_options, *_ONLY_INHERITED, "disableflags", "enableflags")
     for entity, robot in robots.items():
         own = robot.model.opt
-        changed = [name for name in inheritable if not np.array_equal(getattr(own, name), getattr(mujoco.MjOption(), name))]
+        changed = [
+            name for name in inheritable if not np.array_equal(getattr(own, name), getattr(mujoco.MjOption(), name))
+        ]
         overruled = [name for name in changed if not np.array_equal(getattr(own, name), getattr(option, name))]
         if overruled:
             message = f"`{entity}` sets {quoted(overruled)}, and the model's own options hold instead"
-            report.warn(("entities", entity, "file"), "option-conflict", message, "if it needs them, set them in the model")
+            report.warn(
+                ("entities", entity, "file"), "option-conflict", message, "if it needs them, set them in the model"
+            )
 
 
 def _report_conflicts(name: str, values: Mapping[str, Any], report: Report) -> None:

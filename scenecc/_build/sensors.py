@@ -5,11 +5,11 @@ import dataclasses
 import mujoco
 
 from scenecc._build.arrangement import Arrangement
-from scenecc._rotations import SENSOR_FROM_OPENGL
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._diagnostics import PlacedFaultError
 from scenecc._ir import userdata
 from scenecc._ir.program import RayCaster, Sensor
+from scenecc._rotations import SENSOR_FROM_OPENGL
 
 _PIXEL_PITCH = 1e-5  # MuJoCo wants a sensor size in meters, and any will do
 

@@ -59,7 +59,10 @@ def _remedy(index: SceneIndex, solid: np.ndarray, first: Ref, second: Ref | None
     if contacts_disabled(model):
         return "remove the flag that disables contacts or constraints from the robot's file"
     if not (own & solid).any() or not (theirs & solid).any():
-        return "name bodies that collide, of which one can move; hazards and goals never do, and a background needs `collides`"
+        return (
+            "name bodies that collide, of which one can move; "
+            "hazards and goals never do, and a background needs `collides`"
+        )
     if static_geoms(model)[own | theirs].all():
         return "one must be moved by forces: name a robot's link, or an object without `fixed` or `motion`"
     if second and entity_of(first.name) == entity_of(second.name):

@@ -37,5 +37,7 @@ def crosses(model: mujoco.MjModel, data: mujoco.MjData, geom: int, start: np.nda
     elif kind == mujoco.mjtGeom.mjGEOM_MESH:
         fraction = mujoco.mj_rayMesh(model, data, geom, start, spoke)
     else:
-        fraction = mujoco.mju_rayGeom(data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom], start, spoke, kind)
+        fraction = mujoco.mju_rayGeom(
+            data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom], start, spoke, kind
+        )
     return bool(0 <= fraction <= 1)

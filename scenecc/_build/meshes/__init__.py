@@ -6,4 +6,14 @@ from scenecc._build.meshes.paths import resolve_path
 from scenecc._build.meshes.read import read_mesh
 from scenecc._build.meshes.solids import Solid, concave_solid
 
-__all__ = ["Material", "Mesh", "Piece", "Solid", "concave_solid", "convex_parts", "given_hulls", "read_mesh", "resolve_path"]
+__all__ = [
+    "Material",
+    "Mesh",
+    "Piece",
+    "Solid",
+    "concave_solid",
+    "convex_parts",
+    "given_hulls",
+    "read_mesh",
+    "resolve_path",
+]

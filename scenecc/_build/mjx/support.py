@@ -196,7 +196,11 @@ _SETTINGS: tuple[tuple[str, str, Callable[[mujoco.MjModel], np.ndarray]], ...] =
     ("MJX ignores `adhesion`", "geom", lambda m: _colliding(m, m.geom_adhesion)),
     ("MJX ignores `adhesion`", "pair", lambda m: m.pair_adhesion),
     ("MJX's Euler integrator ignores the flag `damper`", "joint", _damped_despite_flag),
-    ("MJX has `capstan` friction only without pulleys, spools and polynomials", "tendon", _capstan_with_pulley_or_curve),
+    (
+        "MJX has `capstan` friction only without pulleys, spools and polynomials",
+        "tendon",
+        _capstan_with_pulley_or_curve,
+    ),
 )
 """A fault, a kind of element, and values (elements, ...) that are not zero where an element has the fault."""
 

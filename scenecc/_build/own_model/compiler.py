@@ -44,7 +44,10 @@ class OwnModelCompiler(Compiler):
         self.timestep = world.model.timestep
         if world.model.observes_cameras:
             world = observe_every_camera(world, own.model, report)
-        additions: list[EntitySpec | Sensor] = [*world.things, *(sensor for sensor in world.sensors if sensor.is_random)]
+        additions: list[EntitySpec | Sensor] = [
+            *world.things,
+            *(sensor for sensor in world.sensors if sensor.is_random),
+        ]
         self.extended = bool(additions)
         spec = mujoco.MjSpec()
         if additions:

@@ -38,7 +38,9 @@ def read_own_model(source: ModelImport, folder: Path, assets: Assets) -> OwnMode
         raise FaultError("unreadable-file", f"cannot read the file: {error}", "check its permissions") from None
     except (ValueError, mujoco.FatalError) as error:
         reason = "; ".join(line.strip() for line in str(error).removeprefix("Error: ").splitlines() if line.strip())
-        raise FaultError("bad-robot", f"MuJoCo refuses the model: {reason}", "fix it, so that it loads by itself") from None
+        raise FaultError(
+            "bad-robot", f"MuJoCo refuses the model: {reason}", "fix it, so that it loads by itself"
+        ) from None
     assets.source_hashes.append(digest(binary_of(own.model)))
     return own
 

@@ -71,7 +71,7 @@ def _resolve_attached_files(spec: mujoco.MjSpec) -> set[str]:
 
 
 def _remove_skies(spec: mujoco.MjSpec) -> None:
-    """One that a material or a light uses stays as a cube texture, which has the same pixels and is not taken for the sky."""
+    """One that a material or a light uses stays as a cube texture of the same pixels, which is no sky."""
     in_use = {name for material in spec.materials for name in material.textures}
     in_use |= {light.texture for light in spec.lights}
     for texture in [texture for texture in spec.textures if texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]:

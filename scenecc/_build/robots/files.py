@@ -87,7 +87,9 @@ def is_urdf(path: Path) -> bool:
     without_comments = re.sub(rb"<!--.*?(-->|$)", b"", head.replace(b"\0", b""), flags=re.DOTALL)
     root = re.search(rb"<([A-Za-z]\w*)", without_comments)
     if not root or root[1] not in (b"mujoco", b"robot"):
-        remedy = "name the file that starts with <mujoco> or <robot>; a mesh goes in an object's `shape` or a `background`"
+        remedy = (
+            "name the file that starts with <mujoco> or <robot>; a mesh goes in an object's `shape` or a `background`"
+        )
         raise FaultError("bad-robot", f"`{path}` is neither MJCF nor URDF", remedy)
     return root[1] == b"robot"
 

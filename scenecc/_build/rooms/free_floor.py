@@ -26,7 +26,7 @@ class FreeFloor:
     def __init__(
         self, arrangement: Arrangement, name: str, rooms: list[FittedRoom], world_solids: list[Solid], at: KeyPath
     ) -> None:
-        """`world_solids` are those of a user's own model and of other rooms. `at` is the key that asks for the floor."""
+        """`world_solids` are those of a user's own model and of other rooms. `at` asks for the floor."""
         tree = arrangement.tree
         if any(tilts_at_random(tree.entity(each)) for each in (name, *tree.ancestors(name)[:-1])):
             message = f"`{name}` is tilted at random, so it has no level floor"

@@ -49,7 +49,10 @@ def _refuse_xacro(source: Source, root: Element) -> None:
     macros = [(element, f"<{element.tag}>") for element in root.iter() if element.tag.startswith("xacro:")]
     used = [element for top in root if top.tag in ("link", "joint", "material") for element in top.iter()]
     substitutions = [
-        (element, text) for element in used for value in element.attrib.values() for text in _XACRO_SYNTAX.findall(value)
+        (element, text)
+        for element in used
+        for value in element.attrib.values()
+        for text in _XACRO_SYNTAX.findall(value)
     ]
     if not macros and not substitutions:
         return
