@@ -22,7 +22,7 @@ from scenecc._build.checks.presence import check_presence
 from scenecc._build.checks.program import check_program, warn_of_buried_objects
 from scenecc._build.checks.sensor_placement import check_sensor_placement
 from scenecc._build.entity_tree import EntityTree
-from scenecc._build.frames import EntityFrame
+from scenecc._build.frames import model_frames
 from scenecc._build.geoms import GeomWriter
 from scenecc._build.keyframes import add_keyframes
 from scenecc._build.loading import LoadedEntity, load_entity
@@ -77,10 +77,12 @@ class Compiler:
         self.option_sources: Mapping[str, str | None] = {}
 
     def run(self) -> Compiled:
-        tree = EntityTree(self.load_entities(), self.model_frames(), self.broken, self.report, self.world.absent)
+        own_model = self.own_model()
+        frames = None if own_model is None else model_frames(own_model)
+        tree = EntityTree(self.load_entities(), frames, self.broken, self.report, self.world.absent)
         arrangement = Arrangement(tree)
         rooms = RoomPlanner(arrangement, self.world.task, self.assets, self.report)
-        rooms.plan(self.own_model(), self.progress)
+        rooms.plan(own_model, self.progress)
         arrangement.settle(rooms.spawners, self.report)
 
         self.progress("Assembling the model")
@@ -124,12 +126,10 @@ class Compiler:
     def own_model(self) -> mujoco.MjModel | None:
         return None
 
-    def model_frames(self) -> dict[str, EntityFrame] | None:
-        return None
-
     def contact_models(self, robots: Mapping[str, Robot]) -> list[mujoco.MjModel]:
         """The models whose geoms the scene's must collide with."""
-        return [robot.model for robot in robots.values()]
+        models = [self.own_model(), *(robot.model for robot in robots.values())]
+        return [model for model in models if model is not None]
 
     def existing_floor(self) -> str | None:
         return None

@@ -14,6 +14,7 @@ from scenecc._build.meshes import Mesh, Solid, concave_solid, convex_parts, read
 from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
 from scenecc._ir.world import Body, Geom, MeshFile
+from scenecc._link.names import is_pattern
 from scenecc._text import plain_spaces
 
 _METERS_PER_UNIT = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
@@ -44,7 +45,7 @@ def mesh_paths(text: str, folder: Path) -> list[Path]:
     try:
         return [resolve_path(text, folder)]
     except FaultError:
-        if not any(char in text for char in "*?["):
+        if not is_pattern(text):
             raise
     pattern = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
     paths = _matches(pattern, folder) or _matches(plain_spaces(pattern).strip(), folder)

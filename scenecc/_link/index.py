@@ -119,7 +119,7 @@ class SceneIndex:
         """A mask shaped (ngeom,). A body or site stands for its body's geoms. A user's model has geoms by name too."""
         mask = np.zeros(self.model.ngeom, bool)
         for ref in refs:
-            if self._is_pattern(ref, [*self.names.frames, *self.geom_ids]):
+            if self._is_pattern(ref, self.names.frames, self.geom_ids):
                 mask[self._geoms_matching(ref)] = True
             elif self._is_whole_entity(ref):
                 mask[self._owned(self.geom_ids, ref)] = True
@@ -181,9 +181,9 @@ class SceneIndex:
     def _is_whole_entity(self, ref: Ref) -> bool:
         return ("/" not in ref.name and self.names.owner(ref.name) != "world") or self._is_file_instance(ref)
 
-    def _is_pattern(self, ref: Ref, known: Collection[str]) -> bool:
+    def _is_pattern(self, ref: Ref, *known: Collection[str]) -> bool:
         """A name that exists is never a pattern, whatever characters it holds."""
-        return is_pattern(ref.name) and ref.name not in known and ref.name not in self.names.entities
+        return is_pattern(ref.name) and all(ref.name not in names for names in (*known, self.names.entities))
 
     def _matches(self, ref: Ref, ids: dict[str, int], noun: str) -> list[int]:
         matches = [number for name, number in ids.items() if fnmatch.fnmatchcase(name, ref.name)]

@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
@@ -12,7 +12,6 @@ from scenecc._build.assets import Assets
 from scenecc._build.camera_sources import observe_every_camera
 from scenecc._build.compiler import Compiler
 from scenecc._build.entity_tree import EntityTree
-from scenecc._build.frames import EntityFrame, model_frames
 from scenecc._build.keyframes import add_keyframes
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.manifest import seal
@@ -21,7 +20,6 @@ from scenecc._build.options import set_chosen_options, warn_of_overruled_options
 from scenecc._build.own_model.hosting import clashing_entities, prepare_for_entities
 from scenecc._build.own_model.reading import OwnModel
 from scenecc._build.own_model.saving import faithful_xml, save_as_binary
-from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import PlacedFaultError, Report
 from scenecc._ir.program import ActionGroup, OwnWorld, Program, RayCaster, Sensor
 from scenecc._ir.world import EntitySpec, World
@@ -65,12 +63,6 @@ class OwnModelCompiler(Compiler):
 
     def own_model(self) -> mujoco.MjModel:
         return self.own.model
-
-    def model_frames(self) -> dict[str, EntityFrame]:
-        return model_frames(self.own.model)
-
-    def contact_models(self, robots: Mapping[str, Robot]) -> list[mujoco.MjModel]:
-        return [self.own.model, *super().contact_models(robots)]
 
     def existing_floor(self) -> str | None:
         data = initial_mj_data(self.own.model)

@@ -7,6 +7,7 @@ from pathlib import Path
 import mujoco
 
 from scenecc._build.assets import Assets
+from scenecc._build.mesh_loading import os_errors_as_faults
 from scenecc._build.own_model.saving import binary_of
 from scenecc._build.robots.asset_files import gather_asset_files
 from scenecc._build.robots.files import is_urdf, locate, read_mjcf
@@ -28,14 +29,13 @@ class OwnModel:
 def read_own_model(source: ModelImport, folder: Path, assets: Assets) -> OwnModel:
     given = source.file
     try:
-        if isinstance(given, str):
-            return _from_file(locate(given, folder), assets)
-        if isinstance(given, mujoco.MjSpec):
-            own = _from_spec(given.copy(), Path(given.modelfiledir), assets)
-        else:
-            own = OwnModel(copy.copy(given), None)
-    except OSError as error:
-        raise FaultError("unreadable-file", f"cannot read the file: {error}", "check its permissions") from None
+        with os_errors_as_faults():
+            if isinstance(given, str):
+                return _from_file(locate(given, folder), assets)
+            if isinstance(given, mujoco.MjSpec):
+                own = _from_spec(given.copy(), Path(given.modelfiledir), assets)
+            else:
+                own = OwnModel(copy.copy(given), None)
     except (ValueError, mujoco.FatalError) as error:
         reason = "; ".join(line.strip() for line in str(error).removeprefix("Error: ").splitlines() if line.strip())
         raise FaultError(
