@@ -17,6 +17,7 @@ from scenecc._runtime.data import FIELDS, Data, ExternalData, applied_in, as_flo
 from scenecc._runtime.derived import derive_on_demand
 from scenecc._runtime.jax_setup import configure_jax
 from scenecc._runtime.model_changes import ModelChanges, ModelComparer, refuse_unfollowed
+from scenecc._runtime.sensors.assembly import assemble
 from scenecc._runtime.sensors.pipeline import SensorPipeline
 
 _Arrays = dict[str, jax.Array]
@@ -104,7 +105,8 @@ class Observer:
                 readings[channel] = readings[channel][None]
         used: dict[Use, bool] = {"poses": True, "rays": self._casts_rays, "dynamics": state.has_dynamics}
         uses = [use for use, is_used in used.items() if is_used]
-        return refuse_unfollowed(self._model, ModelChanges(arrays, differing), uses, self._sensors.assemble(readings))
+        obs = assemble(self._sensors.index, readings)
+        return refuse_unfollowed(self._model, ModelChanges(arrays, differing), uses, obs)
 
 
 class _Batch:

@@ -14,6 +14,7 @@ from scenecc._runtime import streams
 from scenecc._runtime.data import Data
 from scenecc._runtime.derived import Derive, DerivedState, derive_on_demand
 from scenecc._runtime.jax_setup import configure_jax
+from scenecc._runtime.sensors.assembly import assemble
 from scenecc._runtime.sensors.pipeline import Readings, SensorPipeline
 
 
@@ -85,7 +86,7 @@ class History:
             stack = self.sensors.index.sensors[channel[0]].stack
             frames = recent.readings[channel] if channel in self.lengths else now[channel][None]
             shown[channel] = frames[0] if stack is None else frames[:stack]
-        return self.sensors.assemble(shown)
+        return assemble(self.sensors.index, shown)
 
 
 def replay_history(compiled: Compiled, physics: str, tracer: str) -> History:

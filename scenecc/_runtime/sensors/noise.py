@@ -6,9 +6,10 @@ import jax.numpy as jnp
 from scenecc._ir.program import RayCaster, Sensor
 from scenecc._link.sensors import SENSORS
 from scenecc._runtime import streams
+from scenecc._runtime.data import Data
 
 
-def with_noise(sensor: Sensor, channel: str, value: jax.Array, key: jax.Array) -> jax.Array:
+def with_noise(sensor: Sensor, channel: str, value: jax.Array, key: jax.Array, data: Data) -> jax.Array:
     """Keeps the value's shape and dtype."""
     channel_type = SENSORS[sensor.kind].channels[channel]
     if std := dict(sensor.noise).get(channel):

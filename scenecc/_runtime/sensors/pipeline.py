@@ -1,15 +1,14 @@
-"""Reads channels, adds their noise, and assembles observations."""
+"""Reads channels, and adds their noise."""
 
 from collections.abc import Collection, Mapping
 
 import jax
-import jax.numpy as jnp
 
 from scenecc._ir.program import Channel
 from scenecc._link.compiled import Compiled
 from scenecc._link.model_fields import FOLLOWED
 from scenecc._link.sensors import SENSORS
-from scenecc._link.specs import channel_spec, observation_spec
+from scenecc._link.specs import channel_spec
 from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinds import implementations
@@ -35,6 +34,26 @@ class SensorPipeline:
 
     def read(self, state: DerivedState, channels: Collection[Channel], key: jax.Array | None = None) -> Readings:
         """The present value of each channel; with a key, as the sensor's noise leaves it."""
+        noisy, _ = self.read_both(state, channels, (), key)
+        return noisy
+
+    def read_both(
+        self, state: DerivedState, noisy: Collection[Channel], clean: Collection[Channel], key: jax.Array | None
+    ) -> tuple[Readings, Readings]:
+        """Some channels with their noise, if there is a key, and some without. One that is in both is measured once."""
+        true = self._measure(state, dict.fromkeys([*noisy, *clean]))
+        return (
+            {channel: self._noisy(state, channel, true[channel], key) for channel in noisy},
+            {channel: true[channel] for channel in clean},
+        )
+
+    def _noisy(self, state: DerivedState, channel: Channel, value: jax.Array, key: jax.Array | None) -> jax.Array:
+        if key is None:
+            return value
+        sensor_name, channel_name = channel
+        return with_noise(self.index.sensors[sensor_name], channel_name, value, key, state.data)
+
+    def _measure(self, state: DerivedState, channels: Collection[Channel]) -> Readings:
         traced = self._trace(state.data, channels)
         readings = {}
         for channel in channels:
@@ -44,10 +63,7 @@ class SensorPipeline:
             spec = channel_spec(self.index, channel)
             shape = spec.shape if sensor.stack is None else spec.shape[1:]
             assert value.shape == shape, f"`{sensor.kind}` measured {value.shape} where its row says {shape}"
-            value = value.astype(spec.dtype)
-            if key is not None:
-                value = with_noise(sensor, channel_name, value, key)
-            readings[channel] = value
+            readings[channel] = value.astype(spec.dtype)
         return readings
 
     def _trace(self, data: Data, channels: Collection[Channel]) -> Mapping[Channel, jax.Array]:
@@ -59,14 +75,3 @@ class SensorPipeline:
         if (traced, varying) not in self._tracers:
             self._tracers[traced, varying] = SensorTracer(self.compiled, traced, self._tracer_name, varying)
         return self._tracers[traced, varying](data)
-
-    def assemble(self, readings: Mapping[Channel, jax.Array]) -> dict[str, jax.Array]:
-        obs = {}
-        for observation in self.index.program.observations:
-            parts = [readings[channel] for channel in observation.channels]
-            if observation.joined:
-                dtype = observation_spec(self.index, observation).dtype
-                obs[observation.name] = jnp.concatenate([part.ravel().astype(dtype) for part in parts])
-            else:
-                obs[observation.name] = parts[0]
-        return obs
