@@ -1,11 +1,10 @@
-"""What a backend does, and the lean model that all of them step."""
+"""What a backend does."""
 
 import abc
 import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
-from xml.etree import ElementTree
 
 import jax
 import jax.numpy as jnp
@@ -13,14 +12,14 @@ import mujoco
 import numpy as np
 
 from scenecc._link.compiled import Compiled, captured_warnings
-from scenecc._link.elements import element_ids, name_unnamed
-from scenecc._link.index import Frame, SceneIndex
+from scenecc._link.elements import element_ids
+from scenecc._link.index import Frame
 from scenecc._link.model_fields import FOLLOWED, SEEN_BY_MJCF_SENSORS, field_of
-from scenecc._link.names import entity_of
 from scenecc._link.randomization import QUANTITIES
 from scenecc._runtime.data import Data, applied_of, model_arrays_of
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
+from scenecc._runtime.physics.lean_model import lean_spec
 from scenecc._runtime.physics.libraries.fields import LibraryFields
 from scenecc._runtime.physics.libraries.model import compile_with_libraries
 
@@ -80,21 +79,11 @@ class Backend(abc.ABC):
 
     @cached_property
     def model(self) -> mujoco.MjModel:
-        """The scene's model without what cannot affect motion: markers, backgrounds and visual meshes."""
-        full = self.index.model
+        """The lean model."""
         if self.compiled.binary:
             self.prepare_compiled()
-            return copy.copy(full)
-        read = self.index.read_mjcf_sensors
-        # An MJCF sensor, or a user's own model, may refer to anything.
-        drops_visuals = self.lean and not read and not self.index.program.model
-        spec = self._spec_without_visuals() if drops_visuals else self.compiled.spec()
-        name_unnamed(spec.bodies, "body")
-        name_unnamed(spec.sensors, "sensor")
-        unread = [sensor for number, sensor in enumerate(spec.sensors) if number not in read]
-        for element in (*spec.tuples, *unread, *spec.lights, *spec.keys):
-            spec.delete(element)
-        spec.nuserdata = 0
+            return copy.copy(self.index.model)
+        spec = lean_spec(self.compiled, keep_visuals=not self.lean)
         self.prepare(spec)
         with captured_warnings():
             return compile_with_libraries(spec, self.index, static_meshes=self.static_meshes)
@@ -102,19 +91,6 @@ class Backend(abc.ABC):
     @cached_property
     def library_fields(self) -> LibraryFields:
         return LibraryFields(self.index, self.model, static_pairs=self.static_pairs)
-
-    def _spec_without_visuals(self) -> mujoco.MjSpec:
-        full = self.index.model
-        needed = dict(zip(self.index.body_ids, _needed_bodies(self.index), strict=True))
-        # In the text, since each deletion from a spec takes time in proportion to the whole.
-        root = ElementTree.fromstring(self.compiled.xml)
-        for parent in list(root.iter()):
-            parent[:] = [child for child in parent if child.tag != "body" or needed.get(child.get("name", ""), True)]
-        spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"), assets=dict(self.compiled.assets))
-        for camera in list(spec.cameras):
-            spec.delete(camera)
-        spec.compiler.discardvisual = not (full.opt.density or full.opt.viscosity)  # drag acts on visual geoms too
-        return spec
 
     @cached_property
     def scene_bodies(self) -> np.ndarray:
@@ -204,15 +180,3 @@ def _geom_bounds(model: mujoco.MjModel, size: jax.Array) -> dict[str, jax.Array]
         "geom_rbound": jnp.where(is_solid, radius, model.geom_rbound),
         "geom_aabb": jnp.where(is_solid[:, None], box, model.geom_aabb),
     }
-
-
-def _needed_bodies(index: SceneIndex) -> np.ndarray:
-    model = index.model
-    imported = {entity.name for entity in index.program.entities if entity.robot or entity.from_file}
-    needed = np.array([name == "world" or entity_of(name) in imported for name in index.body_ids])
-    needed |= (model.body_dofnum[model.body_weldid] > 0) & (model.body_mass > 0)
-    needed[model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]] = True
-    needed[model.geom_bodyid[np.concatenate([model.pair_geom1, model.pair_geom2])]] = True
-    for body in range(model.nbody - 1, 0, -1):
-        needed[model.body_parentid[body]] |= needed[body]
-    return needed
