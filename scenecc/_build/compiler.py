@@ -13,6 +13,7 @@ from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
 from scenecc._build.camera_sources import check_ray_total, inherit_from_source
+from scenecc._build.channels import settle_channels
 from scenecc._build.checks.broken_parts import check_broken_parts
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.friction import warn_of_overridden_friction
@@ -218,6 +219,7 @@ class Compiler:
                     sensor = inherit_from_source(sensor, with_sources, arrangement.tree)
                     check_ray_total([*mounted, sensor])
                 sensor = mount_sensor(sensor, arrangement, self.randomization)
+                sensor = settle_channels(sensor, self.world.observations, self.randomization)
                 if sensor.camera:
                     self.add_camera(sensor, arrangement)
                 mounted.append(sensor)

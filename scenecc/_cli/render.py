@@ -92,6 +92,7 @@ def _chosen_channels(
     index: SceneIndex, names: list[str] | None, width: int | None, height: int | None
 ) -> list[SensorChannel]:
     """`overview` is a view of the whole scene, unless a sensor has that name."""
+    from scenecc._link.sensors import SENSORS
     from scenecc._runtime.rendering import default_camera, overview, resized
 
     if not names:
@@ -103,8 +104,8 @@ def _chosen_channels(
         if name not in known:
             raise typer.BadParameter(f"there is no sensor `{name}`; {suggest(name, known)}", param_hint="--sensor")
         sensor = known[name]
-        if channel and channel not in sensor.channels:
-            remedy = suggest(channel, sensor.channels, f"{name}.")
+        if channel and channel not in (channels := SENSORS[sensor.kind].channels):
+            remedy = suggest(channel, channels, f"{name}.")
             raise typer.BadParameter(f"`{name}` has no channel `{channel}`; {remedy}", param_hint="--sensor")
         chosen.append((resized(sensor, width, height), channel or sensor.channels[0]))
     return chosen

@@ -263,10 +263,14 @@ class Proximity:
 
 @dataclass(frozen=True)
 class Probe:
-    """A sensor that its targets describe in full."""
+    """A sensor that names describe in full."""
 
     kind: str
     targets: tuple[Ref, ...] = ()
+    geoms: tuple[Ref, ...] = ()
+    """Those that a `contact` feels with; if empty, all of its parent's."""
+    air_time_address: int | None = None
+    """Where `userdata` keeps the seconds since a `contact` last touched."""
 
 
 @dataclass(frozen=True)

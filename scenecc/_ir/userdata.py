@@ -4,6 +4,7 @@ The build stage reserves a block for each randomized element, and the program ke
 here count from that address. Bundles and recordings depend on them.
 """
 
+AIR_TIME_SIZE = 1
 COLOR_SIZE = 3
 
 INSTANCE_OPTION = 0

@@ -29,6 +29,8 @@ class ChannelType:
     """What a noisy reading is clipped to."""
     drops_out: bool = False
     """Whether `dropout` acts on it."""
+    always_listed: bool = True
+    """False for one that its kind gained after a release. A program lists it only if observed, to keep fingerprints."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,13 @@ SENSORS = KindTable(
         "camera": SensorKind({"rgb": _RGB, "depth": _RANGE, **_RAY_CHANNELS}, targets="geoms", traced=True),
         "rays": SensorKind(_RAY_CHANNELS, targets="geoms", traced=True),
         "joints": SensorKind(
-            {"position": ChannelType(_joint_positions), "velocity": ChannelType(_joint_velocities)}, targets="joints"
+            {
+                "position": ChannelType(_joint_positions),
+                "velocity": ChannelType(_joint_velocities),
+                "torque": ChannelType(_joint_velocities, always_listed=False),
+                "displacement": ChannelType(_joint_velocities, always_listed=False),
+            },
+            targets="joints",
         ),
         "proximity": SensorKind({"closeness": ChannelType(_bins)}, targets="bodies"),
         "compass": SensorKind({"direction": ChannelType(_direction)}),
@@ -92,11 +100,19 @@ SENSORS = KindTable(
             {"position": _VECTOR, "quat": ChannelType((4,)), "velocity": _VECTOR, "angular_velocity": _VECTOR}
         ),
         "imu": SensorKind(
-            {"acceleration": _VECTOR, "angular_velocity": _VECTOR, "velocity": _VECTOR, "magnetic_field": _VECTOR}
+            dict.fromkeys(("acceleration", "angular_velocity", "velocity", "magnetic_field"), _VECTOR)
+            | {"gravity": ChannelType((3,), always_listed=False)}
         ),
         "contact": SensorKind(
-            {"touching": ChannelType((1,), noisy=False), "force": _VECTOR}, targets="bodies", contacts=True
+            {
+                "touching": ChannelType((1,), noisy=False),
+                "force": _VECTOR,
+                "air_time": ChannelType((1,), bounds=(0, None), always_listed=False),
+            },
+            targets="bodies",
+            contacts=True,
         ),
+        "force_torque": SensorKind({"force": _VECTOR, "torque": _VECTOR}),
         "mjcf": SensorKind({"value": ChannelType(_mjcf_reading)}, targets="sensor"),
     },
 )

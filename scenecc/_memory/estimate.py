@@ -139,7 +139,7 @@ def _reads_forces(index: SceneIndex) -> bool:
     program = index.program
     return (
         any(SENSORS[index.sensors[name].kind].contacts for name, _ in program.observed_channels)
-        or any(channel == "acceleration" for _, channel in program.observed_channels)
+        or any(channel in ("acceleration", "force", "torque") for _, channel in program.observed_channels)
         or any(cost.kind == "contact" for _, cost in program.costs)
         or bool(program.task and program.task.fingers)
     )

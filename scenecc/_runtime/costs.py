@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from scenecc import _rotations as rot
 from scenecc._ir.program import Cost
 from scenecc._ir.values import Ref
+from scenecc._link.contact_queries import ContactQuery
 from scenecc._link.kinds import KindTable
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import draw_of, unless_absent
@@ -76,6 +77,6 @@ _AMOUNTS = KindTable[Callable[[DerivedState, str, Cost], jax.Array]](
     {
         "depth": lambda state, entity, cost: _penetrations(state, entity, cost).sum(),
         "inside": lambda state, entity, cost: (_penetrations(state, entity, cost) > 0).any(),
-        "contact": lambda state, entity, cost: state.touching(Ref(entity), [cost.target]),
+        "contact": lambda state, entity, cost: state.touching(ContactQuery(Ref(entity), (cost.target,))),
     },
 )

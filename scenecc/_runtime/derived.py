@@ -1,7 +1,8 @@
 """One world at one instant, and what follows from its state."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,11 +10,13 @@ import jax.numpy as jnp
 from scenecc import _rotations as rot
 from scenecc._ir.values import Ref, Vec3
 from scenecc._link.compiled import Compiled
+from scenecc._link.contact_queries import ContactQuery
+from scenecc._link.force_sensors import force_sensor_bodies
 from scenecc._link.index import SceneIndex
 from scenecc._runtime import physics
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics, separation
-from scenecc._runtime.physics.backend import Backend, Dynamics
+from scenecc._runtime.physics.backend import NO_WRENCHES, Actuation, Backend, Dynamics
 from scenecc._runtime.physics.selection import select_backend
 
 
@@ -26,6 +29,9 @@ class DerivedState:
         self.data = data
         self.kinematics = Kinematics(index.model, data)
         self._dynamics: Dynamics | None = None
+        self._actuation: Actuation | None = None
+        self.task_air_times: dict[str, Any] | None = None
+        """Under a Python task, those that `userdata` has no room for, by sensor. Reading one adds it."""
 
     @property
     def dynamics(self) -> Dynamics:
@@ -34,21 +40,30 @@ class DerivedState:
         return self._dynamics
 
     @property
+    def actuation(self) -> Actuation:
+        if not self.index.model.nv:
+            return Actuation(jnp.zeros(0), jnp.zeros(self.index.model.nout))
+        if self._actuation is None:
+            self._actuation = self.backend().actuation(self.data)
+        return self._actuation
+
+    @property
     def has_dynamics(self) -> bool:
-        """Whether anything has asked for them."""
-        return self._dynamics is not None
+        """Whether anything has asked for them, or for the actuators' forces."""
+        return self._dynamics is not None or self._actuation is not None
 
     def _forward(self) -> Dynamics:
-        if self.index.model.nv or self.index.read_mjcf_sensors:
+        if self.index.model.nv or self.index.read_mjcf_sensors or force_sensor_bodies(self.index):
             return self.backend().dynamics(self.data)
-        pairs = len(self.backend().contact_pairs.bodies)
-        return Dynamics(jnp.zeros(0), jnp.zeros(pairs, bool), jnp.zeros((pairs, 3)), jnp.zeros(0))
+        pairs = len(self.backend().contact_pairs.parts)
+        return Dynamics(jnp.zeros(0), jnp.zeros(pairs, bool), jnp.zeros((pairs, 3)), jnp.zeros(0), NO_WRENCHES)
 
     def with_data(self, data: Data, *, affects_physics: bool = True) -> "DerivedState":
         """After a change that physics cannot feel, its work is not repeated."""
         changed = DerivedState(self.index, self.backend, data)
         if not affects_physics:
             changed._dynamics = self._dynamics
+            changed._actuation = self._actuation
         return changed
 
     def pose(self, ref: Ref) -> rot.Pose:
@@ -64,13 +79,13 @@ class DerivedState:
         """To a disc, it is measured in the disc's plane."""
         return rot.norm(separation(point, self.pose(target), flat=self.index.is_disc(target)))
 
-    def touching(self, own: Ref, others: Sequence[Ref]) -> jax.Array:
-        signs = self.backend().contact_pairs.signs(own, others)
+    def touching(self, query: ContactQuery) -> jax.Array:
+        signs = self.backend().contact_pairs.signs(query)
         return (self.dynamics.touching & (signs != 0)).any()
 
-    def contact_force(self, own: Ref, others: Sequence[Ref]) -> jax.Array:
-        """The net force on `own` from `others`, in the world's axes, shaped (3,)."""
-        signs = self.backend().contact_pairs.signs(own, others)
+    def contact_force(self, query: ContactQuery) -> jax.Array:
+        """The net force on the geoms that feel, in the world's axes, shaped (3,)."""
+        signs = self.backend().contact_pairs.signs(query)
         return (signs[:, None] * self.dynamics.force).sum(axis=0)
 
 

@@ -13,6 +13,7 @@ from scenecc._ir.program import BACKENDS
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import streams
 from scenecc._runtime.actions.controller import Controller
+from scenecc._runtime.air_time import count_air_times
 from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.costs import total_cost
 from scenecc._runtime.data import Data, as_floats, initial_data, is_finite
@@ -102,7 +103,7 @@ class Engine:
         steps = episode.steps + 1
         stepped, overflowed = self.simulate(state, action)
 
-        after = self.derive(stepped)
+        after = count_air_times(self.derive(stepped))
         cost = total_cost(after)
         transition = Transition(
             before=self.derive(as_floats(state.data)),

@@ -12,7 +12,7 @@ import numpy as np
 import scenecc
 from scenecc._build.manifest import fingerprint, plain
 from scenecc._diagnostics import Diagnostic, file_error, quoted
-from scenecc._ir.program import PhysicsEngine, Program, RayCaster
+from scenecc._ir.program import PhysicsEngine, Probe, Program, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import POSITIONS, SceneIndex
 
@@ -62,6 +62,8 @@ def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
     for light in program.lights:
         yield light.address, f"light {light.name}"
     for sensor in program.sensors:
+        if isinstance(sensor.probe, Probe) and sensor.probe.air_time_address is not None:
+            yield sensor.probe.air_time_address, f"air time {sensor.name}"
         if isinstance(sensor.probe, RayCaster) and sensor.probe.address is not None:
             yield sensor.probe.address, f"sensor {sensor.name}"
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 import mujoco
 import numpy as np
 
+from scenecc._build.checks.contacts import check_contact_sensor
+from scenecc._build.checks.force_sensors import check_force_sensor
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
 from scenecc._ir.program import Sensor, Task
 from scenecc._ir.values import Ref
@@ -15,11 +17,16 @@ from scenecc._link.names import entity_of
 from scenecc._link.sensors import SENSORS
 from scenecc._link.tasks import TASKS
 
+_PARENT_CHECKS = {"contact": check_contact_sensor, "force_torque": check_force_sensor}
+
 
 def check_program(index: SceneIndex, report: Report) -> None:
     program = index.program
     for sensor in program.sensors:
         check_sensor(index, sensor, report)
+        if check_parent := _PARENT_CHECKS.get(sensor.kind):
+            with report.catching(sensor.at):
+                check_parent(index, sensor, report)
     for _, motion in program.motions:
         _each(report, index.frame, [motion.target] if motion.target else [])
     for _, cost in program.costs:

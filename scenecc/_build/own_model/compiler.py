@@ -10,6 +10,7 @@ import numpy as np
 from scenecc._build.arrangement import Arrangement
 from scenecc._build.assets import Assets
 from scenecc._build.camera_sources import observe_every_camera
+from scenecc._build.channels import counts_air_time
 from scenecc._build.compiler import Compiler
 from scenecc._build.entity_tree import EntityTree
 from scenecc._build.keyframes import add_keyframes
@@ -44,7 +45,7 @@ class OwnModelCompiler(Compiler):
             world = observe_every_camera(world, own.model, report)
         additions: list[EntitySpec | Sensor] = [
             *world.things,
-            *(sensor for sensor in world.sensors if sensor.is_random),
+            *(sensor for sensor in world.sensors if counts_air_time(sensor, world.observations) or sensor.is_random),
         ]
         self.extended = bool(additions)
         spec = mujoco.MjSpec()

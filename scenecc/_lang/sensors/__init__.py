@@ -4,9 +4,9 @@ from typing import Annotated
 
 from scenecc._lang.model import by_kind
 from scenecc._lang.sensors.camera import Camera
-from scenecc._lang.sensors.probes import Compass, Contact, Imu, Joints, Mjcf, Pose
+from scenecc._lang.sensors.probes import Compass, Contact, ForceTorque, Imu, Joints, Mjcf, Pose
 from scenecc._lang.sensors.proximity import Proximity
 from scenecc._lang.sensors.rays import Rays
 
-SensorKinds = Camera | Rays | Joints | Proximity | Compass | Pose | Imu | Contact | Mjcf
+SensorKinds = Camera | Rays | Joints | Proximity | Compass | Pose | Imu | Contact | ForceTorque | Mjcf
 Sensor = Annotated[SensorKinds, *by_kind(SensorKinds)]

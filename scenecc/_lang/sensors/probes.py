@@ -1,4 +1,4 @@
-"""Sensors with no keys of their own but a target."""
+"""Sensors with no keys of their own but the names of what they measure."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from scenecc._lang.sensors.base import BaseSensor, PosedSensor
 
 
 class Joints(BaseSensor):
-    """Proprioception: joint positions and velocities in the model's order, without free joints."""
+    """Proprioception: joint positions, velocities and actuator forces in the model's order, without free joints."""
 
     kind: Literal["joints"]
     target: Names = key("Robots, single joints such as `panda/joint1`, or patterns such as `go1/*_hip_joint`.")
@@ -50,7 +50,7 @@ class Pose(PosedSensor):
 
 
 class Imu(PosedSensor):
-    """An accelerometer, a gyroscope, a velocimeter and a magnetometer, in the sensor's axes."""
+    """An accelerometer, a gyroscope, a velocimeter, a magnetometer and gravity's direction, in the sensor's axes."""
 
     kind: Literal["imu"]
 
@@ -59,11 +59,22 @@ class Imu(PosedSensor):
 
 
 class Contact(PosedSensor):
-    """Whether the parent touches a target, and the net force on it from there, in the sensor's axes."""
+    """Whether the parent touches a target, the net force from there in the sensor's axes, and how long since it did."""
 
     kind: Literal["contact"]
     parent: Name = key("The body that feels, or an entity for all of its parts.")
     target: Names | None = key("What it feels. Unset, everything else.", None)
+    geoms: Names | None = key("Names or patterns of the parent's geoms to feel with. Unset, all of them.", None)
 
     def probe(self, at: KeyPath) -> Probe:
-        return Probe("contact", self.refs(at, "target"))
+        return Probe("contact", self.refs(at, "target"), geoms=self.refs(at, "geoms"))
+
+
+class ForceTorque(PosedSensor):
+    """The force and torque between the parent's body and the one before it, in the sensor's axes."""
+
+    kind: Literal["force_torque"]
+    parent: Name = key("The body that is held, or a site on it.")
+
+    def probe(self, at: KeyPath) -> Probe:
+        return Probe("force_torque")

@@ -13,18 +13,20 @@ import numpy as np
 
 from scenecc._link.compiled import Compiled, captured_warnings
 from scenecc._link.elements import element_ids
+from scenecc._link.force_sensors import force_sensor_bodies
 from scenecc._link.index import Frame
 from scenecc._link.model_fields import FOLLOWED, SEEN_BY_MJCF_SENSORS, field_of
 from scenecc._link.randomization import QUANTITIES
 from scenecc._runtime.data import Data, applied_of, model_arrays_of
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
-from scenecc._runtime.physics.lean_model import lean_spec
+from scenecc._runtime.physics.lean_model import lean_spec, name_geoms
 from scenecc._runtime.physics.libraries.fields import LibraryFields
 from scenecc._runtime.physics.libraries.model import compile_with_libraries
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
+NO_WRENCHES: Any = np.zeros((0, 3, 3), np.float32)
 NO_DERIVATIVE = 'physics="{}" has no derivatives; use physics="mjx", or wrap what it returns in jax.lax.stop_gradient'
 
 
@@ -41,11 +43,26 @@ class Dynamics(NamedTuple):
     qacc: jax.Array
     """(nv,)"""
     touching: jax.Array
-    """(pairs,), for each row of `ContactPairs.bodies`."""
+    """(pairs,), for each row of `ContactPairs.parts`."""
     force: jax.Array
     """(pairs, 3), in the world's axes."""
     sensordata: jax.Array
     """Of the lean model. It is empty unless the scene reads an MJCF sensor."""
+    wrenches: jax.Array
+    """(bodies, 3, 3), for each of `Backend.weighed_bodies`: the torque and the force that hold it, and the point that
+    the torque is about. All are in the world's frame."""
+
+
+class Actuation(NamedTuple):
+    qfrc_actuator: jax.Array
+    """(nv,), in joint space."""
+    actuator_force: jax.Array
+    """(nout,), before the transmissions."""
+
+    @classmethod
+    def of(cls, computed: Any) -> "Actuation":
+        """From an `mjx.Data`."""
+        return cls(computed.qfrc_actuator, computed.actuator_force)
 
 
 class Backend(abc.ABC):
@@ -62,6 +79,8 @@ class Backend(abc.ABC):
         self.compiled = compiled
         self.index = compiled.index
         self.contact_pairs = ContactPairs(self.index)
+        self.weighed_bodies = sorted(set(force_sensor_bodies(self.index).values()))
+        """The bodies that have `force_torque` sensors, in the scene's model."""
 
     @abc.abstractmethod
     def advance(self, data: Data, substeps: int) -> Advanced:
@@ -70,6 +89,10 @@ class Backend(abc.ABC):
     @abc.abstractmethod
     def dynamics(self, data: Data) -> Dynamics:
         """Accelerations and contacts in this very state."""
+
+    @abc.abstractmethod
+    def actuation(self, data: Data) -> Actuation:
+        """The actuators' forces in this very state, without the solver where the engine allows."""
 
     def prepare(self, spec: mujoco.MjSpec) -> None:  # noqa: B027
         """A backend's own additions to the lean model."""
@@ -84,8 +107,10 @@ class Backend(abc.ABC):
             self.prepare_compiled()
             return copy.copy(self.index.model)
         spec = lean_spec(self.compiled, keep_visuals=not self.lean)
-        self.prepare(spec)
         with captured_warnings():
+            if self.contact_pairs.single_geoms:
+                name_geoms(spec)
+            self.prepare(spec)
             return compile_with_libraries(spec, self.index, static_meshes=self.static_meshes)
 
     @cached_property
@@ -96,6 +121,21 @@ class Backend(abc.ABC):
     def scene_bodies(self) -> np.ndarray:
         """For each body of the lean model, its id in the scene's."""
         return np.array([self.index.body_ids[name] for name in element_ids(self.model, "body")])
+
+    @cached_property
+    def geom_parts(self) -> np.ndarray:
+        """For each geom of the lean model, its part as `ContactPairs` numbers them."""
+        parts = self.scene_bodies[self.model.geom_bodyid]
+        if single := self.contact_pairs.single_geoms:
+            geoms = element_ids(self.model, "geom")
+            parts[[geoms[name] for name in single]] = list(single.values())
+        return parts
+
+    def wrenches(self, cfrc_int: jax.Array, subtree_com: jax.Array) -> jax.Array:
+        """`Dynamics.wrenches`, from those fields of the lean model's data, shaped (nbody, 6) and (nbody, 3)."""
+        bodies = np.array([self.scene_bodies.tolist().index(body) for body in self.weighed_bodies], int)
+        points = subtree_com[self.model.body_rootid[bodies]]
+        return jnp.concatenate([cfrc_int[bodies], points], axis=1).reshape(len(bodies), 3, 3)
 
     def sensor_addresses(self, sensor: int) -> np.ndarray:
         """Where `Dynamics.sensordata` has a sensor of the scene's model."""

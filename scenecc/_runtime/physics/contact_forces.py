@@ -1,4 +1,4 @@
-"""From a solver's contacts to the forces between the pairs of bodies that a scene asks about."""
+"""From a solver's contacts to the forces between the pairs of parts that a scene asks about."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Contacts(NamedTuple):
 
 
 def pair_forces(backend: Backend, contacts: Contacts) -> tuple[jax.Array, jax.Array]:
-    """Whether each contact is of each pair (n, pairs), and its force on the pair's second body (n, pairs, 3)."""
+    """Whether each contact is of each pair (n, pairs), and its force on the pair's second part (n, pairs, 3)."""
     model = backend.model
     rows = contacts.constraint_forces
     if model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL:
@@ -34,9 +34,8 @@ def pair_forces(backend: Backend, contacts: Contacts) -> tuple[jax.Array, jax.Ar
     active = contacts.active[:, None]
     force = jnp.where(active, (rows[:, :3, None] * contacts.frame).sum(axis=1), 0)
 
-    body_of_geom = backend.scene_bodies[model.geom_bodyid]
-    first, second = jnp.asarray(body_of_geom)[contacts.geoms].T[:, :, None]
-    low, high = backend.contact_pairs.bodies.T[:, None]
+    first, second = jnp.asarray(backend.geom_parts)[contacts.geoms].T[:, :, None]
+    low, high = backend.contact_pairs.parts.T[:, None]
     in_order = (first == low) & (second == high)
     swapped = (first == high) & (second == low)
     sign = in_order.astype(force.dtype) - swapped

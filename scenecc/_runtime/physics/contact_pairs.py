@@ -1,49 +1,48 @@
-"""The contacts that a scene asks about, reduced to the pairs of bodies that a backend must report."""
+"""The contacts that a scene asks about, reduced to the pairs of parts that a backend must report.
 
-from collections.abc import Iterator, Sequence
+A part is a body, or a single geom of a body whose geoms some query tells apart. Its number is the body's id, or the
+geom's id plus the number of bodies.
+"""
 
 import numpy as np
 
-from scenecc._ir.values import Ref
+from scenecc._link.contact_queries import ContactQuery, contact_queries
 from scenecc._link.index import SceneIndex
 from scenecc._link.pairs import collision_pairs
-from scenecc._link.sensors import SENSORS
 
 
 class ContactPairs:
     def __init__(self, index: SceneIndex) -> None:
         self.index = index
-        geoms = collision_pairs(index.model)
+        model = index.model
+        masks = [query.masks(index) for query, _ in contact_queries(index.program)]
+        geoms = collision_pairs(model)
         asked = np.zeros(len(geoms), bool)
-        for own, others in self._queries():
-            asked |= self._sides(geoms, own, others) != 0
-        bodies = index.model.geom_bodyid[geoms[asked]]
-        self._geoms = np.take_along_axis(geoms[asked], bodies.argsort(axis=1), axis=1)
-        self.bodies, self._pair_of = np.unique(np.sort(bodies), axis=0, return_inverse=True)
-        """Body ids shaped (pairs, 2), the lower first. A backend reports the force on the second."""
+        for feeling, felt in masks:
+            asked |= _sides(geoms, feeling, felt) != 0
 
-    def _queries(self) -> Iterator[tuple[Ref, Sequence[Ref]]]:
-        program = self.index.program
-        for sensor in program.sensors:
-            if SENSORS[sensor.kind].contacts:
-                yield sensor.mount.parent, sensor.probe.targets
-        for entity, cost in program.costs:
-            if cost.kind == "contact":
-                yield Ref(entity), [cost.target]
-        if program.task and program.task.object:
-            for finger in program.task.fingers:
-                yield finger, [program.task.object]
+        colliding = np.unique(geoms)
+        bodies = model.geom_bodyid[colliding]
+        is_split = np.zeros(model.nbody, bool)
+        for mask in (mask for both in masks for mask in both):
+            is_split[np.intersect1d(bodies[mask[colliding]], bodies[~mask[colliding]])] = True
+        part_of_geom = np.where(is_split[model.geom_bodyid], model.nbody + np.arange(model.ngeom), model.geom_bodyid)
 
-    def _sides(self, geoms: np.ndarray, own: Ref, others: Sequence[Ref]) -> np.ndarray:
-        """For `geoms` (n, 2): 1 where the second is `own`'s and the first another's, -1 for the reverse, or 0."""
-        mine = self.index.geoms([own])
-        theirs = ~mine
-        if others:
-            theirs &= self.index.geoms(others)
-        first, second = geoms.T
-        return (mine[second] & theirs[first]).astype(float) - (mine[first] & theirs[second])
+        parts = part_of_geom[geoms[asked]]
+        self._geoms = np.take_along_axis(geoms[asked], parts.argsort(axis=1), axis=1)
+        self.parts, self._pair_of = np.unique(np.sort(parts), axis=0, return_inverse=True)
+        """Shaped (pairs, 2), the lower first. A backend reports the force on the second."""
+        names = list(index.geom_ids)
+        self.single_geoms = {names[part - model.nbody]: int(part) for part in np.unique(parts[parts >= model.nbody])}
+        """The parts that are geoms, by name."""
 
-    def signs(self, own: Ref, others: Sequence[Ref]) -> np.ndarray:
-        """Shaped (pairs,): what each pair's force is multiplied by to give that on `own` from `others`."""
-        sides = self._sides(self._geoms, own, others)
-        return np.sign(np.bincount(self._pair_of.ravel(), sides, len(self.bodies))).astype(np.float32)
+    def signs(self, query: ContactQuery) -> np.ndarray:
+        """Shaped (pairs,): what each pair's force is multiplied by to give that on the geoms that feel."""
+        sides = _sides(self._geoms, *query.masks(self.index))
+        return np.sign(np.bincount(self._pair_of.ravel(), sides, len(self.parts))).astype(np.float32)
+
+
+def _sides(geoms: np.ndarray, feeling: np.ndarray, felt: np.ndarray) -> np.ndarray:
+    """For `geoms` (n, 2): 1 where the second feels the first, -1 for the reverse, or 0."""
+    first, second = geoms.T
+    return (feeling[second] & felt[first]).astype(float) - (feeling[first] & felt[second])

@@ -7,6 +7,7 @@ import numpy as np
 
 from scenecc._link.compiled import Compiled
 from scenecc._link.elements import name_unnamed
+from scenecc._link.force_sensors import force_sensor_bodies, subtree
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
 
@@ -24,6 +25,13 @@ def lean_spec(compiled: Compiled, *, keep_visuals: bool) -> mujoco.MjSpec:
         spec.delete(element)
     spec.nuserdata = 0
     return spec
+
+
+def name_geoms(spec: mujoco.MjSpec) -> None:
+    """Gives those of a user's own model the names that the scene knows them by."""
+    if not all(geom.name for geom in spec.geoms):
+        spec.compile()  # which numbers them
+        name_unnamed(sorted(spec.geoms, key=lambda geom: geom.id), "geom")
 
 
 def _spec_without_visuals(compiled: Compiled) -> mujoco.MjSpec:
@@ -48,6 +56,8 @@ def _needed_bodies(index: SceneIndex) -> np.ndarray:
     needed |= (model.body_dofnum[model.body_weldid] > 0) & (model.body_mass > 0)
     needed[model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]] = True
     needed[model.geom_bodyid[np.concatenate([model.pair_geom1, model.pair_geom2])]] = True
+    for body in force_sensor_bodies(index).values():
+        needed |= subtree(model, body)
     for body in range(model.nbody - 1, 0, -1):
         needed[model.body_parentid[body]] |= needed[body]
     return needed

@@ -14,12 +14,13 @@ from mujoco import mjx
 from scenecc._derivatives import refuse_reverse_mode
 from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
+from scenecc._link.force_sensors import beyond_mjx
 from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
 from scenecc._link.pairs import contacts_disabled
 from scenecc._link.rooms import mjx_limits
 from scenecc._runtime.batching import chunked, on_cpu
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, Advanced, Backend, Dynamics, with_fields
+from scenecc._runtime.physics.backend import EVOLVING, NO_WRENCHES, Actuation, Advanced, Backend, Dynamics, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 from scenecc._runtime.physics.libraries.mjx_meshes import SlotMeshes
 
@@ -34,8 +35,8 @@ class MjxBackend(Backend):
     static_meshes = True
 
     def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
-        if compiled.program.beyond_mjx:
-            raise ValueError(f'{"; ".join(compiled.program.beyond_mjx)}. Use physics="mujoco".')
+        if lacking := beyond_mjx(compiled.index):
+            raise ValueError(f'{"; ".join(lacking)}. Use physics="mujoco".')
         super().__init__(compiled, lean=lean)
         option = self.index.model.opt
         has_fluid = option.density > 0 or option.viscosity > 0 or option.wind.any()
@@ -134,11 +135,31 @@ class MjxBackend(Backend):
         return results
 
     def _forward(self, data: Data) -> Dynamics:
-        solved = mjx.forward(self._episode_model(data), self._blank.replace(**self.inputs(data)))
-        return Dynamics(solved.qacc, *self._contacts(solved._impl), self.read_sensors(solved.sensordata))
+        model = self._episode_model(data)
+        solved = mjx.forward(model, self._blank.replace(**self.inputs(data)))
+        wrenches = NO_WRENCHES
+        if self.weighed_bodies:
+            wrenches = self.wrenches(mjx.rne_postconstraint(model, solved)._impl.cfrc_int, solved.subtree_com)
+        return Dynamics(solved.qacc, *self._contacts(solved._impl), self.read_sensors(solved.sensordata), wrenches)
+
+    def actuation(self, data: Data) -> Actuation:
+        return self._jitted_actuation(data)
+
+    @cached_property
+    def _jitted_actuation(self) -> Callable[[Data], Actuation]:
+        """Kept, so that resets and steps trace it once. XLA drops the collisions, which nothing reads."""
+
+        def run(data: Data) -> Actuation:
+            model = self._episode_model(data)
+            computed = self._blank.replace(**self.inputs(data))
+            for stage in (mjx.fwd_position, mjx.fwd_velocity, mjx.fwd_actuation):
+                computed = stage(model, computed)
+            return Actuation.of(computed)
+
+        return jax.jit(run)
 
     def _contacts(self, solved: Any) -> tuple[jax.Array, jax.Array]:
-        if not len(self.contact_pairs.bodies):
+        if not len(self.contact_pairs.parts):
             return jnp.zeros(0, bool), jnp.zeros((0, 3))
         contact = solved.contact
         dim = np.asarray(contact.dim)

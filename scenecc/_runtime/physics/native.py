@@ -1,8 +1,9 @@
 """MuJoCo's C engine on a thread pool, called from inside `jit`. It keeps nothing between calls."""
 
+import copy
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -14,16 +15,28 @@ from scenecc._derivatives import refuse_derivative
 from scenecc._ffi.threads import thread_count
 from scenecc._ffi.xla import native_function
 from scenecc._runtime.data import Data, model_arrays_of
-from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics
+from scenecc._runtime.physics.backend import (
+    EVOLVING,
+    NO_DERIVATIVE,
+    NO_WRENCHES,
+    Actuation,
+    Advanced,
+    Backend,
+    Dynamics,
+)
 
 _W = mujoco.mjtWarning
 _DIVERGED = [int(_W.mjWARN_BADQPOS), int(_W.mjWARN_BADQVEL), int(_W.mjWARN_BADQACC), int(_W.mjWARN_BADCTRL)]
 _OVERFLOWED = [int(_W.mjWARN_CONTACTFULL), int(_W.mjWARN_CNSTRFULL)]
+_BODY, _GEOM = mujoco.mjtObj.mjOBJ_BODY, mujoco.mjtObj.mjOBJ_GEOM
+_NO_SENSORS = mujoco.mjtDisableBit.mjDSBL_SENSOR.value
+_NO_CONSTRAINTS = mujoco.mjtDisableBit.mjDSBL_CONSTRAINT.value
 _FOUND_AND_FORCE = 0b11
 _NET_FORCE = 3
 _INERTIAL = ("body_mass", "body_inertia", "body_ipos", "body_iquat", "dof_armature", "jnt_pos", "jnt_axis")
 _WORLDS_A_THREAD = 4  # below this, waking a thread costs more than it saves
 
+_Shape = tuple[int, ...]
 _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
 
 
@@ -35,23 +48,22 @@ class NativeBackend(Backend):
         if not self.lean:  # a simple body's inertia matrix is a constant of the model
             for each in spec.bodies:
                 each.simple = False
-        names = list(self.index.body_ids)
-        body = mujoco.mjtObj.mjOBJ_BODY
-        for first, second in self.contact_pairs.bodies:  # each gives the count of contacts, and the force on the second
-            spec.add_sensor(
-                type=mujoco.mjtSensor.mjSENS_CONTACT,
-                objtype=body,
-                objname=names[first],
-                reftype=body,
-                refname=names[second],
-                intprm=[_FOUND_AND_FORCE, _NET_FORCE, 1],
-            )
+        if self.weighed_bodies:  # MuJoCo computes the forces between bodies only if some sensor needs them
+            spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, objtype=_BODY, objname="world")
+        parts = [(_BODY, name) for name in self.index.body_ids] + [(_GEOM, name) for name in self.index.geom_ids]
+        for first, second in self.contact_pairs.parts:  # each gives the count of contacts, and the force on the second
+            sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=[_FOUND_AND_FORCE, _NET_FORCE, 1])
+            sensor.objtype, sensor.objname = parts[first]
+            sensor.reftype, sensor.refname = parts[second]
+        if not self.index.read_mjcf_sensors:  # a file that turns its own sensors off does not mean the scene's
+            spec.option.disableflags &= ~_NO_SENSORS
 
     def prepare_compiled(self) -> None:
         self.refuse_hidden_state()
-        if len(self.contact_pairs.bodies):
+        if len(self.contact_pairs.parts) or self.weighed_bodies:
+            read = "contacts" if len(self.contact_pairs.parts) else "`force_torque`"
             raise ValueError(
-                'physics="mujoco" reads contacts through sensors that it adds, and a compiled model takes none; '
+                f'physics="mujoco" reads {read} through sensors that it adds, and a compiled model takes none; '
                 'give `model` the MJCF file or the MjSpec, or use physics="mjx"'
             )
 
@@ -86,46 +98,79 @@ class NativeBackend(Backend):
 
         name = f"advance{substeps}"
         if any(motion.target for _, motion in self.index.program.motions):
-            *evolved, trajectory, overflowed = self._call(name, rollout, [*shapes, (substeps, self.model.nq)], data)
+            shapes.append((substeps, self.model.nq))
+            *evolved, trajectory, overflowed = self._call(name, rollout, shapes, data, _NO_SENSORS)
         else:  # nothing reads the trajectory, so it is not recorded
-            *evolved, overflowed = self._call(name, step, shapes, data)
+            *evolved, overflowed = self._call(name, step, shapes, data, _NO_SENSORS)
             trajectory = jnp.tile(evolved[EVOLVING.index("qpos")], (substeps, 1))
         return Advanced(data.replace(**dict(zip(EVOLVING, evolved, strict=True))), trajectory, overflowed)
 
     def dynamics(self, data: Data) -> Dynamics:
-        def work(batch: Batch, ids: np.ndarray) -> list[np.ndarray]:
-            results = [batch.bind("qacc"), batch.bind("sensordata")]  # bound first, so that the call fills them
-            batch.forward(ids)
+        model = self.model
+        fields: dict[str, _Shape] = {"qacc": (model.nv,), "sensordata": (model.nsensordata,)}
+        if self.weighed_bodies:
+            fields |= {"cfrc_int": (model.nbody, 6), "subtree_com": (model.nbody, 3)}
+        qacc, sensordata, *between_bodies = self._forward("dynamics", fields, data)
+        pairs = len(self.contact_pairs.parts)
+        rows = sensordata[len(sensordata) - 4 * pairs :].reshape(pairs, 4)  # the sensors that `prepare` added
+        wrenches = self.wrenches(*between_bodies) if between_bodies else NO_WRENCHES
+        return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:], self.read_sensors(sensordata), wrenches)
+
+    def actuation(self, data: Data) -> Actuation:
+        model = self.model
+        acts_on_contacts = (model.actuator_trntype == mujoco.mjtTrn.mjTRN_BODY.value).any()
+        disabled = _NO_SENSORS if acts_on_contacts else _NO_SENSORS | _NO_CONSTRAINTS
+        fields = {"qfrc_actuator": (model.nv,), "actuator_force": (model.nout,)}
+        return Actuation(*self._forward("actuation", fields, data, disabled))
+
+    def _forward(self, name: str, fields: Mapping[str, _Shape], data: Data, disabled: int = 0) -> list[jax.Array]:
+        """These fields of MjData, after `mj_forward`."""
+
+        def work(batch: Batch, worlds: np.ndarray) -> list[np.ndarray]:
+            results = [batch.bind(field) for field in fields]  # bound first, so that the call fills them
+            batch.forward(worlds)
             return results
 
-        qacc, sensordata, _ = self._call("dynamics", work, [(self.model.nv,), (self.model.nsensordata,)], data)
-        pairs = len(self.contact_pairs.bodies)
-        rows = sensordata[len(sensordata) - 4 * pairs :].reshape(pairs, 4)  # the sensors that `prepare` added
-        return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:], self.read_sensors(sensordata))
+        return self._call(name, work, list(fields.values()), data, disabled)[:-1]
 
-    def _call(self, name: str, work: _Work, shapes: Sequence[tuple[int, ...]], data: Data) -> list[jax.Array]:
-        """Returns an array of each shape, and then whether a buffer overflowed."""
+    def _call(self, name: str, work: _Work, shapes: Sequence[_Shape], data: Data, disabled: int) -> list[jax.Array]:
+        """Returns an array of each shape, and then whether a buffer overflowed. `disabled` has MuJoCo's flags."""
         state = self.inputs(data)
         overrides = self.overrides(data)
-        fill = _Runner(self.model, tuple(state), tuple(overrides), work)
+        fill = _Runner(self.model, disabled, tuple(state), tuple(overrides), work)
         outputs = [jax.ShapeDtypeStruct(shape, data.qpos.dtype) for shape in shapes] + [jax.ShapeDtypeStruct((), bool)]
-        reported = self.contact_pairs.bodies.tolist(), self.index.read_mjcf_sensors
+        reported = self.contact_pairs.parts.tolist(), self.index.read_mjcf_sensors, *self.weighed_bodies
         key = repr((self.compiled.fingerprint, self.lean, name, reported, *state, *overrides))
         call = refuse_derivative(native_function(key, fill, outputs), NO_DERIVATIVE.format("mujoco"))
         return call(*state.values(), *overrides.values())
 
 
+def _with_disabled(model: mujoco.MjModel, flags: int) -> mujoco.MjModel:
+    """The model itself where the flags would change nothing, since a copy holds every mesh."""
+    if not flags or (flags == _NO_SENSORS and not model.nsensor):
+        return model
+    changed = copy.copy(model)
+    changed.opt.disableflags |= flags
+    return changed
+
+
 class _Runner:
-    def __init__(self, model: mujoco.MjModel, state: Sequence[str], overrides: Sequence[str], work: _Work) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, disabled: int, state: Sequence[str], overrides: Sequence[str], work: _Work
+    ) -> None:
         self.state = state
         self.overrides = overrides
         # MuJoCo's bound is for states. A constant of the model, such as a bead's inverse inertia, may pass it.
         self.bounds = [mujoco.mjMAXVAL] * len(state) + [np.inf] * len(overrides)
         self.work = work
         self.lock = threading.Lock()
-        self.batch = functools.lru_cache(maxsize=4)(
-            lambda worlds: Batch(model, worlds, max(1, min(thread_count(), worlds // _WORLDS_A_THREAD)))
-        )
+
+        @functools.lru_cache(maxsize=4)
+        def batch(worlds: int) -> Batch:
+            threads = max(1, min(thread_count(), worlds // _WORLDS_A_THREAD))
+            return Batch(_with_disabled(model, disabled), worlds, threads)
+
+        self.batch = batch
 
     def __call__(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> None:
         worlds = len(outputs[0])

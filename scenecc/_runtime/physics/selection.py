@@ -11,6 +11,7 @@ import jax
 from scenecc._faults import Problem
 from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
+from scenecc._link.force_sensors import beyond_mjx
 from scenecc._link.mjx_batch import is_tiny
 from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.physics import check_name, make_backend
@@ -53,7 +54,7 @@ def slow_default(compiled: Compiled, physics: str | None) -> Problem | None:
 
 def _can_run(name: str, compiled: Compiled) -> bool:
     if name == "mjx":  # without making the backend, which would import MJX
-        return not compiled.program.beyond_mjx
+        return not beyond_mjx(compiled.index)
     try:
         backend = make_backend(name, compiled)
         backend.refuse_hidden_state()

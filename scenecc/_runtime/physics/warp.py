@@ -22,7 +22,16 @@ from scenecc._link.pairs import collision_pairs
 from scenecc._runtime.batching import broadcast_unbatched
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
-from scenecc._runtime.physics.backend import EVOLVING, NO_DERIVATIVE, Advanced, Backend, Dynamics, with_fields
+from scenecc._runtime.physics.backend import (
+    EVOLVING,
+    NO_DERIVATIVE,
+    NO_WRENCHES,
+    Actuation,
+    Advanced,
+    Backend,
+    Dynamics,
+    with_fields,
+)
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 
 T = TypeVar("T")
@@ -89,6 +98,8 @@ class WarpBackend(Backend):
                 fields = self.overrides(data)
                 start = blank.replace(**self.inputs(data)).tree_replace(self._static_geoms(data, fields, blank))
                 model = with_fields(self._model, fields)
+                if function == "forward" and self.weighed_bodies:
+                    model = model.tree_replace({"opt._impl.run_rne_postconstraint": True})
                 if "geom_dataid" not in fields:
                     return work(functools.partial(getattr(self._mjx, function), model), start)
                 model = warp_meshes.with_mesh_ids(model, fields["geom_dataid"])
@@ -135,22 +146,29 @@ class WarpBackend(Backend):
         state, trajectory, overflowed = self._batched("step", work, data, tuple)
         return Advanced(data.replace(**state), trajectory, overflowed)
 
+    def actuation(self, data: Data) -> Actuation:
+        """MJX offers Warp's forward dynamics only as a whole."""
+        return self._batched("forward", lambda forward, start: Actuation.of(forward(start)), data, lambda each: each)
+
     def dynamics(self, data: Data) -> Dynamics:
-        def work(forward: Any, start: Any) -> tuple[jax.Array, jax.Array, jax.Array, dict[str, jax.Array]]:
+        def work(forward: Any, start: Any) -> tuple[Any, ...]:
             solved = forward(start)
             shared = {name: getattr(solved._impl, f"contact__{name}") for name in _CONTACT_FIELDS}
-            sensordata = self.read_sensors(solved.sensordata)
-            return solved.qacc, sensordata, solved._impl.efc__force, shared | {"count": solved._impl.nacon}
+            wrenches = self.wrenches(solved._impl.cfrc_int, solved.subtree_com) if self.weighed_bodies else NO_WRENCHES
+            contacts = solved._impl.efc__force, shared | {"count": solved._impl.nacon}
+            return solved.qacc, contacts, self.read_sensors(solved.sensordata), wrenches
 
-        return self._batched("forward", work, data, lambda results: self._gather_contacts(*results))
+        def finish(results: tuple[Any, ...]) -> Dynamics:
+            qacc, contacts, sensordata, wrenches = results
+            return Dynamics(qacc, *self._gather_contacts(*contacts), sensordata, wrenches)
 
-    def _gather_contacts(
-        self, qacc: jax.Array, sensordata: jax.Array, forces: jax.Array, copies: dict[str, jax.Array]
-    ) -> Dynamics:
+        return self._batched("forward", work, data, finish)
+
+    def _gather_contacts(self, forces: jax.Array, copies: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
         """MuJoCo's contact sensors would do this, but MJX 4.2 overflows an int32 when it passes them to Warp."""
-        worlds = len(qacc)
-        if not len(self.contact_pairs.bodies):
-            return Dynamics(qacc, jnp.zeros((worlds, 0), bool), jnp.zeros((worlds, 0, 3)), sensordata)
+        worlds = len(forces)
+        if not len(self.contact_pairs.parts):
+            return jnp.zeros((worlds, 0), bool), jnp.zeros((worlds, 0, 3))
         contact = {name: each[0] for name, each in copies.items()}
         address = contact["efc_address"]
         world = contact["worldid"]
@@ -163,4 +181,4 @@ class WarpBackend(Backend):
         )
         touching, force = pair_forces(self, contacts)
         touching = jax.ops.segment_sum(touching.astype(jnp.int32), world, worlds) > 0
-        return Dynamics(qacc, touching, jax.ops.segment_sum(force, world, worlds), sensordata)
+        return touching, jax.ops.segment_sum(force, world, worlds)

@@ -4,16 +4,18 @@ import jax
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
+from scenecc._link.contact_queries import ContactQuery
+from scenecc._runtime.air_time import air_time
 from scenecc._runtime.derived import DerivedState
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
-    """`touching` is shaped (1,). `force` is in the sensor's axes, shaped (3,)."""
-    parent = sensor.mount.parent
-    targets = sensor.probe.targets
+    """`touching` and `air_time` are shaped (1,). `force` is in the sensor's axes, shaped (3,)."""
+    query = ContactQuery.of_sensor(sensor)
     quat = state.kinematics.pose(state.index.sensor_frame(sensor)).quat
     channels = {
-        "touching": lambda: state.touching(parent, targets)[None],
-        "force": lambda: rot.unrotate(quat, state.contact_force(parent, targets)),
+        "touching": lambda: state.touching(query)[None],
+        "force": lambda: rot.unrotate(quat, state.contact_force(query)),
+        "air_time": lambda: air_time(state, sensor),
     }
     return channels[channel]()

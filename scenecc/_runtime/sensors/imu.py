@@ -1,7 +1,8 @@
-"""An accelerometer, a gyroscope, a velocimeter and a magnetometer."""
+"""An accelerometer, a gyroscope, a velocimeter, a magnetometer and the direction of gravity."""
 
 import jax
 import jax.numpy as jnp
+import mujoco
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
@@ -13,6 +14,8 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     """In the sensor's axes, shaped (3,)."""
     frame = state.index.sensor_frame(sensor)
     gravity, magnetic = (state.kinematics.model_array(name) for name in ("opt.gravity", "opt.magnetic"))
+    if state.index.model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_GRAVITY:
+        gravity = jnp.zeros(3)
 
     def twist() -> Twist:
         return state.kinematics.twist(lambda kinematics: kinematics.pose(frame))
@@ -22,5 +25,6 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
         "angular_velocity": lambda: twist().angular,
         "velocity": lambda: twist().linear,
         "magnetic_field": lambda: jnp.asarray(magnetic),
+        "gravity": lambda: rot.unit(jnp.asarray(gravity)),
     }
     return rot.unrotate(state.kinematics.pose(frame).quat, in_world[channel]())

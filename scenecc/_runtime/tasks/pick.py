@@ -4,6 +4,7 @@ import jax.numpy as jnp
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Task
+from scenecc._link.contact_queries import ContactQuery
 from scenecc._link.index import FREE, joints_above
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.tasks.score import Score, frame_to_object, object_to_target, tolerance
@@ -19,7 +20,8 @@ def score(task: Task, before: DerivedState, after: DerivedState) -> Score:
     chain = joints_above(index.model, index.frame(task.frame).body)
     arm_joints = [joint for joint in chain if index.model.jnt_type[joint] != FREE]
     speeds = after.data.qvel[index.dof_addresses(arm_joints)]
-    grips = [rot.norm(after.contact_force(finger, [task.object])) >= _GRIP_FORCE for finger in task.fingers]
+    forces = [after.contact_force(ContactQuery(finger, (task.object,))) for finger in task.fingers]
+    grips = [rot.norm(force) >= _GRIP_FORCE for force in forces]
     grasped = jnp.stack(grips).all()
     distance = object_to_target(task, after)
     placed = distance <= tolerance(task, after)

@@ -10,6 +10,7 @@ from scenecc._diagnostics import suggest
 from scenecc._faults import FaultError
 from scenecc._ir.values import Ref
 from scenecc._link.index import SceneIndex
+from scenecc._link.sensors import SENSORS
 from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinematics import Kinematics
@@ -68,7 +69,8 @@ class Context:
     def sensor(self, channel: str) -> jax.Array:
         """The true, present value of any declared sensor's channel, such as `imu.velocity`, observed or not."""
         sensors = self._sensors.index.program.sensors
-        known = {f"{sensor.name}.{name}": (sensor.name, name) for sensor in sensors for name in sensor.channels}
+        channels = [(sensor.name, name) for sensor in sensors for name in SENSORS[sensor.kind].channels]
+        known = {".".join(each): each for each in channels}
         if channel not in known:
             raise ValueError(f"there is no channel `{channel}`; {suggest(channel, known)}")
         return self._sensors.read(self._state, [known[channel]])[known[channel]]

@@ -1,12 +1,13 @@
 """Runs a task that is written in Python, and checks what it returns."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from scenecc._runtime import streams
+from scenecc._runtime.air_time import next_air_time
 from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.placement.given import GivenLayout
@@ -14,6 +15,12 @@ from scenecc._runtime.sensors.pipeline import SensorPipeline
 from scenecc._runtime.stepping import Starts
 from scenecc._runtime.tasks.protocol import Context, Task, TaskResult
 from scenecc._runtime.tasks.runner import TaskStep, Transition
+
+
+class _Memory(NamedTuple):
+    own: Any
+    air_times: dict[str, Any]
+    """Those that the task reads and the scene does not observe, by sensor."""
 
 
 class PythonTaskRunner:
@@ -27,30 +34,40 @@ class PythonTaskRunner:
     def reset(self, state: DerivedState, key: jax.Array, starts: Starts, given: GivenLayout) -> TaskStep:
         no_action = jnp.zeros(self.action_size)
         steps = jnp.zeros((), jnp.int32)
+        state.task_air_times = {}
         result = self.task.reset(Context(self.sensors, state, no_action, streams.typed(key), steps, None))
         _check_result(result, "reset")
         memory = jax.tree.map(_strongly_typed, result.memory)
 
+        air_times: dict[str, Any] = {}
+
         def step_metrics(data: Data, memory: Any) -> Mapping[str, Any]:
             later = state.with_data(data)
-            return self.step(Transition(later, later, no_action, key, steps, starts), memory).metrics
+            stepped = self.step(Transition(later, later, no_action, key, steps, starts), _Memory(memory, {}))
+            air_times.update(later.task_air_times or {})  # the trial has shown which it reads
+            return stepped.metrics
 
         shapes = jax.eval_shape(step_metrics, state.data, memory)
         zeros = jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), shapes)
-        return TaskStep(state, memory=memory, metrics=zeros)
+        return TaskStep(state, memory=_Memory(memory, {name: jnp.zeros(1) for name in air_times}), metrics=zeros)
 
-    def step(self, transition: Transition, memory: Any) -> TaskStep:
+    def step(self, transition: Transition, memory: _Memory) -> TaskStep:
+        sensors = self.sensors.index.sensors
+        air_times = {name: next_air_time(transition.after, sensors[name], t) for name, t in memory.air_times.items()}
+        transition.before.task_air_times = dict(memory.air_times)
+        transition.after.task_air_times = dict(air_times)
         key = streams.typed(transition.key)
         context = Context(self.sensors, transition.after, transition.action, key, transition.steps, transition.before)
-        result = self.task.step(context, memory)
+        result = self.task.step(context, memory.own)
         _check_result(result, "step")
-        _check_memory(result.memory, memory)
+        _check_memory(result.memory, memory.own)
+        own = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), result.memory, memory.own)
         return TaskStep(
             transition.after,
             reward=result.reward,
             cost=result.cost,
             terminated=result.terminated,
-            memory=jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), result.memory, memory),
+            memory=_Memory(own, air_times),
             metrics={name: _strongly_typed(value) for name, value in result.metrics.items()},
         )
 
