@@ -10,23 +10,24 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from scenecc._forks import refuse_if_forked
+from scenecc._ir.program import Observation
 from scenecc._link.actions import action_names
 from scenecc._link.index import SceneIndex
-from scenecc._link.specs import ArraySpec, observation_specs
+from scenecc._link.specs import observation_bounds
 from scenecc._runtime.env import Env, VectorEnv
 from scenecc._runtime.state import State
 
 _RENDER_MODES = ["rgb_array"]
 
 
-def _box(index: SceneIndex, spec: ArraySpec) -> spaces.Box:
-    bounds = {"uint8": (0, 255), "int32": (-1, max(len(index.segments) - 1, 0)), "float32": (-np.inf, np.inf)}
-    return spaces.Box(*bounds[spec.dtype.name], spec.shape, spec.dtype.type)
+def _box(index: SceneIndex, observation: Observation) -> spaces.Box:
+    low, high = observation_bounds(index, observation)
+    return spaces.Box(low, high, dtype=low.dtype.type)
 
 
 def _spaces(env: Env | VectorEnv) -> tuple[spaces.Space[Any], spaces.Box]:
     index = env._compiled.index
-    boxes: dict[str, spaces.Space[Any]] = {name: _box(index, spec) for name, spec in observation_specs(index).items()}
+    boxes: dict[str, spaces.Space[Any]] = {each.name: _box(index, each) for each in index.program.observations}
     if not boxes:
         raise ValueError("a Gymnasium environment needs an observation; add a sensor to the scene")
     actions = spaces.Box(-1, 1, (len(action_names(index)),), np.float32)
@@ -85,6 +86,11 @@ class GymEnv(gymnasium.Env[Any, Any]):
             self._info(state),
         )
 
+    def set_command(self, name: str, value: Any) -> Any:
+        """Gives a `command` sensor this value until the episode ends, and returns the observation that shows it."""
+        self._state = self._env.set_command(_started(self._state), name, value)
+        return _observation(self._state.obs)
+
     def render(self) -> Any:
         return np.array(self._env.render(_started(self._state))) if self.render_mode else None
 
@@ -120,6 +126,11 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         terminated = np.array(state.terminated)
         truncated = np.array(state.truncated)
         return _observation(state.obs), reward, terminated, truncated, self._info(state)
+
+    def set_command(self, name: str, value: Any) -> Any:
+        """As for one world. `value` is for every world, or has one row for each."""
+        self._state = self._envs.set_command(_started(self._state), name, value)
+        return _observation(self._state.obs)
 
     def render(self) -> Any:
         return tuple(np.array(self._envs.render(_started(self._state)))) if self.render_mode else None

@@ -44,6 +44,7 @@ from scenecc._build.robots.robot import Robot
 from scenecc._build.rooms.colliders import idle_room_pairs
 from scenecc._build.rooms.planner import RoomPlanner
 from scenecc._build.sensors import mount_sensor, write_camera
+from scenecc._build.signals import settle_signals
 from scenecc._build.textures.writer import TextureWriter
 from scenecc._diagnostics import PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
@@ -98,6 +99,7 @@ class Compiler:
         check_program(index, self.report)
         check_presence(index, self.world.things, self.report)
         check_broken_parts(self.world, index, unmounted, self.report)
+        program = settle_signals(index, self.randomization, self.report)
         initial = self.add_keyframes(index, arrangement)
         beyond_mjx = self.fit_physics(index, initial)
         if self.report.failed:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.library import Library
+from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
 
@@ -291,14 +292,21 @@ class Sensor:
     name: str
     at: KeyPath
     mount: Mount
-    probe: RayCaster | Proximity | Probe
+    probe: RayCaster | Proximity | CommandGenerator | Probe
     channels: tuple[str, ...]
     noise: tuple[tuple[str, float], ...] = ()
     """Channels and their standard deviations."""
     delay: int = 0
+    """The longest, if it is random."""
     stack: int | None = None
     inherits: CameraSource | None = None
     """The build stage settles it, so no program holds one."""
+    noise_terms: tuple[ChannelNoise, ...] = ()
+    """For channels that `noise` does not name."""
+    random_delay: RandomDelay | None = None
+
+    def noise_terms_of(self, channel: str) -> ChannelNoise | None:
+        return next((terms for terms in self.noise_terms if terms.channel == channel), None)
 
     @property
     def kind(self) -> str:
@@ -339,6 +347,12 @@ class Observation:
     name: str
     channels: tuple[Channel, ...]
     joined: bool
+    transforms: tuple[Transform, ...] = ()
+    """One for each channel, or none at all."""
+
+    @property
+    def parts(self) -> list[tuple[Channel, Transform]]:
+        return list(zip(self.channels, self.transforms or (Transform(),) * len(self.channels), strict=True))
 
 
 @dataclass(frozen=True)
@@ -422,8 +436,15 @@ class Program:
     libraries: tuple[Library, ...] = ()
     engine: PhysicsEngine | None = None
     """None if the scene does not say, which gives MJX."""
+    action_address: int | None = None
+    """Where `userdata` keeps the last action, if something reads it."""
 
     @property
     def observed_channels(self) -> list[Channel]:
         """The channels that some observation holds, each once, in sorted order."""
         return sorted({channel for observation in self.observations for channel in observation.channels})
+
+    def channels_observed(self, *, clean: bool) -> list[Channel]:
+        """Those that are observed without their noise and delay, or else those with. A channel can be both."""
+        parts = [part for observation in self.observations for part in observation.parts]
+        return sorted({channel for channel, transform in parts if transform.clean == clean})

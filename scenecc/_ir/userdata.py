@@ -7,6 +7,12 @@ here count from that address. Bundles and recordings depend on them.
 AIR_TIME_SIZE = 1
 COLOR_SIZE = 3
 
+COMMAND_STEPS_LEFT = 0
+"""Until the command is drawn again, or `HELD`. While it is 0, the command is as written."""
+COMMAND_VALUE = 1
+"""The value itself, and no offset."""
+HELD = -1
+
 INSTANCE_OPTION = 0
 """The number of the candidate that an instance has drawn from its library, or `ABSENT`."""
 INSTANCE_GEOM_SIZE = 1
@@ -17,6 +23,11 @@ LIGHT_POS = 0
 LIGHT_DIRECTION = 3
 LIGHT_COLOR = 6
 LIGHT_SIZE = 9
+
+NOISE_STD = 0
+NOISE_HALF_WIDTH = 1
+NOISE_BIAS = 2
+"""One number for each component."""
 
 SENSOR_POS = 0
 SENSOR_QUAT = 3

@@ -1,4 +1,4 @@
-"""`count`: how many instances an entity has, which can be random."""
+"""Whole numbers that can be random, such as `count`: how many instances an entity has."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -10,31 +10,32 @@ from scenecc._lang.fields import number
 from scenecc._lang.parsing import MistakeError, Parsed
 from scenecc._lang.randomness import random_number
 
-_FIXED = number(0, _limits.COUNT, whole=True)
-_RANDOM = random_number(_FIXED)
+
+def random_whole_number(fixed: Parsed, noun: str) -> Parsed:
+    """Parses to an int, or to a choice among whole numbers. The greatest of them sets an array's shape."""
+    random = random_number(fixed)
+    remedy = "write {uniform: [least, most]} or {choice: [...]}"
+
+    def parse(written: Any) -> int | Value:
+        if isinstance(written, list):
+            raise MistakeError("wrong-type", f"this is a list, not a {noun}", remedy)
+        if not isinstance(written, dict):
+            return int(fixed.parse(written))
+        if [key.lower() for key in written] == ["normal"]:
+            message = f"a normal has no greatest value, and the greatest {noun} must be known when the scene is built"
+            raise MistakeError("not-random", message, remedy)
+        (distribution,) = random.parse(written).parts
+        options = [option for (option,) in distribution.rows]
+        if distribution.kind == "uniform":
+            options = list(range(options[0], options[1] + 1))
+        if len(set(options)) == 1:
+            return int(options[0])
+        return Value((Distribution("choice", tuple((float(option),) for option in options)),))
+
+    return Parsed(parse, {"anyOf": [fixed.schema, random.schema["anyOf"][1]]})
 
 
-def _count(written: Any) -> int | Value:
-    """A random count becomes a choice."""
-    if isinstance(written, list):
-        raise MistakeError(
-            "wrong-type", "this is a list, not a count", "write {uniform: [least, most]} or {choice: [...]}"
-        )
-    if not isinstance(written, dict):
-        return int(_FIXED.parse(written))
-    if [key.lower() for key in written] == ["normal"]:
-        message = "a normal has no greatest value, and the most instances must be known when the scene is built"
-        raise MistakeError("not-random", message, "write {uniform: [least, most]} or {choice: [...]}")
-    (distribution,) = _RANDOM.parse(written).parts
-    counts = [count for (count,) in distribution.rows]
-    if distribution.kind == "uniform":
-        counts = list(range(counts[0], counts[1] + 1))
-    if len(set(counts)) == 1:
-        return int(counts[0])
-    return Value((Distribution("choice", tuple((float(count),) for count in counts)),))
-
-
-InstanceCount = Annotated[int | Value, Parsed(_count, {"anyOf": [_FIXED.schema, _RANDOM.schema["anyOf"][1]]})]
+InstanceCount = Annotated[int | Value, random_whole_number(number(0, _limits.COUNT, whole=True), "count")]
 
 
 def most(count: int | Value | None) -> int | None:

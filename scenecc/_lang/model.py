@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, ClassVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.fields import FieldInfo
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError, nearest, suggest
 from scenecc._ir.values import Ref, Value
@@ -28,9 +29,10 @@ _OTHER_KINDS = {
 }
 
 
-def key(description: str, default: Any = ...) -> Any:
-    """Declares a key. Its default is written as a user would write it."""
-    return Field(default, description=description, validate_default=default is not None and default is not ...)
+def key(description: str, default: Any = ..., *, alias: str | None = None) -> Any:
+    """Declares a key. Its default is written as a user would write it. `alias` is for a name that a method has."""
+    has_default = default is not None and default is not ...
+    return Field(default, alias=alias, description=description, validate_default=has_default)
 
 
 class Model(BaseModel):
@@ -41,16 +43,22 @@ class Model(BaseModel):
     def _note_unknown_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        if len(data) == 1 and set(data) & set(RANDOM_TAGS) - set(cls.model_fields):
+        keys = cls._keys()
+        if len(data) == 1 and set(data) & set(RANDOM_TAGS) - set(keys):
             raise MistakeError("not-random", "this cannot be random as a whole", "make the values inside it random")
         noted = dict(data)
-        unused = [field for field in cls.model_fields if field not in data]
-        for name in data.keys() - cls.model_fields.keys():
+        unused = [name for name in keys if name not in data]
+        for name in data.keys() - keys.keys():
             meant, remedy = cls._guess_key(name, unused)
             noted[name] = UnknownKey(remedy)
-            if meant in unused and cls.model_fields[meant].is_required():
+            if meant in unused and keys[meant].is_required():
                 noted[meant] = UnknownKey("")  # a misspelled key is not also a missing one
         return noted
+
+    @classmethod
+    def _keys(cls) -> dict[str, FieldInfo]:
+        """The fields, by the names that a scene writes."""
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
 
     @classmethod
     def _guess_key(cls, name: str, unused: list[str]) -> tuple[str | None, str]:
@@ -60,7 +68,7 @@ class Model(BaseModel):
         meant = _SYNONYMS[name] if _SYNONYMS.get(name) in unused else nearest(name, unused)
         if meant:
             return meant, f"did you mean `{meant}`?"
-        return None, suggest("", cls.model_fields)
+        return None, suggest("", cls._keys())
 
     def written(self, *names: str) -> list[str]:
         """Those of the keys that the scene sets."""

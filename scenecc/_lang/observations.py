@@ -1,16 +1,45 @@
-"""`observations`: names for sensors' channels."""
+"""`observations`: names for sensors' channels, and what is done to their readings."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from scenecc._diagnostics import KeyPath, Report, suggest
+from pydantic import Discriminator, Field, Tag
+
+from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, suggest
 from scenecc._ir.program import Channel, Observation, Sensor
-from scenecc._lang.fields import NAME, listed
-from scenecc._lang.model import kinds_of
+from scenecc._ir.signals import Transform
+from scenecc._lang.fields import NUMBER, Flag, Name, listed, vector
+from scenecc._lang.model import Model, key, kinds_of
 from scenecc._lang.sensors import SensorKinds
 from scenecc._lang.validation import validate
 
-Channels = Annotated[tuple[str, ...], listed(NAME)]
+_Numbers = Annotated[tuple[float, ...], listed(NUMBER)]
+
+
+class Transformed(Model):
+    """In place of a channel's name: clip(reading x scale + offset). With any of those three keys it is float32."""
+
+    channel: Name = key("Such as `wrist.depth`.")
+    scale: _Numbers | None = key("Multiplies the reading: one number, or one for each along its last axis.", None)
+    offset: _Numbers | None = key("Is added after `scale`, in the same way.", None)
+    clip: Annotated[tuple[float, float], vector(NUMBER, 2)] | None = key("The least and the greatest result.", None)
+    clean: Flag = key("Leaves out the sensor's noise, dropout and delay, as for a critic. A `stack` stays.", False)
+
+    def lower(self, at: KeyPath) -> Transform:
+        if self.clip and self.clip[0] >= self.clip[1]:
+            remedy = "write [low, high], with low below high"
+            raise PlacedFaultError((*at, "clip"), "out-of-range", "the low end is not below the high end", remedy)
+        if not (self.clean or self.written("scale", "offset", "clip")):
+            return Transform()
+        return Transform(at, self.scale, self.offset, self.clip, self.clean)
+
+
+_Part = Annotated[
+    Annotated[Name, Tag("<name>")] | Annotated[Transformed, Tag("<mapping>")],
+    Discriminator(lambda written: "<mapping>" if isinstance(written, dict) else "<name>"),
+]
+Channels = _Part | Annotated[list[_Part], Field(min_length=1)]
+"""For the schema. The reader checks each part by itself, to find every mistake."""
 
 
 def default_observations(sensors: Mapping[str, Sensor | None]) -> tuple[Observation, ...]:
@@ -39,13 +68,29 @@ class ObservationReader:
 
     def _observation(self, name: str, item: Any) -> Observation | None:
         at = ("observations", name)
-        texts = validate(Channels, item, at, self._report)
-        if not texts:
-            return None
         joined = isinstance(item, list)
-        found = [self._channel(text, (*at, index) if joined else at) for index, text in enumerate(texts)]
-        channels = tuple(channel for channel in found if channel)
-        return Observation(name, channels, joined) if len(channels) == len(texts) else None
+        written = {(*at, index): part for index, part in enumerate(item)} if joined else {at: item}
+        if not written:
+            self._report.error(at, "wrong-length", "the list is empty", "list at least one, or remove the key")
+            return None
+        parts = [part for here, each in written.items() if (part := self._part(each, here))]
+        if len(parts) < len(written):
+            return None
+        channels, transforms = zip(*parts, strict=True)
+        is_plain = all(transform == Transform() for transform in transforms)
+        return Observation(name, channels, joined, () if is_plain else transforms)
+
+    def _part(self, written: Any, at: KeyPath) -> tuple[Channel, Transform] | None:
+        part = validate(_Part, written, at, self._report)
+        if isinstance(part, str):
+            channel = self._channel(part, at)
+            return (channel, Transform()) if channel else None
+        if part is not None:
+            channel = self._channel(part.channel, (*at, "channel"))
+            with self._report.catching(at):
+                transform = part.lower(at)
+                return (channel, transform) if channel else None
+        return None
 
     def _channel(self, text: str, at: KeyPath) -> Channel | None:
         """Reads `sensor.channel`."""

@@ -82,6 +82,19 @@ def random_vector(item: Parsed, *lengths: int) -> Parsed:
     return Parsed(parse, {"anyOf": [vector(component, *lengths).schema, whole_vector]})
 
 
+def _numbers(value: Any) -> Value:
+    """One number, or a vector of the length that it is written with."""
+    if isinstance(value, dict):
+        rows = [row for rows in value.values() if is_list(rows) for row in rows if is_list(row)]
+        length = len(rows[0]) if rows else None
+    else:
+        length = len(value) if is_list(value) else None
+    if length == 0:
+        raise MistakeError("wrong-length", "the list is empty", "write at least one number")
+    parsed: Value = (_NUMBER if length is None else random_vector(NUMBER, length)).parse(value)
+    return parsed
+
+
 def _color(value: Any) -> Value:
     try:
         color = _COLOR.parse(value)
@@ -106,9 +119,19 @@ def _last_component_varies(distribution: Distribution) -> bool:
 
 
 _COLOR = random_vector(number(0, 1), 3, 4)
+_NUMBER = random_number(NUMBER)
+_ROW = {"anyOf": [{"type": "number"}, {"type": "array", "items": {"type": "number"}, "minItems": 1}]}
+_NUMBERS_SCHEMA = {
+    "anyOf": [
+        NUMBER.schema,
+        {"type": "array", "items": _NUMBER.schema, "minItems": 1},
+        _distribution_schema("RandomVector", _ROW),
+    ]
+}
 RANDOM_POINT = random_vector(NUMBER, 3)
 
-RandomNumber = Annotated[Value, random_number(NUMBER)]
+RandomNumber = Annotated[Value, _NUMBER]
+RandomNumbers = Annotated[Value, Parsed(_numbers, _NUMBERS_SCHEMA)]
 Friction = Annotated[Value, random_number(number(1e-4))]
 RandomLength = Annotated[Value, random_number(LENGTH)]
 RandomSize = Annotated[Value, random_vector(LENGTH, 3)]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from scenecc._ir.program import Probe, Proximity, RayCaster
+from scenecc._ir.signals import CommandGenerator
 from scenecc._link.kinds import KindTable
 
 if TYPE_CHECKING:
@@ -70,6 +71,16 @@ def _mjcf_reading(index: SceneIndex, probe: Probe) -> Shape:
     return (int(index.model.sensor_dim[index.mjcf_sensor(probe.targets[0])]),)
 
 
+def _action(index: SceneIndex, probe: Probe) -> Shape:
+    from scenecc._link.actions import action_names  # it imports MuJoCo
+
+    return (len(action_names(index)),)
+
+
+def _command(index: SceneIndex, command: CommandGenerator) -> Shape:
+    return (command.size,)
+
+
 _VECTOR = ChannelType((3,))
 _RANGE = ChannelType(_per_ray(), bounds=(0, None), drops_out=True)
 _RGB = ChannelType(_per_ray(3), "uint8", bounds=(0, 255))
@@ -113,6 +124,8 @@ SENSORS = KindTable(
             contacts=True,
         ),
         "force_torque": SensorKind({"force": _VECTOR, "torque": _VECTOR}),
+        "action": SensorKind({"value": ChannelType(_action)}),
+        "command": SensorKind({"value": ChannelType(_command)}),
         "mjcf": SensorKind({"value": ChannelType(_mjcf_reading)}, targets="sensor"),
     },
 )

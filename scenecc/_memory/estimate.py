@@ -159,6 +159,8 @@ def _world_bytes(index: SceneIndex) -> int:
     observations = sum(bytes_of(observation_spec(index, each)) for each in index.program.observations)
     past_states = max((index.sensors[name].history for name, _ in channels), default=0)
     history = past_states * state + sum(_history_bytes(index, channel) for channel in channels)
+    stacks = [channel for channel in index.program.channels_observed(clean=True) if index.sensors[channel[0]].stack]
+    history += sum(bytes_of(channel_spec(index, channel)) for channel in stacks)
     noise = sum(_noise_bytes(index, channel) for channel in channels)
     copies = _OBSERVATION_COPIES * observations + _HISTORY_COPIES * history + _STATE_COPIES * state
     return int(_WORLD + copies + noise)
@@ -180,6 +182,8 @@ def _noise_bytes(index: SceneIndex, channel: Channel) -> int:
     per_number = 0
     if channel_name in dict(sensor.noise):
         per_number += _NOISE
+    if terms := sensor.noise_terms_of(channel_name):
+        per_number += _NOISE * (bool(terms.std) + bool(terms.half_width))
     has_dropout = isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0
     if has_dropout and SENSORS[sensor.kind].channels[channel_name].drops_out:
         per_number += _DROPOUT

@@ -11,8 +11,10 @@ import jax.numpy as jnp
 
 from scenecc._ir.program import BACKENDS
 from scenecc._link.compiled import Compiled
+from scenecc._link.specs import blank_observation
 from scenecc._runtime import streams
 from scenecc._runtime.actions.controller import Controller
+from scenecc._runtime.actions.last import with_last_action
 from scenecc._runtime.air_time import count_air_times
 from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.costs import total_cost
@@ -94,6 +96,7 @@ class Engine:
         """Actions, events and physics. Returns the data, and whether a contact buffer overflowed."""
         episode = state._episode
         data = self.controller.apply(as_floats(state.data), action)
+        data = with_last_action(self.index, data, action)
         for event in self.events:
             data = event.step(data, episode.key, episode.steps)
         return self.stepper.step(data, episode.starts, episode.steps)
@@ -114,7 +117,8 @@ class Engine:
             starts=episode.starts,
         )
         task = self.task_runner.step(transition, episode.memory)
-        obs, recent = self.history.observe(task.state, episode.key, steps, episode.recent)
+        observed = self._after_task(task.state, episode.key, steps)
+        obs, recent = self.history.observe(observed, episode.key, steps, episode.recent)
 
         diverged = ~is_finite(stepped)
         invalid = diverged | episode.layout_failed  # such a step earns and costs nothing
@@ -123,8 +127,8 @@ class Engine:
         out_of_steps = steps >= self.index.program.episode_steps
         metrics = jax.tree.map(lambda value: jnp.where(invalid, jnp.zeros_like(value), value), dict(task.metrics))
         return State(
-            data=task.state.data,
-            obs={name: _zero_if_diverged(value, diverged) for name, value in obs.items()},
+            data=observed.data,
+            obs=self._blank_if(diverged, obs),
             reward=jnp.where(invalid, 0, task.reward).astype(cost.dtype),
             cost=jnp.where(invalid, 0, cost + task.cost),
             terminated=terminated,
@@ -134,6 +138,21 @@ class Engine:
                 steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed, physics=self.physics_id()
             ),
         )
+
+    def _after_task(self, state: DerivedState, key: jax.Array, steps: jax.Array) -> DerivedState:
+        data = state.data
+        for event in self.events:
+            data = event.after_task(data, key, steps)
+        return state if data is state.data else state.with_data(data, affects_physics=False)
+
+    def _blank_if(self, diverged: jax.Array, obs: dict[str, jax.Array]) -> dict[str, jax.Array]:
+        """Keeps NaN out of a learner's buffers."""
+        blanked = dict(obs)
+        for observation in self.index.program.observations:
+            value = obs[observation.name]
+            if jnp.issubdtype(value.dtype, jnp.floating):
+                blanked[observation.name] = jnp.where(diverged, blank_observation(self.index, observation), value)
+        return blanked
 
     def reset_if(self, ended: jax.Array, state: State) -> State:
         return batched_cond(ended, self.next_episode, state, state._episode.key)
@@ -165,10 +184,3 @@ def _metrics(task_metrics: Mapping[str, Any], **flags: Any) -> dict[str, jax.Arr
     if taken := task_metrics.keys() & {*flags, "cost"}:
         raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is the environment's")
     return {**task_metrics, **{name: jnp.asarray(flag, bool) for name, flag in flags.items()}}
-
-
-def _zero_if_diverged(value: jax.Array, diverged: jax.Array) -> jax.Array:
-    """Keeps NaN out of a learner's buffers."""
-    if not jnp.issubdtype(value.dtype, jnp.floating):
-        return value
-    return jnp.where(diverged, 0, value)

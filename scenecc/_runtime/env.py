@@ -14,7 +14,9 @@ from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots, streams
 from scenecc._runtime.batching import over_batch
+from scenecc._runtime.commands import checked_value, find_command
 from scenecc._runtime.data import batch_shape
+from scenecc._runtime.driving import hold_command
 from scenecc._runtime.engine import Engine
 from scenecc._runtime.placement.given import GivenLayout, Layout, checked_layout
 from scenecc._runtime.rendering import make_renderer
@@ -24,6 +26,8 @@ from scenecc._runtime.tasks.protocol import pose_of
 
 
 class _BaseEnv:
+    _batch: tuple[int, ...] = ()
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._index = engine.index
@@ -62,6 +66,27 @@ class _BaseEnv:
         if (camera, width, height) not in self._renderers:
             self._renderers[camera, width, height] = make_renderer(self._compiled, camera, width, height)
         return self._renderers[camera, width, height](state.data)
+
+    def set_command(self, state: State, name: str, value: Any) -> State:
+        """Gives a `command` sensor this value until the episode ends. The returned state's observations show it.
+
+        In a batch, `value` is for every world, or has one row for each.
+        """
+        batch = self._batch
+        self._check_batch(batch_shape(self._index.model, state.data), batch)
+        value = checked_value(name, value, find_command(self._index, name).size, batch)
+        return self._set_command(state, name, value)
+
+    @functools.cached_property
+    def _set_command(self) -> Callable[..., State]:
+        def set_command(state: State, name: str, value: jax.Array) -> State:
+            hold = functools.partial(hold_command, self._engine.history, find_command(self._index, name))
+            return self._over_worlds(hold)(state, value)
+
+        return jax.jit(set_command, static_argnums=1)
+
+    def _over_worlds(self, function: Callable[..., State]) -> Callable[..., State]:
+        return function
 
     def snapshot(self, state: State) -> dict[str, jax.Array]:
         """A small, complete and opaque pytree of arrays, with the same leading axes as the state."""
@@ -114,6 +139,7 @@ class VectorEnv(_BaseEnv):
         if isinstance(worlds, bool) or operator.index(worlds) < 1:
             raise ValueError(f"the number of worlds must be at least 1, not {worlds}")
         self._worlds = operator.index(worlds)
+        self._batch = (self._worlds,)
         self._sharding = _checked_sharding(sharding, worlds)
 
         def begin(key: jax.Array, index: jax.Array, given: GivenLayout) -> State:

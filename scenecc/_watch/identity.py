@@ -15,6 +15,7 @@ from scenecc._diagnostics import Diagnostic, file_error, quoted
 from scenecc._ir.program import PhysicsEngine, Probe, Program, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import POSITIONS, SceneIndex
+from scenecc._link.signals import signal_blocks
 
 
 def describe(compiled: Compiled) -> dict[str, Any]:
@@ -59,6 +60,7 @@ def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
         yield randomization.address, f"{randomization.kind} {key_path}"
     for library in program.libraries:
         yield library.address, f"library {library.entity} of {len(library.candidates)}"
+    yield from signal_blocks(program).items()
     for light in program.lights:
         yield light.address, f"light {light.name}"
     for sensor in program.sensors:

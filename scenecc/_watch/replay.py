@@ -23,12 +23,12 @@ def without_noise(sensor: Sensor) -> Sensor:
     probe = sensor.probe
     if isinstance(probe, RayCaster):
         probe = dataclasses.replace(probe, dropout=0.0)
-    return dataclasses.replace(ideal(sensor), probe=probe, noise=())
+    return dataclasses.replace(ideal(sensor), probe=probe, noise=(), noise_terms=())
 
 
 def is_observed(index: SceneIndex, sensor: Sensor) -> bool:
-    """Whether a policy reads this very sensor. It does not read a resized copy."""
-    names = {name for name, _ in index.program.observed_channels}
+    """Whether a policy reads this very sensor. It does not read a resized copy, nor a `clean` channel."""
+    names = {name for name, _ in index.program.channels_observed(clean=False)}
     return sensor.name in names and sensor == index.sensors[sensor.name]
 
 

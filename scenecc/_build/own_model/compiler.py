@@ -21,6 +21,7 @@ from scenecc._build.options import set_chosen_options, warn_of_overruled_options
 from scenecc._build.own_model.hosting import clashing_entities, prepare_for_entities
 from scenecc._build.own_model.reading import OwnModel
 from scenecc._build.own_model.saving import faithful_xml, save_as_binary
+from scenecc._build.signals import needs_userdata
 from scenecc._diagnostics import PlacedFaultError, Report
 from scenecc._ir.program import ActionGroup, OwnWorld, Program, RayCaster, Sensor
 from scenecc._ir.world import EntitySpec, World
@@ -33,7 +34,7 @@ _AT = ("model",)
 
 
 class OwnModelCompiler(Compiler):
-    """Unless entities or random sensors need room in it, the model stays exactly as it is."""
+    """Unless entities or sensors need room in it, the model stays exactly as it is."""
 
     def __init__(
         self, world: World, own: OwnModel, assets: Assets, report: Report, progress: Callable[[str], object]
@@ -46,6 +47,7 @@ class OwnModelCompiler(Compiler):
         additions: list[EntitySpec | Sensor] = [
             *world.things,
             *(sensor for sensor in world.sensors if counts_air_time(sensor, world.observations) or sensor.is_random),
+            *filter(needs_userdata, world.sensors),
         ]
         self.extended = bool(additions)
         spec = mujoco.MjSpec()
@@ -77,6 +79,12 @@ class OwnModelCompiler(Compiler):
             set_chosen_options(option, self.world.options)
             option.timestep = self.timestep or option.timestep
         warn_of_overruled_options(self.own.model.opt, self.world, tree.robots(), self.report)
+
+    def add_entities(self, arrangement: Arrangement) -> None:
+        """Without any, the model is spared their material, and keeps the sizes that `observe(model=...)` checks."""
+        if self.world.things:
+            super().add_entities(arrangement)
+        self.spec.assets = self.assets.files
 
     def add_visuals(self, *, has_own_lights: bool) -> None:
         """The model's lights and sky stay."""

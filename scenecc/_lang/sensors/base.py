@@ -9,10 +9,12 @@ from scenecc import _limits
 from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath, PlacedFaultError, suggest
 from scenecc._ir import program
+from scenecc._ir.signals import CommandGenerator
 from scenecc._ir.values import Mount, Ref, Value
-from scenecc._lang.fields import NAME, Direction, Names, NonNegative, Positive, listed, number, words
+from scenecc._lang.fields import NAME, Direction, Names, Positive, listed, number, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.pose import Aimed
+from scenecc._lang.sensors.noise import Delay, Noise, lower_delay, lower_noise
 from scenecc._link.sensors import SENSORS
 
 _Axes = Literal["robot", "opengl", "opencv"]
@@ -27,12 +29,12 @@ _FROM_SCENECC = {
 class BaseSensor(Model):
     channels: ClassVar[tuple[str, ...]]
 
-    noise: dict[str, NonNegative] = key(
-        "Standard deviation of Gaussian noise for each channel named, in its units (0 to 255 for `rgb`).", {}
+    noise: dict[str, Noise] = key(
+        "For each channel named, the standard deviation of Gaussian noise in its units (0 to 255 for `rgb`), or "
+        "`{std, half_width, bias}`.",
+        {},
     )
-    delay: Annotated[int, number(0, _limits.HISTORY, whole=True)] = key(
-        "Latency: readings arrive this many steps late.", 0
-    )
+    delay: Delay = key("Latency: readings arrive this many steps late.", 0)
     stack: Annotated[int, number(1, _limits.HISTORY, whole=True)] | None = key(
         "Stacks this many readings on a new first axis, oldest first.", None
     )
@@ -44,7 +46,7 @@ class BaseSensor(Model):
             (kind,) = get_args(cls.model_fields["kind"].annotation)
             cls.channels = tuple(SENSORS[kind].channels)
 
-    def probe(self, at: KeyPath) -> program.RayCaster | program.Proximity | program.Probe:
+    def probe(self, at: KeyPath) -> program.RayCaster | program.Proximity | CommandGenerator | program.Probe:
         raise NotImplementedError
 
     def sensor_mount(self, at: KeyPath) -> Mount:
@@ -56,9 +58,19 @@ class BaseSensor(Model):
         for channel in self.noise.keys() - noisy:
             message = f"`{name}` has no channel `{channel}` that can be noisy"
             raise PlacedFaultError((*at, "noise", channel), "unknown-channel", message, suggest(channel, noisy))
-        noise = tuple(sorted((channel, std) for channel, std in self.noise.items() if std))
+        noise, noise_terms = lower_noise(self.noise, at)
+        delay, random_delay = lower_delay(self.delay, at)
         return program.Sensor(
-            name, at, self.sensor_mount(at), probe, self.channels, noise=noise, delay=self.delay, stack=self.stack
+            name,
+            at,
+            self.sensor_mount(at),
+            probe,
+            self.channels,
+            noise=noise,
+            delay=delay,
+            stack=self.stack,
+            noise_terms=noise_terms,
+            random_delay=random_delay,
         )
 
 

@@ -24,6 +24,10 @@ class Event:
         """After the action has set the controls, and before physics. `steps` counts the steps already taken."""
         return data
 
+    def after_task(self, data: Data, key: jax.Array, steps: jax.Array) -> Data:
+        """Between the rewards and the observations, for changes that physics cannot feel. `steps` counts this one."""
+        return data
+
 
 def with_block(data: Data, address: int, parts: Mapping[int, jax.Array]) -> Data:
     """Writes a whole block, whose `parts` are keyed by where they start in it."""

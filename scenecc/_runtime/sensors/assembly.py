@@ -1,22 +1,43 @@
-"""Joins readings into observations."""
+"""Transforms readings, and joins them into observations."""
 
 from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from scenecc._ir.program import Channel
+from scenecc._ir.signals import Transform
 from scenecc._link.index import SceneIndex
-from scenecc._link.specs import observation_spec
+from scenecc._link.specs import FLOAT, observation_spec, part_bounds
 
 
-def assemble(index: SceneIndex, readings: Mapping[Channel, jax.Array]) -> dict[str, jax.Array]:
+def assemble(
+    index: SceneIndex, noisy: Mapping[Channel, jax.Array], clean: Mapping[Channel, jax.Array]
+) -> dict[str, jax.Array]:
+    """The readings are already delayed and stacked."""
     obs = {}
     for observation in index.program.observations:
-        parts = [readings[channel] for channel in observation.channels]
+        parts = []
+        for channel, transform in observation.parts:
+            reading = clean[channel] if transform.clean else noisy[channel]
+            parts.append(_transformed(index, channel, transform, reading))
         if observation.joined:
             dtype = observation_spec(index, observation).dtype
             obs[observation.name] = jnp.concatenate([part.ravel().astype(dtype) for part in parts])
         else:
             obs[observation.name] = parts[0]
     return obs
+
+
+def _transformed(index: SceneIndex, channel: Channel, transform: Transform, reading: jax.Array) -> jax.Array:
+    if not transform.changes_values:
+        return reading
+    value = reading.astype(FLOAT)
+    if transform.scale:
+        value = value * np.array(transform.scale, FLOAT)
+    if transform.offset:
+        value = value + np.array(transform.offset, FLOAT)
+    if transform.clip or reading.dtype != FLOAT:  # rounding must not take a scaled image past its bounds
+        value = jnp.clip(value, *part_bounds(index, channel, transform))
+    return value

@@ -1,0 +1,20 @@
+"""Finds a program's commands, and the blocks of `userdata` that its sensors' signals take."""
+
+from scenecc._ir.program import Program
+from scenecc._ir.signals import CommandGenerator
+
+
+def commands_of(program: Program) -> dict[str, CommandGenerator]:
+    """By their sensors' names."""
+    return {sensor.name: sensor.probe for sensor in program.sensors if isinstance(sensor.probe, CommandGenerator)}
+
+
+def signal_blocks(program: Program) -> dict[int, str]:
+    """What each block holds, by its address. They are the last in `userdata`."""
+    blocks = {program.action_address: "last action"}
+    blocks |= {command.address: f"command {name}" for name, command in commands_of(program).items()}
+    for sensor in program.sensors:
+        blocks |= {noise.address: f"noise {sensor.name}.{noise.channel}" for noise in sensor.noise_terms}
+        if sensor.random_delay:
+            blocks[sensor.random_delay.address] = f"delay {sensor.name}"
+    return {address: content for address, content in blocks.items() if address is not None}
