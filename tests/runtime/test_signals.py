@@ -273,7 +273,7 @@ def test_a_task_rewards_the_command_that_the_policy_saw(physics):
             return scenecc.TaskResult(reward=context.sensor("walk.value")[0] + context.sensor("last.value")[0])
 
     if physics == "warp":
-        pytest.importorskip("mujoco_warp")
+        pytest.importorskip("warp")
     built = slider("""
     sensors: {walk: {kind: command, value: {uniform: [0, 1]}, every: 0.001}, last: {kind: action}}
     observations: {walk: walk.value}
