@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import mujoco
 
 from scenecc._build.bundle import read_bundle, write_bundle
+from scenecc._build.calibration.sensor import calibration_paths
 from scenecc._build.stage import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
@@ -222,6 +223,8 @@ def build_reporting(
 ) -> Scene:
     """As `build`, and calls `progress` with the name of each step as it starts."""
     world, report = read_scene(source, overrides, on_read)
+    for path in calibration_paths(world):
+        on_read(path)
     return Scene(compile_world(world, report, progress), report.diagnostics)
 
 

@@ -1,17 +1,17 @@
 """`source` on a camera: the pose, lens and resolution of a camera in a model or a robot's file."""
 
 import dataclasses
-import math
 
 import mujoco
 import numpy as np
 
 from scenecc import _limits
 from scenecc._build.entity_tree import EntityTree
-from scenecc._diagnostics import PlacedFaultError, Report, suggest
-from scenecc._ir.program import Camera, CameraSource, Observation, RayCaster, Sensor
+from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, suggest
+from scenecc._ir.program import CalibrationFile, Camera, CameraSource, Observation, RayCaster, Sensor
 from scenecc._ir.values import Mount, Ref, Value
 from scenecc._ir.world import World
+from scenecc._lenses import Distortion, focal_length, is_fisheye, unless_pinhole
 from scenecc._link.elements import element_ids
 from scenecc._link.sensors import SENSORS
 from scenecc._rotations import SENSOR_FROM_OPENGL, Pose
@@ -22,8 +22,9 @@ def observe_every_camera(world: World, model: mujoco.MjModel, report: Report) ->
     (template,) = world.sensors
     sensors = []
     for name, camera in element_ids(model, "camera").items():
-        if reason := _untraceable(model, camera):
-            report.warn(("model",), "unsupported", f"`{name}` {reason}, so it is left out", "use a perspective camera")
+        if _is_orthographic(model, camera):
+            message = f"`{name}` is orthographic, so it is left out"
+            report.warn(("model",), "unsupported", message, "use a perspective camera")
             continue
         at = ("sensors", name)
         channels = tuple(SENSORS["camera"].channels)
@@ -50,20 +51,27 @@ def inherit_from_source(sensor: Sensor, model: mujoco.MjModel, tree: EntityTree)
     assert sensor.camera is not None
     name = source.camera.name
     camera = _find(source.camera, model, tree)
-    if not source.has_lens and (reason := _untraceable(model, camera)):
+    if not source.has_lens and _is_orthographic(model, camera):
         remedy = "give `fov_y_deg` beside `source`, to see through a pinhole from the same pose"
-        raise PlacedFaultError(source.camera.at, "unsupported", f"`{name}` {reason}", remedy)
+        raise PlacedFaultError(source.camera.at, "unsupported", f"`{name}` is orthographic", remedy)
     pattern = _lens(sensor.camera, source, model, camera)
-    if max(pattern.shape) > _limits.IMAGE_SIDE:
-        message = (
-            f"`{name}` has {pattern.width:,} x {pattern.height:,} pixels, beyond the limit of {_limits.IMAGE_SIDE:,}"
-        )
-        raise PlacedFaultError(source.camera.at, "limit", message, "give a smaller `width` and `height`")
+    check_image_side(pattern, name, source.camera.at)
     keeps_pose = not (source.has_parent or source.has_pos or source.has_rotation)
+    if keeps_pose and caster.align != "parent" and model.cam_mode[camera] != mujoco.mjtCamLight.mjCAMLIGHT_FIXED:
+        message = f"`{name}` tracks a body, which already decides how it turns"
+        raise PlacedFaultError((*sensor.at, "align"), "conflicting-keys", message, "remove `align`")
     caster = dataclasses.replace(
         caster, pattern=pattern, source=name if keeps_pose else None, lens_source=None if source.has_lens else name
     )
     return dataclasses.replace(sensor, mount=_mount(sensor, source, model, camera, tree), probe=caster, inherits=None)
+
+
+def check_image_side(camera: Camera, name: str, at: KeyPath) -> None:
+    if max(camera.shape) > _limits.IMAGE_SIDE:
+        message = (
+            f"`{name}` has {camera.width:,} x {camera.height:,} pixels, beyond the limit of {_limits.IMAGE_SIDE:,}"
+        )
+        raise PlacedFaultError(at, "limit", message, "give a smaller `width` and `height`")
 
 
 def check_ray_total(sensors: list[Sensor]) -> None:
@@ -86,17 +94,19 @@ def _find(ref: Ref, model: mujoco.MjModel, tree: EntityTree) -> int:
     raise PlacedFaultError(ref.at, "unknown-camera", f"there is no MJCF camera `{ref.name}`", remedy)
 
 
-def _untraceable(model: mujoco.MjModel, camera: int) -> str | None:
-    if model.cam_projection[camera] == mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC:
-        return "is orthographic"
-    if model.cam_projection[camera] != mujoco.mjtProjection.mjPROJ_PERSPECTIVE or model.cam_distortion[camera].any():
-        return "has lens distortion"
-    return None
+def _is_orthographic(model: mujoco.MjModel, camera: int) -> bool:
+    return model.cam_projection[camera] == mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC
 
 
-def _resolution(written: Camera, source: CameraSource, model: mujoco.MjModel, camera: int) -> tuple[int, int]:
-    """One written side keeps the proportions. MuJoCo's default of 1 x 1 stands for no resolution."""
-    width, height = model.cam_resolution[camera].tolist()
+def _distortion(model: mujoco.MjModel, camera: int) -> Distortion | None:
+    coefficients = tuple(model.cam_distortion[camera].tolist())
+    if model.cam_projection[camera] == mujoco.mjtProjection.mjPROJ_FISHEYE:
+        return Distortion("fisheye", coefficients[:4])
+    return unless_pinhole(Distortion("opencv", coefficients))
+
+
+def resolution(written: Camera, source: CameraSource | CalibrationFile, width: int, height: int) -> tuple[int, int]:
+    """From the source's own. One written side keeps the proportions. MuJoCo's default of 1 x 1 stands for none."""
     if width * height <= 1 or (source.has_width and source.has_height):
         return written.width, written.height
     if source.has_width:
@@ -107,16 +117,20 @@ def _resolution(written: Camera, source: CameraSource, model: mujoco.MjModel, ca
 
 
 def _lens(written: Camera, source: CameraSource, model: mujoco.MjModel, camera: int) -> Camera:
-    width, height = _resolution(written, source, model, camera)
-    sized = dataclasses.replace(written, width=width, height=height)
+    width, height = resolution(written, source, *model.cam_resolution[camera].tolist())
+    distortion = written.distortion if source.has_distortion else _distortion(model, camera)
+    sized = dataclasses.replace(written, width=width, height=height, distortion=distortion)
     if source.has_lens and written.fov_y_deg is None:  # intrinsics, in the pixels of this image
         return sized
     center = np.array([width - 1, height - 1]) / 2
     sensor_size = model.cam_sensorsize[camera].astype(float)
-    if source.has_lens or not sensor_size.all():
-        fov = written.fov_y_deg if source.has_lens else Value.fixed([model.cam_fovy[camera]])
+    if source.has_lens:
+        fov = written.fov_y_deg
         assert fov is not None
-        focal = np.full(2, height / 2 / math.tan(math.radians(fov.nominal[0]) / 2))
+        focal = np.full(2, focal_length(height, fov.nominal[0], distortion))
+    elif not sensor_size.all():  # MuJoCo's `fovy` is a pinhole's, whatever the lens
+        fov = None if is_fisheye(distortion) else Value.fixed([model.cam_fovy[camera]])
+        focal = np.full(2, focal_length(height, model.cam_fovy[camera]))
     else:
         pixels_per_meter = np.array([width, height]) / sensor_size
         fov = None

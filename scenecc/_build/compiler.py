@@ -12,11 +12,13 @@ from scenecc._build.arena import size_arena
 from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
+from scenecc._build.calibration.sensor import calibrated
 from scenecc._build.camera_sources import check_ray_total, inherit_from_source
 from scenecc._build.channels import settle_channels
 from scenecc._build.checks.broken_parts import check_broken_parts
 from scenecc._build.checks.contacts import solid_geom_names, warn_of_impossible_contacts
 from scenecc._build.checks.friction import warn_of_overridden_friction
+from scenecc._build.checks.lens import check_lens, distortion_key
 from scenecc._build.checks.overlaps import warn_of_overlaps
 from scenecc._build.checks.precision import warn_if_far_from_origin
 from scenecc._build.checks.presence import check_presence
@@ -217,9 +219,14 @@ class Compiler:
         with_sources = self.compile_model() if any(sensor.inherits for sensor in self.world.sensors) else None
         for sensor in self.world.sensors:
             with self.report.catching(sensor.at):
+                distortion_at = distortion_key(sensor)
+                if sensor.calibration:
+                    sensor = calibrated(sensor, self.world.folder, self.assets, self.report)
                 if sensor.inherits:
                     sensor = inherit_from_source(sensor, with_sources, arrangement.tree)
+                if sensor.camera:
                     check_ray_total([*mounted, sensor])
+                    check_lens(sensor.camera, distortion_at, self.report)
                 sensor = mount_sensor(sensor, arrangement, self.randomization)
                 sensor = settle_channels(sensor, self.world.observations, self.randomization)
                 if sensor.camera:

@@ -9,6 +9,7 @@ from scenecc._build.randomization import RandomizationPlan
 from scenecc._diagnostics import PlacedFaultError
 from scenecc._ir import userdata
 from scenecc._ir.program import RayCaster, Sensor
+from scenecc._lenses import is_fisheye
 from scenecc._rotations import SENSOR_FROM_OPENGL
 
 _PIXEL_PITCH = 1e-5  # MuJoCo wants a sensor size in meters, and any will do
@@ -22,7 +23,9 @@ def mount_sensor(sensor: Sensor, arrangement: Arrangement, randomization: Random
         if not isinstance(probe, RayCaster):
             message = "only cameras and rays can have a random pose"
             raise PlacedFaultError(sensor.at, "not-random", message, "write a fixed pose")
-        probe = dataclasses.replace(probe, address=randomization.reserve(userdata.SENSOR_SIZE))
+        has_center = sensor.camera and sensor.camera.random_intrinsics
+        size = userdata.SENSOR_SIZE_WITH_CENTER if has_center else userdata.SENSOR_SIZE
+        probe = dataclasses.replace(probe, address=randomization.reserve(size))
     return dataclasses.replace(sensor, mount=mount, probe=probe)
 
 
@@ -35,7 +38,11 @@ def write_camera(spec: mujoco.MjSpec, sensor: Sensor, arrangement: Arrangement) 
     added = spec.body(body).add_camera(
         name=sensor.name, pos=pose.pos, quat=pose.quat, resolution=[camera.width, camera.height]
     )
-    if camera.fov_y_deg is not None:
+    if camera.distortion:
+        added.distortion = camera.distortion.padded
+    if is_fisheye(camera.distortion):
+        added.proj = mujoco.mjtProjection.mjPROJ_FISHEYE
+    if camera.fov_y_deg is not None and not is_fisheye(camera.distortion):  # MuJoCo's `fovy` is always a pinhole's
         added.fovy = camera.fov_y_deg.nominal[0]
     else:
         added.sensor_size = [camera.width * _PIXEL_PITCH, camera.height * _PIXEL_PITCH]

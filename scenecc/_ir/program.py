@@ -11,6 +11,7 @@ from scenecc._diagnostics import KeyPath
 from scenecc._ir.library import Library
 from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
+from scenecc._lenses import Distortion
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,17 @@ class Camera:
     fov_y_deg: Value | None = None
     shadows: bool = False
     supersample: int = 1
+    distortion: Distortion | None = None
+    random_intrinsics: tuple[Value, ...] = ()
+    """fx, fy, cx and cy, if any of them is sampled for each episode."""
+
+    @property
+    def intrinsics(self) -> tuple[float, float, float, float]:
+        return self.fx, self.fy, self.cx, self.cy
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.random_intrinsics or (self.fov_y_deg and self.fov_y_deg.random))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -232,9 +244,9 @@ class RayCaster:
     align: Literal["parent", "yaw", "world"] = "parent"
     dropout: float = 0.0
     address: int | None = None
-    """Where `userdata` keeps the offsets of a random pose or field of view."""
+    """Where `userdata` keeps the offsets of a random pose or random intrinsics."""
     zoom: float = 1.0
-    """How much a camera has been enlarged since the focal lengths in those offsets were sampled."""
+    """How much a camera has been enlarged since the intrinsics in those offsets were sampled."""
     source: str | None = None
     """The MJCF camera whose pose and tracking mode it has."""
     lens_source: str | None = None
@@ -285,6 +297,18 @@ class CameraSource:
     has_width: bool = False
     has_height: bool = False
     has_lens: bool = False
+    has_distortion: bool = False
+
+
+@dataclass(frozen=True)
+class CalibrationFile:
+    """A file with a camera's lens and resolution, and which sides of the image the scene replaces."""
+
+    file: str
+    at: KeyPath
+    camera: str | None = None
+    has_width: bool = False
+    has_height: bool = False
 
 
 @dataclass(frozen=True)
@@ -300,7 +324,8 @@ class Sensor:
     """The longest, if it is random."""
     stack: int | None = None
     inherits: CameraSource | None = None
-    """The build stage settles it, so no program holds one."""
+    calibration: CalibrationFile | None = None
+    """The build stage settles these two, so no program holds either."""
     noise_terms: tuple[ChannelNoise, ...] = ()
     """For channels that `noise` does not name."""
     random_delay: RandomDelay | None = None
@@ -320,9 +345,8 @@ class Sensor:
 
     @property
     def is_random(self) -> bool:
-        """Whether its pose or its field of view is sampled for each episode."""
-        fov = self.camera and self.camera.fov_y_deg
-        return self.mount.random or bool(fov and fov.random)
+        """Whether its pose or its intrinsics are sampled for each episode."""
+        return self.mount.random or bool(self.camera and self.camera.is_random)
 
     @property
     def ray_count(self) -> int:

@@ -35,3 +35,7 @@ SENSOR_QUAT = 3
 SENSOR_FX = 7
 SENSOR_FY = 8
 SENSOR_SIZE = 9
+SENSOR_CX = 9
+SENSOR_CY = 10
+SENSOR_SIZE_WITH_CENTER = 11
+"""Only the block of a camera with random `intrinsics` goes on to the principal point."""

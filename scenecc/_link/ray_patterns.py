@@ -7,23 +7,26 @@ import numpy as np
 
 from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._ir.values import Ref
+from scenecc._lenses import pixel_rays
 from scenecc._link.index import SceneIndex
 
 Rays = tuple[np.ndarray, np.ndarray]
 
 
 def rays(pattern: Camera | Fan | Grid | RayList, stride: int = 1) -> Rays:
-    """Origins and unit directions in the sensor's frame, shaped (*pattern.shape, 3); a stride thins each axis."""
+    """Origins and unit directions in the sensor's frame, shaped (*pattern.shape, 3); a stride thins each axis.
+
+    The direction is zero for a pixel that its lens gives no ray.
+    """
     origins, directions = np.broadcast_arrays(*_PATTERNS[type(pattern)](pattern, stride))
     return origins.copy(), directions.copy()
 
 
 def _camera(camera: Camera, stride: int) -> Rays:
     row, column = np.mgrid[: camera.height : stride, : camera.width : stride]
-    left = (camera.cx - column) / camera.fx
-    up = (camera.cy - row) / camera.fy
-    directions = np.stack([np.ones(row.shape), left, up], -1)
-    return np.zeros(3), directions / np.linalg.norm(directions, axis=-1, keepdims=True)
+    directions, widths = pixel_rays(camera, column, row)
+    lengths = np.where(widths > 0, np.linalg.norm(directions, axis=-1), 1)
+    return np.zeros(3), directions / lengths[..., None]
 
 
 def _fan(fan: Fan, stride: int) -> Rays:

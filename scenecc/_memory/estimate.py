@@ -13,6 +13,7 @@ import mujoco
 import numpy as np
 
 from scenecc._ir.program import Channel, RayCaster
+from scenecc._lenses import MAX_TABULATED_RAYS, TABULATED_RAY_BYTES
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.kinds import KindTable
@@ -149,7 +150,15 @@ def _tracer_bytes(index: SceneIndex) -> int:
     kinds = {index.sensors[name].kind for name, _ in index.program.observed_channels}
     if not any(SENSORS[kind].traced for kind in kinds):
         return 0
-    return _TRIANGLE * visible_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata
+    return _TRIANGLE * visible_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata + _lens_bytes(index)
+
+
+def _lens_bytes(index: SceneIndex) -> int:
+    """The tables of rays, which only a lens with constant intrinsics has."""
+    cameras = [index.sensors[name].camera for name in {name for name, _ in index.program.observed_channels}]
+    tabulated = [camera for camera in cameras if camera and camera.distortion and not camera.is_random]
+    counts = [math.prod(camera.shape) * camera.supersample**2 for camera in tabulated]
+    return TABULATED_RAY_BYTES * sum(count for count in counts if count <= MAX_TABULATED_RAYS)
 
 
 def _world_bytes(index: SceneIndex) -> int:

@@ -13,6 +13,7 @@ from scenecc import _rotations as rot
 from scenecc._diagnostics import suggest
 from scenecc._ir.program import Camera, Observation, RayCaster, Sensor
 from scenecc._ir.values import Mount, Ref, Value
+from scenecc._lenses import focal_length
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.surfaces import MapFrames, decode_grid
@@ -78,7 +79,7 @@ def _from_above(index: SceneIndex) -> Sensor:
 
 def _overview_camera(mount: Mount, near: float, far: float) -> Sensor:
     width, height = _OVERVIEW_SIZE
-    focal = height / 2 / math.tan(math.radians(_OVERVIEW_FOV_DEG / 2))
+    focal = focal_length(height, float(_OVERVIEW_FOV_DEG))
     camera = Camera(width, height, fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2, supersample=2)
     caster = RayCaster(camera, near=near, far=far, sees=None, ignores=())
     return Sensor("overview", (), mount, caster, channels=("rgb", "depth"))

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from scenecc._lenses import focal_length
 from scenecc._rotations import SENSOR_FROM_OPENGL, Array, Pose, unit
 from scenecc._trace import poses
 from scenecc._trace.kernels import layout
@@ -19,6 +20,10 @@ def view_tracking(model: mujoco.MjModel, view: View) -> Tracking:
     if camera is None:
         return Tracking(None, None)
     return tracking(model, model.cam_mode[camera], model.cam_bodyid[camera], model.cam_targetbodyid[camera])
+
+
+def follows_given_lens(scene: RenderScene, view: View) -> bool:
+    return view.lens_camera is not None and not scene.varying.isdisjoint(_LENS_FIELDS)
 
 
 def calibration_table(scene: RenderScene, view: View, skeleton: Skeleton) -> ModelTable:
@@ -60,8 +65,8 @@ def _intrinsics(scene: RenderScene, view: View, values: ModelValues) -> Columns:
     pinhole = view.projection
     if not isinstance(pinhole, Pinhole):
         return {}
-    fx, fy, cx, cy = pinhole.fx, pinhole.fy, pinhole.cx, pinhole.cy
-    if view.lens_camera is not None and not scene.varying.isdisjoint(_LENS_FIELDS):
+    fx, fy, cx, cy = pinhole.intrinsics
+    if view.lens_camera is not None and follows_given_lens(scene, view):
         written_focal, written_principal = _lens(ModelValues(scene.model), view.lens_camera, pinhole)
         focal, principal = _lens(values, view.lens_camera, pinhole)
         fx, fy = focal / written_focal * np.array([fx, fy])
@@ -75,5 +80,5 @@ def _lens(values: ModelValues, camera: int, pinhole: Pinhole) -> tuple[Array, Ar
     fovy, sensor_size, intrinsic = (values[name][camera] for name in _LENS_FIELDS)
     has_sensor = sensor_size[1] > 0
     pixels_per_meter = np.array([pinhole.width, pinhole.height]) / xp.where(has_sensor, sensor_size, 1.0)
-    focal = xp.where(has_sensor, intrinsic[:2] * pixels_per_meter, pinhole.height / 2 / xp.tan(xp.radians(fovy) / 2))
+    focal = xp.where(has_sensor, intrinsic[:2] * pixels_per_meter, focal_length(pinhole.height, fovy))
     return focal, xp.where(has_sensor, intrinsic[2:] * pixels_per_meter, 0.0)

@@ -16,6 +16,7 @@ from scenecc._trace.draws import is_drawn
 from scenecc._trace.geometry import Group
 from scenecc._trace.instances import Instances
 from scenecc._trace.kernels import layout
+from scenecc._trace.lenses import lens_fields
 from scenecc._trace.lights import Lights
 from scenecc._trace.materials import skybox_of
 from scenecc._trace.sensors import sensor_fields
@@ -80,6 +81,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     shading_varies = not world_tables.keys().isdisjoint({"lights", "surfaces", "bodies"})
     fields = {
         **sensor,
+        **lens_fields(scene, view, sensor["sensor"]),
         **written,
         **_choice_fields(options),
         "strides": {name: each.rows for name, each in world_tables.items()},

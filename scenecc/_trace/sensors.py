@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scenecc._trace.kernels import layout
-from scenecc._trace.spec import Channel, Pinhole, RayBundle, View
+from scenecc._trace.spec import Channel, Pinhole, View
 from scenecc._trace.tables import aligned_zeros
 
 CHANNEL_TYPES: dict[Channel, tuple[tuple[int, ...], type]] = {
@@ -44,6 +44,7 @@ def sensor_fields(view: View, body: int) -> dict[str, Any]:
         "body": body,
         "align": _ALIGN[view.align],
         "address": -1 if view.address is None else view.address,
+        "random_center": view.random_center,
         "near": max(view.near, 0.0),
         "far": view.far,
         "width": width,
@@ -60,15 +61,17 @@ def sensor_fields(view: View, body: int) -> dict[str, Any]:
         return {"sensor": sensor | {"pinhole": True, "one_origin": True}, "rays": np.zeros(0, np.float32)}
     origins = projection.origins.reshape(-1, 3)
     sensor["one_origin"] = bool((origins == origins[:1]).all())
-    return {"sensor": sensor, "rays": _tiled_rays(projection, (height, width), (down, across), tile_width)}
+    rays = np.stack([projection.directions, projection.origins]).reshape(2, height, width, 3)
+    return {"sensor": sensor, "rays": tiled(rays, tile_width).ravel()}
 
 
-def _tiled_rays(bundle: RayBundle, shape: tuple[int, int], tiles: tuple[int, int], tile_width: int) -> np.ndarray:
-    """Directions and then origins, each as (tile, axis, lane). Partial tiles repeat their last ray."""
+def tiled(images: np.ndarray, tile_width: int) -> np.ndarray:
+    """(n, height, width, parts) -> float32 (n * tiles, parts, lanes). Partial tiles repeat their last ray."""
+    count, height, width, parts = images.shape
     tile_height = layout.TILE // tile_width
-    rays = np.stack([bundle.directions, bundle.origins]).reshape(2, *shape, 3)
-    padding = (0, 0), (0, tiles[0] * tile_height - shape[0]), (0, tiles[1] * tile_width - shape[1]), (0, 0)
-    tiled = np.pad(rays, padding, mode="edge").reshape(2, tiles[0], tile_height, tiles[1], tile_width, 3)
-    result = aligned_zeros((tiled.size,), np.float32)
-    result[:] = tiled.transpose(0, 1, 3, 5, 2, 4).ravel()
-    return result
+    padded = np.pad(images, ((0, 0), (0, -height % tile_height), (0, -width % tile_width), (0, 0)), mode="edge")
+    blocks = padded.reshape(count, -1, tile_height, padded.shape[2] // tile_width, tile_width, parts)
+    blocks = blocks.transpose(0, 1, 3, 5, 2, 4)
+    result = aligned_zeros(blocks.shape, np.float32)
+    result[:] = blocks
+    return result.reshape(-1, parts, layout.TILE)

@@ -12,13 +12,15 @@ from typing import Literal
 import mujoco
 import numpy as np
 
+from scenecc._lenses import Distortion
+
 Channel = Literal["rgb", "depth", "distance", "segmentation", "normal", "points"]
 OPACITY_FIELDS = ("geom_rgba", "mat_rgba", "geom_matid")
 
 
 @dataclass(frozen=True)
 class Pinhole:
-    """OpenCV intrinsics. Pixel (row, column) looks along (1, (cx - column) / fx, (cy - row) / fy)."""
+    """OpenCV intrinsics. Undistorted, pixel (row, column) looks along (1, (cx - column) / fx, (cy - row) / fy)."""
 
     width: int
     height: int
@@ -26,6 +28,13 @@ class Pinhole:
     fy: float
     cx: float
     cy: float
+    distortion: Distortion | None = None
+    offsets: Literal["none", "focal", "all"] = "focal"
+    """Which of the intrinsics have offsets at the view's `address` that may be other than zero."""
+
+    @property
+    def intrinsics(self) -> tuple[float, float, float, float]:
+        return self.fx, self.fy, self.cx, self.cy
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +66,7 @@ class View:
     supersample: int = 1
     """`rgb` averages this many rays a side in each pixel. Other channels use the pixel's center."""
     address: int | None = None
-    """The `userdata` address of the offsets to `pos`, `quat`, fx and fy."""
+    """The `userdata` address of the offsets to `pos`, `quat` and the intrinsics."""
     site: int | None = None
     """The site that `mount` is the pose of."""
     pose_camera: int | None = None
@@ -66,6 +75,11 @@ class View:
     """The MJCF camera with the sensor's lens."""
     first_geom_wins: bool = False
     """Of coincident surfaces, `mj_ray` reports the first geom. MuJoCo's renderer shows the last one that it draws."""
+
+    @property
+    def random_center(self) -> bool:
+        """Whether the offsets at `address` go on to the principal point."""
+        return isinstance(self.projection, Pinhole) and self.projection.offsets == "all"
 
 
 @dataclass(frozen=True, eq=False)

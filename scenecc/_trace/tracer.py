@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from scenecc._ffi.xla import device_function, native_function
-from scenecc._ir.userdata import COLOR_SIZE, LIGHT_SIZE, SENSOR_SIZE
+from scenecc._ir.userdata import COLOR_SIZE, LIGHT_SIZE, SENSOR_SIZE, SENSOR_SIZE_WITH_CENTER
 from scenecc._trace.assets import assets_for
 from scenecc._trace.cpu import CpuTracer
 from scenecc._trace.kernels.layout import INPUTS
@@ -86,7 +86,11 @@ def _check_addresses(scene: RenderScene, views: Sequence[View]) -> None:
         *((address, 3) for address in scene.size_addresses.values()),
         *((address, COLOR_SIZE) for address in scene.color_addresses.values()),
         *((address, LIGHT_SIZE) for address in scene.light_addresses.values()),
-        *((view.address, SENSOR_SIZE) for view in views if view.address is not None),
+        *(
+            (view.address, SENSOR_SIZE_WITH_CENTER if view.random_center else SENSOR_SIZE)
+            for view in views
+            if view.address is not None
+        ),
     ]
     for address, length in spans:
         if not 0 <= address <= scene.model.nuserdata - length:

@@ -11,6 +11,7 @@ from scenecc._build.mjx.pruning import z_range
 from scenecc._diagnostics import Report
 from scenecc._faults import Problem
 from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
+from scenecc._lenses import is_fisheye
 from scenecc._link.index import SceneIndex
 from scenecc._link.ray_patterns import rays, seen_geoms
 from scenecc._link.sensor_pose import sensor_world_pose
@@ -68,11 +69,13 @@ class _InitialView:
 
         stride = math.ceil(math.sqrt(math.prod(caster.pattern.shape) / _MAX_RAYS))
         origins, directions = (array.reshape(-1, 3) for array in rays(caster.pattern, stride))
+        has_ray = directions.any(axis=1)
+        origins, directions = origins[has_ray], directions[has_ray]
         self.origins = self.pose.apply(origins)
         self.directions = rot.rotate(self.pose.quat, directions)
-        # A camera's `near` and `far` are depths along its axis, not distances along each ray.
+        # But for a fisheye's, a camera's `near` and `far` are depths along its axis.
         distance_per_depth = np.ones(len(directions))
-        if isinstance(caster.pattern, Camera):
+        if isinstance(caster.pattern, Camera) and not is_fisheye(caster.pattern.distortion):
             distance_per_depth = 1 / directions[:, 0]
         self.near = caster.near * distance_per_depth
         self.far = caster.far * distance_per_depth

@@ -1,15 +1,15 @@
-"""Samples the pose and field of view of each random camera or ray sensor."""
+"""Samples the pose and intrinsics of each random camera or ray sensor."""
 
 import jax
 import jax.numpy as jnp
 
+from scenecc import _lenses
 from scenecc._ir import userdata
-from scenecc._ir.program import RayCaster
+from scenecc._ir.program import Camera, RayCaster
+from scenecc._ir.values import Sampler
 from scenecc._runtime.data import Data
 from scenecc._runtime.events.event import Event, with_block
 from scenecc._runtime.streams import sampler
-
-_FOV_BOUNDS_DEG = (0.01, 179)
 
 
 class RandomizeSensors(Event):
@@ -20,16 +20,27 @@ class RandomizeSensors(Event):
                 continue
             written = sensor.mount.pose()
             sampled = sensor.mount.pose(sample)
-            focal_offset = jnp.zeros(1)
-            camera = sensor.camera
-            if camera and camera.fov_y_deg and camera.fov_y_deg.random:
-                fov = jnp.radians(jnp.clip(sample(camera.fov_y_deg), *_FOV_BOUNDS_DEG))
-                focal_offset = camera.height / 2 / jnp.tan(fov / 2) - camera.fy
             block = {
                 userdata.SENSOR_POS: sampled.pos - written.pos,
                 userdata.SENSOR_QUAT: sampled.quat - written.quat,
-                userdata.SENSOR_FX: focal_offset,
-                userdata.SENSOR_FY: focal_offset,
+                **_intrinsics_offsets(sensor.camera, sample),
             }
             data = with_block(data, sensor.probe.address, block)
         return data
+
+
+def _intrinsics_offsets(camera: Camera | None, sample: Sampler) -> dict[int, jax.Array]:
+    if camera and camera.random_intrinsics:
+        fx, fy, cx, cy = map(sample, camera.random_intrinsics)
+        return {
+            userdata.SENSOR_FX: jnp.maximum(fx, _lenses.MIN_FOCAL_LENGTH) - camera.fx,
+            userdata.SENSOR_FY: jnp.maximum(fy, _lenses.MIN_FOCAL_LENGTH) - camera.fy,
+            userdata.SENSOR_CX: cx - camera.cx,
+            userdata.SENSOR_CY: cy - camera.cy,
+        }
+    offset = jnp.zeros(1)
+    if camera and camera.fov_y_deg and camera.fov_y_deg.random:
+        widest = _lenses.MAX_FISHEYE_FOV_DEG if _lenses.is_fisheye(camera.distortion) else _lenses.MAX_PINHOLE_FOV_DEG
+        fov = jnp.clip(sample(camera.fov_y_deg), _lenses.MIN_FOV_DEG, widest)
+        offset = _lenses.focal_length(camera.height, fov, camera.distortion) - camera.fy
+    return {userdata.SENSOR_FX: offset, userdata.SENSOR_FY: offset}

@@ -37,9 +37,11 @@ class SensorTracer:
         self._varying = varying
         views = [_view(compiled.index, scene, compiled.index.sensors[name], names) for name, names in wanted.items()]
         self._userdata_scale = np.ones(compiled.model.nuserdata, np.float32)
-        for caster in (compiled.index.sensors[name].probe for name in wanted):
+        for name, view in zip(wanted, views, strict=True):
+            caster = compiled.index.sensors[name].probe
             if isinstance(caster, RayCaster) and caster.address is not None:
-                self._userdata_scale[caster.address + np.array([userdata.SENSOR_FX, userdata.SENSOR_FY])] = caster.zoom
+                end = userdata.SENSOR_SIZE_WITH_CENTER if view.random_center else userdata.SENSOR_SIZE
+                self._userdata_scale[caster.address :][userdata.SENSOR_FX : end] = caster.zoom
         with jax.ensure_compile_time_eval():
             self._trace = make_tracer(scene, views, tracer=tracer)
 

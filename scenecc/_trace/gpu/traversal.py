@@ -128,6 +128,6 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
 
 
 @routine
-def trace_tile(job: Job, world: int, ray: Ray, hit: Hit, row: int, column: int) -> Hit:
+def trace_tile(job: Job, world: int, ray: Ray, hit: Hit, row: int, column: int, sample_tile: int) -> Hit:
     """Like `trace`, for a sensor's own rays and the instances that no static layer holds."""
     return trace(job, world, ray, hit, job.static_count, SEEING, True)

@@ -13,6 +13,7 @@ from numba.core import caching, codegen, compiler, registry, serialize, types
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
+from scenecc import _lenses
 from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._ir import userdata
 
@@ -97,7 +98,7 @@ def _subroutine(function: Function, always_inline: bool) -> Function:
 @functools.cache
 def _source_digest() -> str:
     """Covers every file whose code or constants are compiled into a kernel."""
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(userdata.__file__)]
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(userdata.__file__), Path(_lenses.__file__)]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 

@@ -1,15 +1,14 @@
 """Which instances a tile of rays may hit, for 16 instances at a time.
 
-A camera's own rays are tested against each instance's rectangle in the image. Any other rays are bounded by a cone,
-which is tested against each instance's sphere.
+A camera's own rays are tested against each instance's rectangle: in the image or, with a lens, in the plane at depth 1.
+Any other rays, and a fisheye's that look back, are bounded by a cone, which is tested against each instance's sphere.
 """
 
 from .compiler import inline
 from .frames import (
-    calibration_of,
-    focal_lengths,
     instance_of,
     instance_row,
+    intrinsics,
     normalized,
     sensor_row,
     transform,
@@ -17,7 +16,7 @@ from .frames import (
 )
 from .kinematics import exists
 from .lanes import Floats, Mask, Vec
-from .layout import TILE, Frame, Instance, Job, Ray
+from .layout import TILE, UNDISTORTED, Frame, Instance, Job, Ray
 from .simd import (
     any_lane,
     cross,
@@ -31,15 +30,17 @@ from .simd import (
     lowest_bit,
     maximum,
     one_lane,
+    spread,
     sqrt,
     to_bits,
+    to_floats,
     vec,
     where,
 )
 from .structs import struct
 
 # `job.bounds` has these rows for each group of instances, after three for the spheres' centers.
-_RADIUS, _LEFT, _RIGHT, _TOP, _BOTTOM, BOUNDS_WORDS = (row * TILE for row in range(3, 9))
+_RADIUS, _LEFT, _RIGHT, _TOP, _BOTTOM, _LEAST_DEPTH, BOUNDS_WORDS = (row * TILE for row in range(3, 10))
 _HUGE = 1e30
 _LARGEST_PROJECTED = 1e4  # meters; the corners of anything larger are too coarse
 
@@ -53,6 +54,14 @@ class Cone:
     sine: Floats
     cosine: Floats
     spread: Floats
+
+
+@struct
+class Rectangle:
+    left: Floats
+    right: Floats
+    top: Floats
+    bottom: Floats
 
 
 @inline
@@ -72,18 +81,26 @@ def _project(job: Job, world: int, instance: Instance, frame: Frame, at: int) ->
     bits = lane_numbers()  # each lane takes one corner of the instance's box
     signs = vec((bits & 1) * 2 - 1, (bits & 2) - 1, ((bits >> 1) & 2) - 1)
     corners = unrotate(camera, transform(frame, instance.center + signs * (instance.size + 1e-4)) - camera.origin)
-    calibration = calibration_of(job, world)
-    fx, fy = focal_lengths(job, world)
+    fx, fy, cx, cy = intrinsics(job, world)
+    margin = 0.51 if sensor.supersample > 1 else 0.01
+    # In the image, each rectangle is grown to hold the first pixel of every tile that meets it.
+    tile_width = (1 << sensor.tile_shift) - 1
+    tile_height = (TILE >> sensor.tile_shift) - 1
+    if job.lens.kind != UNDISTORTED:
+        fx = fy = spread(1.0)
+        cx = cy = spread(0.0)
+        margin = 1e-5
+        tile_width = tile_height = 0
+        job.bounds[at + _LEAST_DEPTH] = first(least(corners.x))
     left, right = _extent(-fx * corners.y, corners.x, corners.x > 0.0)
     top, bottom = _extent(-fy * corners.z, corners.x, corners.x > 0.0)
-    margin = 0.51 if sensor.supersample > 1 else 0.01
     if instance.radius > _LARGEST_PROJECTED:
         margin = 2 * _HUGE
-    # Each rectangle is grown to hold the first pixel of every tile that meets it.
-    job.bounds[at + _LEFT] = first(left) + calibration.cx - margin - ((1 << sensor.tile_shift) - 1)
-    job.bounds[at + _RIGHT] = first(right) + calibration.cx + margin
-    job.bounds[at + _TOP] = first(top) + calibration.cy - margin - ((TILE >> sensor.tile_shift) - 1)
-    job.bounds[at + _BOTTOM] = first(bottom) + calibration.cy + margin
+        job.bounds[at + _LEAST_DEPTH] = -_HUGE
+    job.bounds[at + _LEFT] = first(left + cx) - margin - tile_width
+    job.bounds[at + _RIGHT] = first(right + cx) + margin
+    job.bounds[at + _TOP] = first(top + cy) - margin - tile_height
+    job.bounds[at + _BOTTOM] = first(bottom + cy) + margin
 
 
 @inline
@@ -106,11 +123,37 @@ def bound_instances(job: Job, world: int) -> None:
 
 
 @inline
-def rectangles_at(job: Job, group: int, row: int, column: int) -> int:
-    """A bit for each instance of a group that the tile with this first pixel may see."""
+def tile_rectangle(job: Job, world: int, ray: Ray, row: int, column: int, sample_tile: int) -> tuple[Rectangle, bool]:
+    """Also returns whether the tile has rays that look back. `row` and `column` are its first pixel's."""
+    if job.lens.kind == UNDISTORTED:
+        return Rectangle(to_floats(column), to_floats(column), to_floats(row), to_floats(row)), False
+    if job.lens.tabulated:
+        window = job.windows[sample_tile]
+        sides = Rectangle(spread(window.left), spread(window.right), spread(window.top), spread(window.bottom))
+        return sides, window.looks_back != 0
+    direction = unrotate(job.frames[sensor_row(job, world)], ray.direction)
+    ahead = ray.live & (direction.x > 0.0)
+    scale = -1.0 / maximum(direction.x, 1e-20)
+    u = direction.y * scale
+    v = direction.z * scale
+    left, right = least(where(ahead, u, _HUGE)), greatest(where(ahead, u, -_HUGE))
+    top, bottom = least(where(ahead, v, _HUGE)), greatest(where(ahead, v, -_HUGE))
+    return Rectangle(left, right, top, bottom), any_lane(ray.live & ~ahead)
+
+
+@inline
+def rectangles_at(job: Job, group: int, tile: Rectangle) -> int:
+    """A bit for each instance of a group that the tile may see in front of the camera."""
     at = group * BOUNDS_WORDS
-    across = (load(job.bounds, at + _LEFT) <= column) & (load(job.bounds, at + _RIGHT) >= column)
-    return to_bits(across & (load(job.bounds, at + _TOP) <= row) & (load(job.bounds, at + _BOTTOM) >= row))
+    across = (load(job.bounds, at + _LEFT) <= tile.right) & (load(job.bounds, at + _RIGHT) >= tile.left)
+    down = (load(job.bounds, at + _TOP) <= tile.bottom) & (load(job.bounds, at + _BOTTOM) >= tile.top)
+    return to_bits(across & down)
+
+
+@inline
+def reaching_behind(job: Job, group: int) -> int:
+    """A bit for each instance of a group that is not wholly in front of a camera with a lens."""
+    return to_bits(load(job.bounds, group * BOUNDS_WORDS + _LEAST_DEPTH) <= 0.0)
 
 
 @inline
@@ -121,12 +164,12 @@ def cone_around(ray: Ray, one_origin: bool) -> Cone:
     apex = one_lane(ray.origin, central)
     axis = one_lane(unit, central)
     chord = greatest(where(ray.live, dot(unit - axis, unit - axis), 0.0))  # squared: 2 - 2 cos
-    spread = chord * 0.0
+    thickness = chord * 0.0
     if not one_origin:
-        spread = sqrt(greatest(where(ray.live, dot(ray.origin - apex, ray.origin - apex), 0.0)))
+        thickness = sqrt(greatest(where(ray.live, dot(ray.origin - apex, ray.origin - apex), 0.0)))
     wide = chord > 1.9  # the test for spheres holds only for less than a hemisphere
     sine = sqrt(maximum(chord - 0.25 * chord * chord, 0.0)) + 1e-5
-    return Cone(apex, axis, sine, 1.0 - 0.5 * chord, where(wide, 1e20, spread))
+    return Cone(apex, axis, sine, 1.0 - 0.5 * chord, where(wide, 1e20, thickness))
 
 
 @inline

@@ -1,6 +1,6 @@
 """Vectors, rigid frames, and one world's rows of the tables."""
 
-from scenecc._ir.userdata import SENSOR_FX, SENSOR_FY
+from scenecc._ir.userdata import SENSOR_CX, SENSOR_CY, SENSOR_FX, SENSOR_FY
 
 from .dialect import Floats, Vec, dot, inline, maximum, minimum, scale_add, spread, sqrt, vec, where
 from .layout import Body, Calibration, Frame, Instance, Job, Light, Surface
@@ -108,12 +108,17 @@ def userdata_vec(job: Job, world: int, address: int) -> Vec:
 
 
 @inline
-def focal_lengths(job: Job, world: int) -> tuple[Floats, Floats]:
+def intrinsics(job: Job, world: int) -> tuple[Floats, Floats, Floats, Floats]:
     sensor = job.sensor
     calibration = calibration_of(job, world)
     fx = spread(calibration.fx)
     fy = spread(calibration.fy)
+    cx = spread(calibration.cx)
+    cy = spread(calibration.cy)
     if sensor.address >= 0:
         fx = fx + userdata_value(job, world, sensor.address + SENSOR_FX)
         fy = fy + userdata_value(job, world, sensor.address + SENSOR_FY)
-    return fx, fy
+        if sensor.random_center != 0:
+            cx = cx + userdata_value(job, world, sensor.address + SENSOR_CX)
+            cy = cy + userdata_value(job, world, sensor.address + SENSOR_CY)
+    return fx, fy, cx, cy

@@ -33,6 +33,12 @@ UNTEXTURED, FROM_UV, WRAPPED, PLANAR, CUBE, PROJECTED = 0, 1, 2, 3, 4, 5
 
 ALIGN_PARENT, ALIGN_YAW, ALIGN_WORLD = 0, 1, 2
 
+UNDISTORTED, OPENCV, FISHEYE = 0, 1, 2
+
+# A lens's rays are rows for each sample of each tile: directions (3 rows), and a pixel's width, or zero for no ray.
+LENS_WIDTH = 3 * TILE
+LENS_WORDS = 4 * TILE
+
 # What a ray is for: one of these, or else the number of the translucent surface that it looks behind.
 SEEING, SHADOW = -1, -2
 
@@ -200,6 +206,8 @@ class Sensor:
     align: int
     address: int
     """Of its random offsets in `userdata`, or -1."""
+    random_center: int
+    """Whether those include offsets to the principal point."""
     pinhole: int
     one_origin: int
     near: float
@@ -215,6 +223,32 @@ class Sensor:
     end_sample: int
     """Sample 0 is the pixel's center, and the rest are the supersamples."""
     shadows: int
+
+
+@struct
+class Lens:
+    kind: int
+    tabulated: int
+    """Whether `rays` and `windows` hold its rays. Otherwise the kernels solve for them."""
+    numerator: Vec
+    eighth_power: float
+    denominator: Vec
+    """These three are the radial factor's coefficients, from that of r^2 up."""
+    p1: float
+    p2: float
+    limit: float
+
+
+@struct
+class Window:
+    """Bounds on where a tile's rays cross the plane at depth 1, to the right and down."""
+
+    left: float
+    right: float
+    top: float
+    bottom: float
+    looks_back: int
+    """Whether it also has rays that never cross that plane."""
 
 
 @struct
@@ -249,6 +283,9 @@ class Job:
     needs_surface_ids: int
     """Whether any channel needs to know which geom of a mesh instance was hit."""
     rays: Table[float]
+    lens: Lens
+    lens_guesses: Table[float]
+    windows: Table[Window]
 
     nodes: Table[float]
     node_ints: Table[int]
@@ -312,7 +349,7 @@ class Job:
 
 @struct
 class Ray:
-    """A camera's directions are not unit vectors: `t` along them is depth."""
+    """A camera's directions are not unit vectors: `t` along them is depth. A fisheye's are."""
 
     origin: Vec
     direction: Vec

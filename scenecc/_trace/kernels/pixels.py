@@ -28,9 +28,10 @@ from .dialect import (
     vec,
     where,
 )
-from .frames import calibration_of, focal_lengths, rotate, saturated, sensor_row, transform
+from .frames import intrinsics, rotate, saturated, sensor_row, transform
 from .hits import REACH, choose, covers, miss
-from .layout import RECOLORED, TILE, TRANSLUCENT, Hit, Job, Ray
+from .layout import FISHEYE, LENS_WIDTH, LENS_WORDS, RECOLORED, TILE, TRANSLUCENT, UNDISTORTED, Hit, Job, Ray
+from .lens import solve_lens
 from .lighting import color_along
 from .surfaces import geometric_normal
 from .textures import pack_color, unpack_color
@@ -75,6 +76,12 @@ def _three_rows(at: int) -> int:
 
 
 @inline
+def _sample_tile(job: Job, tile: Tile, sample: int) -> int:
+    """Counts the tiles of one sample after another."""
+    return (sample - job.sensor.first_sample) * job.sensor.tiles + tile.at // TILE
+
+
+@inline
 def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
     """The rays of one sample, and the width of a sample where `t` is 1."""
     sensor = job.sensor
@@ -85,16 +92,23 @@ def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
         at += 3 * TILE * sensor.tiles
         origin = transform(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
         return Ray(origin, direction, spread(sensor.near), tile.live), spread(0.0)
-    calibration = calibration_of(job, world)
-    fx, fy = focal_lengths(job, world)
+    if job.lens.tabulated != 0:
+        at = _sample_tile(job, tile, sample) * LENS_WORDS + (tile.at & (TILE - 1))
+        direction = rotate(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
+        width = load(job.rays, at + LENS_WIDTH)
+        return Ray(frame.origin, direction, spread(sensor.near), tile.live & (width > 0.0)), width
+    fx, fy, cx, cy = intrinsics(job, world)
     column = to_floats(tile.column)
     row = to_floats(tile.row)
     step = 1.0 / to_floats(sensor.supersample)
     if sample > 0:
         column = column + ((to_floats((sample - 1) % sensor.supersample) + 0.5) * step - 0.5)
         row = row + ((to_floats((sample - 1) // sensor.supersample) + 0.5) * step - 0.5)
-    level = scale_add(frame.y, (calibration.cx - column) / fx, frame.x)
-    direction = scale_add(frame.z, (calibration.cy - row) / fy, level)
+    if job.lens.kind != UNDISTORTED:
+        bent, widening = solve_lens(job, (column - cx) / fx, (row - cy) / fy, tile.live)
+        return Ray(frame.origin, rotate(frame, bent), spread(sensor.near), widening > 0.0), widening * step / fy
+    level = scale_add(frame.y, (cx - column) / fx, frame.x)
+    direction = scale_add(frame.z, (cy - row) / fy, level)
     return Ray(frame.origin, direction, spread(sensor.near), tile.live), step / fy
 
 
@@ -108,12 +122,16 @@ def _without_denormals(v: Vec) -> Vec:
 @inline
 def _put_geometry(job: Job, world: int, tile: Tile, ray: Ray, hit: Hit) -> None:
     wanted = job.wanted
+    t = where(ray.live, hit.t, 0.0)
     if wanted.depth != 0:
-        put(job.depth, tile.pixel, tile.stride, tile.lanes, hit.t, tile.live)
+        depth = t
+        if job.lens.kind == FISHEYE:
+            depth = where(hit.surface >= 0, t * dot(ray.direction, job.frames[sensor_row(job, world)].x), t)
+        put(job.depth, tile.pixel, tile.stride, tile.lanes, depth, tile.live)
     if wanted.distance != 0:
-        distance = hit.t
-        if job.sensor.pinhole != 0:
-            distance = hit.t * sqrt(dot(ray.direction, ray.direction))
+        distance = t
+        if job.sensor.pinhole != 0 and job.lens.kind != FISHEYE:
+            distance = t * sqrt(dot(ray.direction, ray.direction))
         put(job.distance, tile.pixel, tile.stride, tile.lanes, distance, tile.live)
     if wanted.segmentation != 0:
         put(job.segmentation, tile.pixel, tile.stride, tile.lanes, gather(job.segments, hit.surface + 1), tile.live)
@@ -121,7 +139,7 @@ def _put_geometry(job: Job, world: int, tile: Tile, ray: Ray, hit: Hit) -> None:
         normal = _without_denormals(geometric_normal(job, world, ray, hit))
         put_vec(job.normal, tile.pixel, tile.stride, tile.lanes, normal, tile.live)
     if wanted.points != 0:
-        point = _without_denormals(scale_add(ray.direction, hit.t, ray.origin))
+        point = _without_denormals(scale_add(ray.direction, t, ray.origin))
         put_vec(job.points, tile.pixel, tile.stride, tile.lanes, point, tile.live)
 
 
@@ -160,7 +178,7 @@ def render(job: Job, world: int, layer: int, at: int) -> None:
         if job.static_count > 0:
             backdrop, color = _load_layer(job, entry)
         reach = where((color & TRANSLUCENT) != 0, sensor.far, minimum(backdrop.t * REACH, sensor.far))
-        nearest = trace_tile(job, world, ray, miss(reach), tile.top, tile.left)
+        nearest = trace_tile(job, world, ray, miss(reach), tile.top, tile.left, _sample_tile(job, tile, sample))
         found = nearest.surface >= 0
         hit = backdrop
         if any_lane(found):

@@ -1,7 +1,7 @@
 """The nearest hit among a view's instances, for one tile of rays."""
 
 from .compiler import inline, routine
-from .culling import cone_around, rectangles_at, spheres_in_cone
+from .culling import cone_around, reaching_behind, rectangles_at, spheres_in_cone, tile_rectangle
 from .frames import instance_of, instance_row, unrotate
 from .hits import REACH, hit_primitive
 from .layout import MESH, SEEING, SHADOW, TILE, Hit, Job, Ray
@@ -40,13 +40,19 @@ def _groups(job: Job, start: int) -> range:
 
 
 @inline
+def _members(job: Job, group: int, start: int) -> int:
+    """A bit for each instance of a group, from `start` on."""
+    base = group * TILE
+    return (1 << min(job.instance_count - base, TILE)) - (1 << max(start - base, 0))
+
+
+@inline
 def _hit_group(
     job: Job, world: int, group: int, candidates: int, ray: Ray, hit: Hit, start: int, purpose: int, one_origin: bool
 ) -> Hit:
-    base = group * TILE
-    candidates &= (1 << min(job.instance_count - base, TILE)) - (1 << max(start - base, 0))
+    candidates &= _members(job, group, start)
     while candidates:
-        hit = _hit_instance(job, world, base + lowest_bit(candidates), ray, hit, purpose, one_origin)
+        hit = _hit_instance(job, world, group * TILE + lowest_bit(candidates), ray, hit, purpose, one_origin)
         candidates &= candidates - 1
     return hit
 
@@ -62,11 +68,16 @@ def trace(job: Job, world: int, ray: Ray, hit: Hit, start: int, purpose: int, on
 
 
 @inline
-def trace_tile(job: Job, world: int, ray: Ray, hit: Hit, row: int, column: int) -> Hit:
+def trace_tile(job: Job, world: int, ray: Ray, hit: Hit, row: int, column: int, sample_tile: int) -> Hit:
     """Like `trace`, for a sensor's own rays and the instances that no static layer holds."""
     if not job.sensor.pinhole:
         return trace(job, world, ray, hit, job.static_count, SEEING, job.sensor.one_origin != 0)
+    rectangle, looks_back = tile_rectangle(job, world, ray, row, column, sample_tile)
     for group in _groups(job, job.static_count):
-        candidates = rectangles_at(job, group, row, column)
+        candidates = rectangles_at(job, group, rectangle)
+        if looks_back:
+            behind = reaching_behind(job, group) & _members(job, group, job.static_count)
+            if behind:
+                candidates |= behind & spheres_in_cone(job, group, cone_around(ray, True))
         hit = _hit_group(job, world, group, candidates, ray, hit, job.static_count, SEEING, True)
     return hit

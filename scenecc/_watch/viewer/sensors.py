@@ -1,6 +1,5 @@
 """Cameras' frustums and sensors' rays in the 3D view, and their images beside it."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Container
 from typing import Any
@@ -10,13 +9,13 @@ import numpy as np
 import viser
 
 from scenecc._images import BACKGROUND, enlarged
-from scenecc._ir import userdata
 from scenecc._ir.program import Camera, Fan, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._link.ray_patterns import rays
 from scenecc._link.sensor_pose import sensor_world_pose
 from scenecc._watch.recording import Arrays
 from scenecc._watch.replay import Replayer, SensorChannel, without_noise
+from scenecc._watch.viewer.frustum import episode_camera, frustum
 
 _FRUSTUM_COLOR = (255, 170, 40)
 _RAY_COLOR = (90, 200, 255)
@@ -25,18 +24,6 @@ _MAX_LINES = 24
 _MAX_HITS = 20_000
 _PANEL_WIDTH = 384
 _GAP = 4
-
-
-def frustum(camera: Camera, depth: float) -> np.ndarray:
-    """Line segments (10, 2, 3) in the camera's frame, with a triangle that marks the top of the image."""
-    left, right = -0.5, camera.width - 0.5
-    top, bottom = -0.5, camera.height - 0.5
-    peak = (left + right) / 2, top - camera.height / 4
-    columns, rows = np.array([(left, top), (right, top), (right, bottom), (left, bottom), peak]).T
-    directions = np.stack([np.ones(5), (camera.cx - columns) / camera.fx, (camera.cy - rows) / camera.fy], axis=-1)
-    points = np.vstack([depth * directions, np.zeros(3)])
-    edges = [(5, 0), (5, 1), (5, 2), (5, 3), (0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (4, 1)]
-    return points[np.array(edges)]
 
 
 class Sensors:
@@ -74,7 +61,7 @@ class Sensors:
             frame.position, frame.wxyz = sensor_world_pose(self._index, data, sensor)
             frame.visible = sensor.name not in hidden
             if sensor.camera:
-                self._draw_frustum(node, _episode_intrinsics(sensor.camera, caster.address, data))
+                self._draw_frustum(node, episode_camera(sensor.camera, caster.address, data.userdata))
             elif sensor.name not in hidden:
                 self._draw_rays(node, caster, readings[f"{sensor.name}.distance"])
             self._draw_panel(sensor.name, readings)
@@ -134,14 +121,6 @@ class Sensors:
             self._panels[name].image = row
         else:
             self._panels[name] = self._server.gui.add_image(row, label=", ".join(keys), format="png")
-
-
-def _episode_intrinsics(camera: Camera, address: int | None, data: mujoco.MjData) -> Camera:
-    if address is None:
-        return camera
-    fx = camera.fx + data.userdata[address + userdata.SENSOR_FX]
-    fy = camera.fy + data.userdata[address + userdata.SENSOR_FY]
-    return dataclasses.replace(camera, fx=fx, fy=fy)
 
 
 def _panel_row(tiles: list[np.ndarray]) -> np.ndarray:

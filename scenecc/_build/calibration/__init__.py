@@ -1,0 +1,1 @@
+"""Reads the calibration files of ROS, OpenCV and Kalibr."""
