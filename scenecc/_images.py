@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from PIL import Image, ImageDraw
 
+from scenecc._ir.depth import PointCloud, Spiral
 from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._link.ray_patterns import rays
 
@@ -24,6 +25,8 @@ _Visualizer = Callable[[RayCaster, np.ndarray], np.ndarray]
 def to_image(sensor: Sensor, channel: str, reading: np.ndarray) -> np.ndarray:
     """One world's reading, without a stack. `rgb` is returned as it is, and what casts no rays is a bar chart."""
     caster = sensor.probe
+    if isinstance(caster, PointCloud) and channel == "points":
+        return _top_down_cloud(reading)
     if not isinstance(caster, RayCaster):
         return _bar_chart(reading)
     return _VISUALIZERS[type(caster.pattern)][channel](caster, reading)
@@ -47,9 +50,13 @@ def _distance_colors(caster: RayCaster, distance: np.ndarray) -> np.ndarray:
     if hit.any():
         nearest, farthest = distance[hit].min(), distance[hit].max()
     level = np.sqrt(np.clip((distance - nearest) / max(farthest - nearest, 1e-6), 0, 1))
+    return np.where(hit[..., None], _ramp(level), BACKGROUND).astype(np.uint8)
+
+
+def _ramp(level: np.ndarray) -> np.ndarray:
+    """(...) -> (..., 3), from bright at 0 to dark at 1."""
     stops = np.linspace(0, 1, len(_NEAR_TO_FAR))
-    colors = np.stack([np.interp(level, stops, band) for band in _NEAR_TO_FAR.T], axis=-1)
-    return np.where(hit[..., None], colors, BACKGROUND).astype(np.uint8)
+    return np.stack([np.interp(level, stops, band) for band in _NEAR_TO_FAR.T], axis=-1)
 
 
 def _top_down_scan(caster: RayCaster, distance: np.ndarray) -> np.ndarray:
@@ -57,7 +64,18 @@ def _top_down_scan(caster: RayCaster, distance: np.ndarray) -> np.ndarray:
     hit = _is_hit(caster, distance)
     colors = np.maximum(_distance_colors(caster, distance)[hit], 90)
     _, directions = rays(caster.pattern)
-    points = (directions * distance[..., None])[hit][:, :2]
+    return _top_down((directions * distance[..., None])[hit][:, :2], colors)
+
+
+def _top_down_cloud(points: np.ndarray) -> np.ndarray:
+    """Points (n, 3), the highest brightest and on top."""
+    points = points[np.argsort(points[:, 2])]
+    level = (points[:, 2] - points[0, 2]) / max(np.ptp(points[:, 2]), 1e-6)
+    return _top_down(points[:, :2], np.maximum(_ramp(1 - level), 90))
+
+
+def _top_down(points: np.ndarray, colors: np.ndarray) -> np.ndarray:
+    """Points (n, 2) with colors (n, 3), around the origin."""
     middle = _PLOT_SIDE // 2
     offsets = points * (middle - 4) / np.abs(points).max(initial=1e-6)
     rows, columns = (middle - 1 - offsets).astype(int).T
@@ -92,11 +110,13 @@ _PIXEL_PER_RAY: dict[str, _Visualizer] = {
     "normal": lambda caster, normals: (127.5 * np.clip(normals + 1, 0, 2)).astype(np.uint8),
     "points": lambda caster, points: (255 * (points % 1)).astype(np.uint8),
 }
+_BAR_PER_RAY: dict[str, _Visualizer] = dict.fromkeys(_PIXEL_PER_RAY, lambda caster, reading: _bar_chart(reading))
 _VISUALIZERS: dict[type, dict[str, _Visualizer]] = {
     Camera: _PIXEL_PER_RAY,
     Grid: _PIXEL_PER_RAY,
     Fan: _PIXEL_PER_RAY | {"depth": _top_down_scan, "distance": _top_down_scan},
-    RayList: dict.fromkeys(_PIXEL_PER_RAY, lambda caster, reading: _bar_chart(reading)),
+    Spiral: _BAR_PER_RAY,
+    RayList: _BAR_PER_RAY,
 }
 """By ray pattern, and then by channel."""
 

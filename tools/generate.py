@@ -9,6 +9,7 @@ from scenecc._lang.entities import EntityKinds
 from scenecc._lang.motion import MotionKinds
 from scenecc._lang.schema import json_schema, schema_text
 from scenecc._lang.sensors import SensorKinds
+from scenecc._lang.sensors.depth_models import DepthModelKinds
 from scenecc._lang.sensors.lens import DistortionKinds
 from scenecc._lang.sensors.rays import PatternKinds
 from scenecc._lang.shapes import ShapeKinds
@@ -35,6 +36,7 @@ SECTIONS = {
     "Placement, motion and cost": ["Place", *names_of(MotionKinds), "Cost"],
     "Sensors": names_of(SensorKinds),
     "Lens distortion": names_of(DistortionKinds),
+    "Depth models": names_of(DepthModelKinds),
     "Patterns of rays": names_of(PatternKinds),
     "Actions": names_of(ActionKinds),
     "Tasks": names_of(TaskKinds),

@@ -19,7 +19,7 @@ def mount_sensor(sensor: Sensor, arrangement: Arrangement, randomization: Random
     """Returns the sensor as the program holds it."""
     mount = arrangement.resolve_look_at(sensor.mount)
     probe = sensor.probe
-    if sensor.is_random:
+    if sensor.has_offsets:
         if not isinstance(probe, RayCaster):
             message = "only cameras and rays can have a random pose"
             raise PlacedFaultError(sensor.at, "not-random", message, "write a fixed pose")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from scenecc._diagnostics import KeyPath
+from scenecc._ir.depth import DepthModel, PointCloud, Spiral
 from scenecc._ir.library import Library
 from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
@@ -235,7 +236,7 @@ class RayList:
 
 @dataclass(frozen=True)
 class RayCaster:
-    pattern: Camera | Fan | Grid | RayList
+    pattern: Camera | Fan | Spiral | Grid | RayList
     near: float
     far: float
     sees: tuple[Ref, ...] | None
@@ -251,6 +252,9 @@ class RayCaster:
     """The MJCF camera whose pose and tracking mode it has."""
     lens_source: str | None = None
     """The MJCF camera whose lens it has."""
+    depth_model: DepthModel | None = None
+    min_range: float = 0.0
+    """Of `rays`. A camera's is in its depth model."""
 
     @property
     def kind(self) -> str:
@@ -316,7 +320,7 @@ class Sensor:
     name: str
     at: KeyPath
     mount: Mount
-    probe: RayCaster | Proximity | CommandGenerator | Probe
+    probe: RayCaster | PointCloud | Proximity | CommandGenerator | Probe
     channels: tuple[str, ...]
     noise: tuple[tuple[str, float], ...] = ()
     """Channels and their standard deviations."""
@@ -347,6 +351,11 @@ class Sensor:
     def is_random(self) -> bool:
         """Whether its pose or its intrinsics are sampled for each episode."""
         return self.mount.random or bool(self.camera and self.camera.is_random)
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether it needs a block of `userdata`. A spiral's turn reaches the tracer through one."""
+        return self.is_random or (isinstance(self.probe, RayCaster) and isinstance(self.probe.pattern, Spiral))
 
     @property
     def ray_count(self) -> int:

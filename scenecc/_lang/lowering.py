@@ -25,6 +25,7 @@ from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
 from scenecc._lang.reader import read_mapping
 from scenecc._lang.sensors import Sensor
+from scenecc._lang.sensors.point_cloud import link_point_clouds, warn_of_exact_points
 from scenecc._lang.tasks import Task
 from scenecc._lang.totals import check_instance_total, drop_sensors_beyond_ray_limit
 from scenecc._lang.validation import validate
@@ -106,12 +107,14 @@ class _Lowering:
         valid_entities = tuple(entity for entity in entities.values() if entity)
         check_instance_total(valid_entities, self.report)
         sensors = drop_sensors_beyond_ray_limit(sensors, self.report)
+        sensors = link_point_clouds(sensors, self.report)
 
         if "observations" in self.sections:
             reader = ObservationReader(sensors, self.sections.get("sensors", {}), self.report)
             observations = reader.read(self.named_items("observations"))
         else:
             observations = default_observations(sensors)
+        warn_of_exact_points(sensors, observations, self.report)
         actions = self.lower_actions()
         task = self.lower(Task, self.sections["task"], ("task",)) if "task" in self.sections else None
 
@@ -214,6 +217,8 @@ class _Lowering:
         if not isinstance(data, dict):
             return
         for name, value in data.items():
+            if name == "target" and str(data.get("kind")).strip().lower() == "point_cloud":  # it names sensors
+                continue
             if name in _NESTED_KEYS:
                 self.keep_references(value, (*at, name))
             elif isinstance(value, str) and value.strip() and value.isprintable():

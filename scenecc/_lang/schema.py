@@ -54,6 +54,10 @@ def editor_schema() -> dict[str, Any]:
         name: {"description": section["description"], **_nullable(_partial(section, models))}
         for name, section in whole["properties"].items()
     }
+    sensors = whole["properties"]["sensors"]
+    sensor = sensors["additionalProperties"]
+    with_preset = {"required": ["kind", "preset"], **_partial(sensor, models)}  # the preset gives what is left out
+    sensors["additionalProperties"] = {"anyOf": [sensor, with_preset]}
     return {name: value for name, value in whole.items() if name != "required"} | {
         "$defs": definitions | partials,
         "properties": sections,

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from scenecc._ir.depth import Spiral
 from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._ir.values import Ref
 from scenecc._lenses import pixel_rays
 from scenecc._link.index import SceneIndex
+from scenecc._link.spiral import spiral_rays
 
 Rays = tuple[np.ndarray, np.ndarray]
 
 
-def rays(pattern: Camera | Fan | Grid | RayList, stride: int = 1) -> Rays:
+def rays(pattern: Camera | Fan | Spiral | Grid | RayList, stride: int = 1) -> Rays:
     """Origins and unit directions in the sensor's frame, shaped (*pattern.shape, 3); a stride thins each axis.
 
     The direction is zero for a pixel that its lens gives no ray.
@@ -45,7 +47,13 @@ def _list(listed: RayList, stride: int) -> Rays:
     return np.array(listed.origins), np.array(listed.directions)
 
 
-_PATTERNS: dict[type, Callable[[Any, int], Rays]] = {Camera: _camera, Fan: _fan, Grid: _grid, RayList: _list}
+_PATTERNS: dict[type, Callable[[Any, int], Rays]] = {
+    Camera: _camera,
+    Fan: _fan,
+    Spiral: spiral_rays,
+    Grid: _grid,
+    RayList: _list,
+}
 
 
 def seen_geoms(index: SceneIndex, sensor: Sensor, caster: RayCaster, *, any_alpha: bool = False) -> np.ndarray:

@@ -7,9 +7,11 @@ import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._ir import userdata
+from scenecc._ir.depth import Spiral
 from scenecc._ir.program import RayCaster, Sensor
 from scenecc._link.elements import element_ids
 from scenecc._link.index import SceneIndex
+from scenecc._link.spiral import spiral_angle
 from scenecc._rotations import Pose
 
 _ALIGNMENTS = {
@@ -20,7 +22,7 @@ _ALIGNMENTS = {
 
 
 def sensor_world_pose(index: SceneIndex, data: mujoco.MjData, sensor: Sensor) -> Pose:
-    """With its `align`, and the episode's random offsets. `data` must have been through `mj_kinematics`."""
+    """With its `align`, its random offsets and a spiral's turn. `data` must have been through `mj_kinematics`."""
     caster = sensor.probe
     if isinstance(caster, RayCaster) and caster.source is not None:
         camera = element_ids(index.model, "camera")[caster.source]
@@ -36,6 +38,8 @@ def sensor_world_pose(index: SceneIndex, data: mujoco.MjData, sensor: Sensor) ->
         pos = parent_from_sensor.pos + offsets[userdata.SENSOR_POS :][:3]
         quat = parent_from_sensor.quat + offsets[userdata.SENSOR_QUAT :][:4]
         parent_from_sensor = Pose(pos, rot.unit(quat))
+    if isinstance(caster.pattern, Spiral):
+        parent_from_sensor @= Pose(np.zeros(3), rot.about(rot.Z, spiral_angle(np.array(data.time))))
     aligned = Pose(world_from_parent.pos, _ALIGNMENTS[caster.align](world_from_parent.quat))
     return aligned @ parent_from_sensor
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from scenecc._ir.depth import PointCloud
 from scenecc._ir.program import Probe, Proximity, RayCaster
 from scenecc._ir.signals import CommandGenerator
 from scenecc._link.kinds import KindTable
@@ -43,10 +44,16 @@ class SensorKind:
     """It needs the contacts between its parent and its targets."""
     traced: bool = False
     """The ray tracer computes it."""
+    merges: bool = False
+    """It casts no rays of its own, and is made from other sensors' traced channels."""
 
 
 def _per_ray(*tail: int) -> Callable[[SceneIndex, RayCaster], Shape]:
     return lambda index, caster: caster.pattern.shape + tail
+
+
+def _per_point(index: SceneIndex, cloud: PointCloud) -> Shape:
+    return cloud.count, 3
 
 
 def _bins(index: SceneIndex, probe: Proximity) -> Shape:
@@ -96,6 +103,11 @@ SENSORS = KindTable(
     {
         "camera": SensorKind({"rgb": _RGB, "depth": _RANGE, **_RAY_CHANNELS}, targets="geoms", traced=True),
         "rays": SensorKind(_RAY_CHANNELS, targets="geoms", traced=True),
+        "point_cloud": SensorKind(
+            {"points": ChannelType(_per_point), "rgb": ChannelType(_per_point, "uint8", bounds=(0, 255))},
+            traced=True,
+            merges=True,
+        ),
         "joints": SensorKind(
             {
                 "position": ChannelType(_joint_positions),

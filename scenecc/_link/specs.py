@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scenecc._ir.depth import PointCloud
 from scenecc._ir.program import Channel, Observation, RayCaster
 from scenecc._ir.signals import Transform
 from scenecc._link.index import SceneIndex
@@ -37,8 +38,10 @@ def is_spoiled(index: SceneIndex, channel: Channel) -> bool:
     sensor = index.sensors[sensor_name]
     has_noise = channel_name in dict(sensor.noise) or sensor.noise_terms_of(channel_name) is not None
     drops_out = SENSORS[sensor.kind].channels[channel_name].drops_out
-    has_dropout = drops_out and isinstance(sensor.probe, RayCaster) and sensor.probe.dropout > 0
-    return has_noise or has_dropout or sensor.delay > 0
+    probe = sensor.probe
+    has_holes = drops_out and isinstance(probe, RayCaster) and any((probe.dropout, probe.depth_model, probe.min_range))
+    is_sampled = isinstance(probe, PointCloud)
+    return has_noise or has_holes or is_sampled or sensor.delay > 0
 
 
 def channel_spec(index: SceneIndex, channel: Channel) -> ArraySpec:

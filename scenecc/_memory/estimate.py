@@ -22,6 +22,8 @@ from scenecc._link.pairs import collision_pairs
 from scenecc._link.rooms import mjx_limits
 from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
+from scenecc._link.traced_channels import traced_channels
+from scenecc._memory.depth import depth_bytes
 
 _MIB = 2**20
 _LIBRARIES = 300 * _MIB
@@ -155,7 +157,8 @@ def _tracer_bytes(index: SceneIndex) -> int:
 
 def _lens_bytes(index: SceneIndex) -> int:
     """The tables of rays, which only a lens with constant intrinsics has."""
-    cameras = [index.sensors[name].camera for name in {name for name, _ in index.program.observed_channels}]
+    traced = traced_channels(index, index.program.observed_channels)
+    cameras = [index.sensors[name].camera for name in {name for name, _ in traced}]
     tabulated = [camera for camera in cameras if camera and camera.distortion and not camera.is_random]
     counts = [math.prod(camera.shape) * camera.supersample**2 for camera in tabulated]
     return TABULATED_RAY_BYTES * sum(count for count in counts if count <= MAX_TABULATED_RAYS)
@@ -172,7 +175,7 @@ def _world_bytes(index: SceneIndex) -> int:
     history += sum(bytes_of(channel_spec(index, channel)) for channel in stacks)
     noise = sum(_noise_bytes(index, channel) for channel in channels)
     copies = _OBSERVATION_COPIES * observations + _HISTORY_COPIES * history + _STATE_COPIES * state
-    return int(_WORLD + copies + noise)
+    return int(_WORLD + copies + noise + depth_bytes(index))
 
 
 def _history_bytes(index: SceneIndex, channel: Channel) -> int:

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from scenecc._images import to_image
+from scenecc._ir.depth import PointCloud
 from scenecc._ir.program import Observation, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
@@ -19,10 +20,12 @@ SensorChannel = tuple[Sensor, str]
 
 
 def without_noise(sensor: Sensor) -> Sensor:
-    """Without noise, dropout, delay or stacking."""
+    """Without noise, holes, delay or stacking."""
     probe = sensor.probe
     if isinstance(probe, RayCaster):
-        probe = dataclasses.replace(probe, dropout=0.0)
+        probe = dataclasses.replace(probe, dropout=0.0, depth_model=None, min_range=0.0)
+    if isinstance(probe, PointCloud):
+        probe = dataclasses.replace(probe, clean=True)
     return dataclasses.replace(ideal(sensor), probe=probe, noise=(), noise_terms=())
 
 
@@ -35,11 +38,27 @@ def is_observed(index: SceneIndex, sensor: Sensor) -> bool:
 def observing_only(compiled: Compiled, channels: Mapping[str, SensorChannel]) -> Compiled:
     """The same scene with one observation for each of these channels, under its key, and no other."""
     sensors = {sensor.name: sensor for sensor, _ in channels.values()}
+    for sensor in list(sensors.values()):
+        _add_cloud_sources(compiled.index, sensor, sensors)
     observations = [
         Observation(key, channels=((sensor.name, channel),), joined=False)
         for key, (sensor, channel) in channels.items()
     ]
     return compiled.observing(tuple(sensors.values()), tuple(observations))
+
+
+def _add_cloud_sources(index: SceneIndex, sensor: Sensor, sensors: dict[str, Sensor]) -> None:
+    """A cloud reads the scene's own sensors, even where `sensors` has a resized or noiseless one of that name."""
+    if not isinstance(sensor.probe, PointCloud):
+        return
+    refs = []
+    for ref in sensor.probe.sources:
+        source = index.sensors[ref.name]
+        if sensors.get(source.name, source) != source:
+            source = dataclasses.replace(source, name=f"{source.name}.source")  # no scene's sensor has a dot
+        sensors[source.name] = source
+        refs.append(dataclasses.replace(ref, name=source.name))
+    sensors[sensor.name] = dataclasses.replace(sensor, probe=dataclasses.replace(sensor.probe, sources=tuple(refs)))
 
 
 class Replayer:

@@ -10,6 +10,7 @@ from scenecc import _rotations as rot
 from scenecc._build.mjx.pruning import z_range
 from scenecc._diagnostics import Report
 from scenecc._faults import Problem
+from scenecc._ir.depth import Spiral
 from scenecc._ir.program import Camera, Fan, Grid, RayCaster, RayList, Sensor
 from scenecc._lenses import is_fisheye
 from scenecc._link.index import SceneIndex
@@ -25,6 +26,7 @@ _PRIMITIVES = {int(getattr(_GEOM, f"mjGEOM_{name}")) for name in ("SPHERE", "CAP
 _HOW_TO_AIM: dict[type, str] = {
     Camera: "aim it with `look_at` (unrotated, it looks along +x)",
     Fan: "tilt its `elevation` down, or add something for it to see (unrotated, it scans about +z)",
+    Spiral: "tilt it toward something (unrotated, it scans about +z)",
     Grid: "move `pos` above a surface (unrotated, it looks down, along -z)",
     RayList: "point its `directions` at something",
 }
@@ -81,7 +83,7 @@ class _InitialView:
         self.far = caster.far * distance_per_depth
 
     def starts_inside(self, background: np.ndarray) -> Problem | None:
-        if not isinstance(self.pattern, Camera | Fan):  # the other patterns have no single origin
+        if not isinstance(self.pattern, Camera | Fan | Spiral):  # the other patterns have no single origin
             return None
         nearby = rot.norm(self.data.geom_xpos - self.pose.pos) < self.model.geom_rbound
         for geom in np.flatnonzero(self.seen & ~background & nearby).tolist():
@@ -103,7 +105,7 @@ class _InitialView:
         return Problem("passes-over", message, remedy)
 
     def sees_nothing(self) -> Problem | None:
-        if isinstance(self.pattern, Fan) and self.obstacles:  # they may lie between a lidar's rays, or come later
+        if isinstance(self.pattern, Fan | Spiral) and self.obstacles:  # they may lie between rays, or come later
             return None
         if self._any_ray_hits():
             return None

@@ -46,7 +46,7 @@ class OwnModelCompiler(Compiler):
             world = observe_every_camera(world, own.model, report)
         additions: list[EntitySpec | Sensor] = [
             *world.things,
-            *(sensor for sensor in world.sensors if counts_air_time(sensor, world.observations) or sensor.is_random),
+            *(sensor for sensor in world.sensors if counts_air_time(sensor, world.observations) or sensor.has_offsets),
             *filter(needs_userdata, world.sensors),
         ]
         self.extended = bool(additions)

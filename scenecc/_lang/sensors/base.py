@@ -9,6 +9,7 @@ from scenecc import _limits
 from scenecc import _rotations as rot
 from scenecc._diagnostics import KeyPath, PlacedFaultError, suggest
 from scenecc._ir import program
+from scenecc._ir.depth import PointCloud, Spiral
 from scenecc._ir.signals import CommandGenerator
 from scenecc._ir.values import Mount, Ref, Value
 from scenecc._lang.fields import NAME, Direction, Names, Positive, listed, number, words
@@ -46,7 +47,9 @@ class BaseSensor(Model):
             (kind,) = get_args(cls.model_fields["kind"].annotation)
             cls.channels = tuple(SENSORS[kind].channels)
 
-    def probe(self, at: KeyPath) -> program.RayCaster | program.Proximity | CommandGenerator | program.Probe:
+    def probe(
+        self, at: KeyPath
+    ) -> program.RayCaster | PointCloud | program.Proximity | CommandGenerator | program.Probe:
         raise NotImplementedError
 
     def sensor_mount(self, at: KeyPath) -> Mount:
@@ -104,7 +107,7 @@ class CastingSensor(PosedSensor):
     dropout: Annotated[float, number(0, 1)] = key("The chance that a ray reads 0 in `depth` and `distance`.", 0)
 
     def caster(
-        self, at: KeyPath, pattern: program.Camera | program.Fan | program.Grid | program.RayList, near: float
+        self, at: KeyPath, pattern: program.Camera | program.Fan | Spiral | program.Grid | program.RayList, near: float
     ) -> program.RayCaster:
         if near >= self.far:
             here = (*at, "far" if self.written("far") else "near")

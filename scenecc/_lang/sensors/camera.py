@@ -9,7 +9,7 @@ from scenecc._ir.values import Value
 from scenecc._lang.fields import Flag, Name, NonNegative, number, words
 from scenecc._lang.model import key
 from scenecc._lang.randomness import random_number
-from scenecc._lang.sensors.base import CastingSensor
+from scenecc._lang.sensors.depth_models import DepthCamera
 from scenecc._lang.sensors.lens import CalibrationOrFile, Distortion, Intrinsics
 
 _Pixels = Annotated[int, number(1, math.inf, whole=True)]  # limited together, as one mistake
@@ -17,7 +17,7 @@ _FieldOfView = Annotated[Value, random_number(number(_lenses.MIN_FOV_DEG, _lense
 _Align = Literal["parent", "yaw", "world"]
 
 
-class Camera(CastingSensor):
+class Camera(DepthCamera):
     """A camera, with or without lens distortion."""
 
     kind: Literal["camera"]

@@ -8,18 +8,21 @@ import jax
 import numpy as np
 
 from scenecc._ir import userdata
-from scenecc._ir.program import Channel, RayCaster, Sensor
+from scenecc._ir.program import Channel, Fan, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.libraries import block_addresses, drawn_geoms
 from scenecc._link.ray_patterns import seen_geoms
 from scenecc._link.sensor_pose import mjcf_cameras
 from scenecc._link.sensors import SENSORS
+from scenecc._link.traced_channels import FRAME
 from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.kinds import implementations
+from scenecc._runtime.sensors.rays import frame_of, frame_view, with_spirals_turned
 from scenecc._trace.spec import RenderScene, View
 
-_VIEW_OPTIONS = implementations("sensors", [kind for kind, row in SENSORS.items() if row.traced], "view_options")
+_CASTERS = [kind for kind, row in SENSORS.items() if row.traced and not row.merges]
+_VIEW_OPTIONS = implementations("sensors", _CASTERS, "view_options")
 
 
 class SensorTracer:
@@ -30,9 +33,13 @@ class SensorTracer:
         from scenecc._trace.tracer import make_tracer  # Numba is slow to import, and many scenes cast no rays
 
         wanted: dict[str, list[str]] = {}
+        self._framed: list[str] = []
         for sensor, channel in sorted(set(channels)):
-            wanted.setdefault(sensor, []).append(channel)
-        self._sensors = list(wanted)
+            if channel == FRAME:
+                self._framed.append(sensor)
+            else:
+                wanted.setdefault(sensor, []).append(channel)
+        self._sensors = [compiled.index.sensors[name] for name in wanted]
         scene = dataclasses.replace(render_scene(compiled), varying=varying)
         self._varying = varying
         views = [_view(compiled.index, scene, compiled.index.sensors[name], names) for name, names in wanted.items()]
@@ -42,17 +49,23 @@ class SensorTracer:
             if isinstance(caster, RayCaster) and caster.address is not None:
                 end = userdata.SENSOR_SIZE_WITH_CENTER if view.random_center else userdata.SENSOR_SIZE
                 self._userdata_scale[caster.address :][userdata.SENSOR_FX : end] = caster.zoom
+        views += [_frame_view(compiled.index, scene, compiled.index.sensors[name]) for name in self._framed]
         with jax.ensure_compile_time_eval():
             self._trace = make_tracer(scene, views, tracer=tracer)
 
     def __call__(self, data: Data) -> Mapping[Channel, jax.Array]:
+        data = with_spirals_turned(self._sensors, data)
         state = data.qpos, data.mocap_pos, data.mocap_quat, data.userdata * self._userdata_scale
         views = self._trace(*state, **model_arrays_of(data, self._varying))
-        return {
-            (name, channel): array
-            for name, view in zip(self._sensors, views, strict=True)
+        count = len(self._sensors)
+        traced: dict[Channel, jax.Array] = {
+            (sensor.name, channel): array
+            for sensor, view in zip(self._sensors, views[:count], strict=True)
             for channel, array in view.items()
         }
+        for name, view in zip(self._framed, views[count:], strict=True):
+            traced[name, FRAME] = frame_of(view["points"])
+        return traced
 
 
 def _view(index: SceneIndex, scene: RenderScene, sensor: Sensor, channels: Any) -> View:
@@ -77,6 +90,13 @@ def _view(index: SceneIndex, scene: RenderScene, sensor: Sensor, channels: Any) 
         lens_camera=cameras.lens,
         **_VIEW_OPTIONS[sensor.kind](caster.pattern),
     )
+
+
+def _frame_view(index: SceneIndex, scene: RenderScene, sensor: Sensor) -> View:
+    """The tracer poses a point cloud too, since its kinematics do not depend on the batch."""
+    if not isinstance(sensor.probe, RayCaster):
+        sensor = dataclasses.replace(sensor, probe=RayCaster(Fan((0.0,), (0.0,)), near=0, far=1, sees=None, ignores=()))
+    return frame_view(_view(index, scene, sensor, ()))
 
 
 def render_scene(compiled: Compiled) -> RenderScene:

@@ -19,6 +19,7 @@ def set_state(model: mujoco.MjModel, data: mujoco.MjData, snapshot: Arrays) -> b
         return False
     for name, value in fields.items():
         getattr(data, name)[:] = value
+    data.time = float(snapshot["data/time"])
     mujoco.mj_kinematics(model, data)
     return True
 

@@ -1,4 +1,4 @@
-"""Cameras' frustums and sensors' rays in the 3D view, and their images beside it."""
+"""Cameras' frustums, sensors' rays and point clouds in the 3D view, and their images beside it."""
 
 import math
 from collections.abc import Callable, Container
@@ -9,7 +9,8 @@ import numpy as np
 import viser
 
 from scenecc._images import BACKGROUND, enlarged
-from scenecc._ir.program import Camera, Fan, RayCaster
+from scenecc._ir.depth import PointCloud
+from scenecc._ir.program import Camera, Fan, RayCaster, Sensor
 from scenecc._link.compiled import Compiled
 from scenecc._link.ray_patterns import rays
 from scenecc._link.sensor_pose import sensor_world_pose
@@ -27,7 +28,7 @@ _GAP = 4
 
 
 class Sensors:
-    """Cameras show what the policy saw. Rays are drawn without noise or delay, so that they end on the surfaces."""
+    """Cameras and clouds show what the policy saw. Rays have no noise or delay, so that they end on the surfaces."""
 
     def __init__(self, server: viser.ViserServer, compiled: Compiled) -> None:
         self._server = server
@@ -35,7 +36,8 @@ class Sensors:
         self._extent = float(compiled.model.stat.extent)
         casters = [(sensor, sensor.probe) for sensor in compiled.program.sensors if isinstance(sensor.probe, RayCaster)]
         self._casters = sorted(casters, key=lambda pair: pair[0].camera is None)
-        self.names = [sensor.name for sensor, _ in self._casters]
+        self._clouds = [sensor for sensor in compiled.program.sensors if isinstance(sensor.probe, PointCloud)]
+        self.names = [sensor.name for sensor, _ in self._casters] + [cloud.name for cloud in self._clouds]
         observed = compiled.program.observed_channels
         channels: list[SensorChannel] = []
         for sensor, _ in self._casters:
@@ -44,6 +46,7 @@ class Sensors:
                 channels += [(sensor, name) for name in shown]
             else:
                 channels.append((without_noise(sensor), "distance"))
+        channels += [(cloud, name) for cloud in self._clouds for name in cloud.channels]
         self._replayer = Replayer(compiled, channels) if channels else None
         self._handles: dict[str, Any] = {}
         self._panels: dict[str, viser.GuiImageHandle] = {}
@@ -57,18 +60,26 @@ class Sensors:
     def draw(self, data: mujoco.MjData, readings: Arrays, hidden: Container[str]) -> None:
         for number, (sensor, caster) in enumerate(self._casters):
             node = f"/scene/sensor{number}"
-            frame = self._add_or_update(node, self._server.scene.add_frame, show_axes=False)
-            frame.position, frame.wxyz = sensor_world_pose(self._index, data, sensor)
-            frame.visible = sensor.name not in hidden
+            self._place(node, sensor, data, hidden)
             if sensor.camera:
                 self._draw_frustum(node, episode_camera(sensor.camera, caster.address, data.userdata))
             elif sensor.name not in hidden:
                 self._draw_rays(node, caster, readings[f"{sensor.name}.distance"])
             self._draw_panel(sensor.name, readings)
+        for number, cloud in enumerate(self._clouds):
+            node = f"/scene/cloud{number}"
+            self._place(node, cloud, data, hidden)
+            points = readings[f"{cloud.name}.points"]
+            self._draw_points(node, points, readings[f"{cloud.name}.rgb"])
 
     def remove_panels(self) -> None:
         for panel in self._panels.values():
             panel.remove()
+
+    def _place(self, node: str, sensor: Sensor, data: mujoco.MjData, hidden: Container[str]) -> None:
+        frame = self._add_or_update(node, self._server.scene.add_frame, show_axes=False)
+        frame.position, frame.wxyz = sensor_world_pose(self._index, data, sensor)
+        frame.visible = sensor.name not in hidden
 
     def _add_or_update(self, name: str, add: Callable[..., Any], **properties: Any) -> Any:
         if name not in self._handles:
@@ -102,15 +113,22 @@ class Sensors:
         if isinstance(caster.pattern, Fan):
             segments = segments[len(segments) // 2]  # a lidar's middle ring is enough
         self._draw_lines(node, _subsampled(segments.reshape(-1, 2, 3), _MAX_LINES), _RAY_COLOR, thickness=0.6)
-        self._add_or_update(
+        self._draw_points(node, ends[hit], np.array(_HIT_COLOR, np.uint8))
+
+    def _draw_points(self, node: str, points: np.ndarray, colors: np.ndarray) -> None:
+        """`points` is (n, 3), and `colors` the same, or (3,) for all of them."""
+        if colors.ndim == 2:
+            colors = _subsampled(colors, _MAX_HITS)
+        handle = self._add_or_update(
             f"{node}/hits",
             self._server.scene.add_point_cloud,
-            points=_subsampled(ends[hit], _MAX_HITS).astype(np.float32),
-            colors=_HIT_COLOR,
+            points=_subsampled(points, _MAX_HITS).astype(np.float32),
+            colors=colors,
             point_size=0.005 * self._extent,
             point_shape="circle",
             precision="float32",
         )
+        handle.colors = colors
 
     def _draw_panel(self, name: str, readings: Arrays) -> None:
         assert self._replayer is not None
