@@ -319,3 +319,35 @@ def test_what_has_nothing_to_act_on_is_reported():
     assert only_error("sensors: {last: {kind: action}}", model=compiled).code == "compiled-model"
     clean = "{sensors: {c: {kind: command, value: 1}}, observations: {o: {channel: c.value, clean: true}}}"
     assert codes(scenecc.build(described(clean))) == ["unused-key"]
+
+
+@pytest.mark.slow
+def test_sums_and_products_of_terms_replay_to_the_last_bit():
+    built = slider("""
+    sensors:
+      joints:
+        kind: joints
+        target: [x, y]
+        noise: {position: {std: 0.31, half_width: 0.17, bias: 0.11}, velocity: 0.37}
+      eye:
+        kind: camera
+        pos: [2, 0, 2]
+        euler_deg: [0, 70, 0]
+        width: 9
+        height: 7
+        delay: {choice: [0, 2]}
+        noise: {depth: {std: {uniform: [0.1, 0.3]}, half_width: 0.17, bias: {normal: [0.13, 0.1]}}}
+    observations:
+      joints:
+        - {channel: joints.position, scale: [0.37, 1.3], offset: 0.713}
+        - {channel: joints.velocity, scale: 0.37, offset: 0.713}
+        - {channel: joints.velocity, scale: 0.37, offset: 0.713, clean: true}
+      depth: {channel: eye.depth, scale: 0.37, offset: -0.713}
+    """)
+    envs, env = built.vector_env(37, physics="mujoco"), built.env(physics="mujoco")
+    state = envs.reset(jax.random.key(1))
+    for action in np.random.default_rng(0).uniform(-1, 1, (5, 37, 2)):
+        snapshot = envs.snapshot(state)
+        same(envs.restore(snapshot).obs, state.obs)
+        same(env.restore({name: value[36] for name, value in snapshot.items()}).obs["depth"], state.obs["depth"][36])
+        state = envs.step(state, action)

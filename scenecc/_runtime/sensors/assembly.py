@@ -10,6 +10,7 @@ from scenecc._ir.program import Channel
 from scenecc._ir.signals import Transform
 from scenecc._link.index import SceneIndex
 from scenecc._link.specs import FLOAT, observation_spec, part_bounds
+from scenecc._runtime.sensors.repeatable import product
 
 
 def assemble(
@@ -33,9 +34,10 @@ def assemble(
 def _transformed(index: SceneIndex, channel: Channel, transform: Transform, reading: jax.Array) -> jax.Array:
     if not transform.changes_values:
         return reading
-    value = reading.astype(FLOAT)
+    # At a reset, XLA could otherwise fold the noise's size into `scale`, and a snapshot's last bit would differ.
+    value: jax.Array = jax.lax.optimization_barrier(reading.astype(FLOAT))
     if transform.scale:
-        value = value * np.array(transform.scale, FLOAT)
+        value = product(value, np.array(transform.scale, FLOAT))
     if transform.offset:
         value = value + np.array(transform.offset, FLOAT)
     if transform.clip or reading.dtype != FLOAT:  # rounding must not take a scaled image past its bounds

@@ -10,6 +10,7 @@ from scenecc._ir.values import Value
 from scenecc._link.sensors import SENSORS
 from scenecc._runtime import streams
 from scenecc._runtime.data import Data
+from scenecc._runtime.sensors.repeatable import product
 
 
 def with_noise(sensor: Sensor, channel: str, value: jax.Array, key: jax.Array, data: Data) -> jax.Array:
@@ -37,10 +38,10 @@ def _noise(sensor: Sensor, channel: str, shape: tuple[int, ...], key: jax.Array,
     total = jnp.zeros(shape, jnp.float32)
     if terms.std:
         gaussian = streams.normal(streams.stream(key, *sensor.at, channel), shape)
-        total += jnp.maximum(_drawn(terms, terms.std, userdata.NOISE_STD, data), 0) * gaussian
+        total += product(jnp.maximum(_drawn(terms, terms.std, userdata.NOISE_STD, data), 0), gaussian)
     if terms.half_width:
         uniform = 2 * streams.uniform(streams.stream(key, *sensor.at, channel, "half_width"), shape) - 1
-        total += jnp.maximum(_drawn(terms, terms.half_width, userdata.NOISE_HALF_WIDTH, data), 0) * uniform
+        total += product(jnp.maximum(_drawn(terms, terms.half_width, userdata.NOISE_HALF_WIDTH, data), 0), uniform)
     if terms.bias:
         total += _drawn(terms, terms.bias, userdata.NOISE_BIAS, data)
     return total
