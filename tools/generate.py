@@ -34,7 +34,7 @@ SECTIONS = {
     "Shapes": [*names_of(ShapeKinds), "Shapes"],
     "Textures": [*names_of(TextureKinds), "TextureChoice"],
     "Placement, motion and cost": ["Place", *names_of(MotionKinds), "Cost"],
-    "Sensors": names_of(SensorKinds),
+    "Sensors": [*names_of(SensorKinds), "NoiseTerms"],
     "Lens distortion": names_of(DistortionKinds),
     "Depth models": names_of(DepthModelKinds),
     "Patterns of rays": names_of(PatternKinds),
@@ -49,6 +49,8 @@ TITLES = {
     "Room": "A choice",
     "TextureChoice": "`texture: {choice: ...}`",
     "Shapes": "`shape: {choice: ...}`",
+    "NoiseTerms": "A channel's `noise`",
+    "Transformed": "A channel in `observations`",
     "Servos": "`position_actuators`",
 }
 # Keys that many kinds share are described once, as this model has them.

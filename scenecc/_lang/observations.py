@@ -23,7 +23,9 @@ class Transformed(Model):
     scale: _Numbers | None = key("Multiplies the reading: one number, or one for each along its last axis.", None)
     offset: _Numbers | None = key("Is added after `scale`, in the same way.", None)
     clip: Annotated[tuple[float, float], vector(NUMBER, 2)] | None = key("The least and the greatest result.", None)
-    clean: Flag = key("Leaves out the sensor's noise, dropout and delay, as for a critic. A `stack` stays.", False)
+    clean: Flag = key(
+        "Leaves out the sensor's noise, dropout, depth model and delay, as for a critic. A `stack` stays.", False
+    )
 
     def lower(self, at: KeyPath) -> Transform:
         if self.clip and self.clip[0] >= self.clip[1]:

@@ -111,7 +111,7 @@ def resized(sensor: Sensor, width: int | None, height: int | None) -> Sensor:
 
 def ideal(sensor: Sensor) -> Sensor:
     """Without delay and stacking. Noise needs a key, so leaving that out is enough."""
-    return dataclasses.replace(sensor, delay=0, stack=None)
+    return dataclasses.replace(sensor, delay=0, random_delay=None, stack=None)
 
 
 def make_renderer(

@@ -322,6 +322,18 @@ def test_what_has_nothing_to_act_on_is_reported():
 
 
 @pytest.mark.slow
+def test_a_clean_channel_leaves_out_a_depth_model():
+    built = slider("""
+    sensors: {eye: {kind: camera, pos: [2, 0, 2], euler_deg: [0, 90, 0], width: 16, height: 9, preset: realsense_d435}}
+    observations: {real: eye.depth, exact: {channel: eye.depth, clean: true}}
+    """)
+    obs = built.observer()(mujoco.MjData(built.mj_model()), jax.random.key(0))
+    assert codes(built) == []
+    assert np.allclose(obs["exact"], 2, atol=1e-5)
+    assert obs["real"].std() > 0.005
+
+
+@pytest.mark.slow
 def test_sums_and_products_of_terms_replay_to_the_last_bit():
     built = slider("""
     sensors:
