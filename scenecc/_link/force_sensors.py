@@ -27,7 +27,10 @@ def subtree(model: mujoco.MjModel, root: int) -> np.ndarray:
 
 def beyond_mjx(index: SceneIndex) -> list[str]:
     """What MJX cannot run in the model, or read for these sensors."""
-    return [*index.program.beyond_mjx, *_missed_tendons(index)]
+    lacking = [*index.program.beyond_mjx, *_missed_tendons(index)]
+    if not index.model.nv:
+        lacking += [f"MJX cannot read `{name}` in a scene without joints" for name in force_sensor_bodies(index)]
+    return lacking
 
 
 def _missed_tendons(index: SceneIndex) -> Iterator[str]:

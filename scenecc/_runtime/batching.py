@@ -56,6 +56,15 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
     return differentiated_as(wrapped, function)
 
 
+def reproducible(function: Callable[..., T]) -> Callable[..., T]:
+    """On the CPU, the result has the same bits in a step, a reset and a replay. Pass every traced value.
+
+    XLA's rounding depends on the batch and on the code around, so this is kept apart and run one world at a time.
+    """
+    barrier = jax.lax.optimization_barrier
+    return chunked(lambda *arguments: barrier(function(*barrier(arguments))), 1)
+
+
 def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:
     """`function(*arguments) if needed else otherwise`. Unlike `lax.cond`, under `vmap` it runs only where needed.
 

@@ -49,12 +49,15 @@ class Kinematics:
 
     def pose(self, frame: Frame) -> Pose:
         """In the world, shaped (3,) and (4,)."""
-        offset = frame.offset
-        if frame.site is not None and not self._model_arrays.keys().isdisjoint({"site_pos", "site_quat"}):
-            written = Pose(self.model.site_pos[frame.site], self.model.site_quat[frame.site])
-            offset = self._rest_pose("site", frame.site) @ (written.inverse() @ offset)
-        pose = _compose(self._body(frame.body), offset)
+        pose = _compose(self._body(frame.body), self.offset(frame))
         return Pose(jnp.asarray(pose.pos), jnp.asarray(pose.quat))
+
+    def offset(self, frame: Frame) -> Pose:
+        """In its body's frame. It follows a site that this world's model has moved."""
+        if frame.site is None or self._model_arrays.keys().isdisjoint({"site_pos", "site_quat"}):
+            return frame.offset
+        written = Pose(self.model.site_pos[frame.site], self.model.site_quat[frame.site])
+        return self._rest_pose("site", frame.site) @ (written.inverse() @ frame.offset)
 
     def poses(self, frames: Sequence[Frame]) -> Pose:
         """Shaped (frames, 3) and (frames, 4). Many mocap or free bodies are read in one gather."""

@@ -67,6 +67,14 @@ def solved(model, state):
     return data
 
 
+def solve_as_mjx_does(model, data):
+    """MJX leaves the term J-dot v out of the reference acceleration of `connect` and `weld` constraints."""
+    stiffness, damping, impedance, _ = data.efc_KBIP.T
+    data.efc_aref[:] = -damping * data.efc_vel - stiffness * impedance * (data.efc_pos - data.efc_margin)
+    for stage in (mujoco.mj_fwdConstraint, mujoco.mj_rnePostConstraint, mujoco.mj_sensorAcc):
+        stage(model, data)
+
+
 def force_on(model, data, geom):
     """In the world's axes."""
     total, wrench = np.zeros(3), np.zeros(6)
@@ -106,19 +114,56 @@ def test_every_channel_equals_mujoco_s_own_and_replays(tmp_path, physics):
     in_air, touches = 0.0, set()
     for step in range(40):
         state = env.step(state, np.array([-0.5 if step < 20 else 1, np.sin(step / 3) / 3, 1]))
-        truth = expected(model, solved(model, state.data), initial)
+        data = solved(model, state.data)
+        if physics == "mjx":
+            solve_as_mjx_does(model, data)
+        truth = expected(model, data, initial)
         for name, value in truth.items():
-            np.testing.assert_allclose(state.obs[name], value, rtol=2e-3, atol=5e-3, err_msg=f"{name} at {step}")
+            np.testing.assert_allclose(state.obs[name], value, rtol=2e-4, atol=5e-4, err_msg=f"{name} at {step}")
         in_air = 0.0 if truth["toe_touching"][0] else in_air + 0.02
         assert state.obs["toe_air_time"] == pytest.approx(in_air, abs=1e-6)
         touches.add((*truth["toe_touching"], *truth["heel_touching"]))
+        if jax.default_backend() == "cpu":  # a GPU's sums have no fixed order
+            jax.tree.map(np.testing.assert_array_equal, env.restore(env.snapshot(state)).obs, state.obs)
     assert {(True, False), (False, True)} <= touches
-    if physics != "warp":  # whose sums have no fixed order on a GPU
-        jax.tree.map(np.testing.assert_array_equal, env.restore(env.snapshot(state)).obs, state.obs)
 
 
-@pytest.mark.parametrize("joint", [HINGE, ""], ids=["jointed", "rigid"])
-def test_a_hanging_kilogram_reads_its_weight_about_the_sensor_s_own_pose(tmp_path, joint):
+@pytest.mark.slow
+def test_a_bundle_replays_a_recording_of_noisy_delayed_channels_across_resets(tmp_path):
+    sensors = SENSORS | {
+        "wrench": SENSORS["wrench"] | {"noise": {"force": 0.1}, "delay": 2},
+        "joints": SENSORS["joints"] | {"noise": {"torque": 0.1}, "stack": 2},
+        "imu": SENSORS["imu"] | {"delay": 1},
+        "toe": SENSORS["toe"] | {"delay": 1},
+    }
+    sections = arm(tmp_path, sensors)
+    sections["entities"]["r"]["joints"] = {"wrist": {"uniform": [-0.3, 0.3]}}
+    built = scene(**sections, episode={"steps": 9})
+    envs = built.vector_env(3, physics="mujoco")
+    states = [envs.reset(jax.random.key(0))]
+    with built.recorder(tmp_path / "run.npz") as recorder:
+        for actions in np.random.default_rng(0).uniform(-1, 1, (20, 3, 3)):
+            states.append(envs.step(states[-1], actions))
+            recorder.add(states[-1])
+    assert np.max([state.obs["toe_air_time"] for state in states]) > 0.02
+
+    built.write(tmp_path / "bundle")
+    loaded = scenecc.load(tmp_path / "bundle")
+    recorded = loaded.read_recording(tmp_path / "run.npz")
+    restore = loaded.vector_env(3, physics="mujoco").restore
+    for step, state in enumerate(states[1:]):
+        restored = restore({name: array[step] for name, array in recorded.items()})
+        jax.tree.map(np.testing.assert_array_equal, restored.obs, state.obs)
+
+
+@pytest.mark.parametrize(
+    ("physics", "joint"),
+    [("mujoco", HINGE), ("mujoco", ""), ("mjx", HINGE), ("warp", HINGE)],
+    ids=["mujoco", "rigid", "mjx", "warp"],
+)
+def test_a_hanging_kilogram_reads_its_weight_about_the_sensor_s_own_pose(tmp_path, physics, joint):
+    if physics == "warp":
+        pytest.importorskip("warp")
     sensors = {
         "ft": {"kind": "force_torque", "parent": "r/tool"},
         "posed": {"kind": "force_torque", "parent": "r/tool", "pos": [0.1, 0, 0], "euler_deg": [180, 0, 0]},
@@ -126,7 +171,7 @@ def test_a_hanging_kilogram_reads_its_weight_about_the_sensor_s_own_pose(tmp_pat
     entities = {"r": robot(tmp_path, TOOL.format(joint=joint, more='<option><flag sensor="disable"/></option>'))}
     joined = {"all": ["ft.force", "ft.torque", "posed.force", "posed.torque"]}
     built = scene(entities=entities, sensors=sensors, observations=joined)
-    observe = built.observer(physics="mujoco")
+    observe = built.observer(physics=physics)
     _, data = at_start(built)
     np.testing.assert_allclose(observe(data)["all"], [0, 0, 9.81, 0, -0.981, 0, 0, 0, -9.81, 0, 0, 0], atol=1e-5)
     data.body("r/tool").xfrc_applied[2] = 4
@@ -139,6 +184,72 @@ def test_a_random_mass_is_weighed(tmp_path):
     built = scene(entities=entities, sensors={"ft": {"kind": "force_torque", "parent": "r/tool"}})
     forces = built.vector_env(8, physics="mujoco").reset(jax.random.key(0)).obs["ft"]
     assert set(np.round(np.asarray(forces[:, 2], float) / 9.81, 4)) == {2, 4}
+
+
+def test_an_observer_follows_a_model_of_one_s_own_whose_sensors_are_off(tmp_path):
+    more = """<option><flag sensor="disable"/></option><actuator><motor joint="turn"/></actuator>
+      <sensor><force name="own" site="s"/></sensor>"""
+    path = written(tmp_path, TOOL.format(joint=HINGE, more=more), "m.xml")
+    sensors = {
+        "ft": {"kind": "force_torque", "parent": "s"},
+        "own": {"kind": "mjcf", "source": "own"},
+        "joints": {"kind": "joints", "target": "turn"},
+        "imu": {"kind": "imu", "parent": "tool"},
+    }
+    observations = observing("ft.force", "own.value", "joints.torque", "imu.gravity")
+    observe = scene(model=str(path), sensors=sensors, observations=observations).observer(physics="mujoco")
+    model = mujoco.MjModel.from_xml_path(str(path))
+    model.opt.gravity = [0, 0, 2]
+    model.body("tool").mass = 3
+    model.actuator_gear[0, 0] = 5
+    data = mujoco.MjData(model)
+    data.ctrl = 0.1
+    obs = observe(data, model=model)
+    model.opt.disableflags = 0
+    mujoco.mj_forward(model, data)
+    np.testing.assert_allclose([obs["ft_force"], obs["own_value"]], [data.sensordata] * 2, atol=1e-5)
+    np.testing.assert_allclose([*obs["joints_torque"], *obs["imu_gravity"]], [0.5, 0, 0, 1], atol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_gripper_s_closed_loops_weigh_on_its_wrist_as_in_mujoco(shared):
+    robots = shared / "assets/menagerie"
+    entities = {
+        "ur": {"kind": "robot", "file": str(robots / "universal_robots_ur5e/ur5e.xml"), "keyframe": "home"},
+        "grip": {"kind": "robot", "file": str(robots / "robotiq_2f85/2f85.xml"), "parent": "ur/attachment_site"},
+    }
+    sensors = {"wrench": {"kind": "force_torque", "parent": "grip/base"}, "joints": {"kind": "joints", "target": "ur"}}
+    observations = {"all": ["wrench.force", "wrench.torque", "joints.torque"]}
+    built = scene(physics={"engine": "mujoco"}, entities=entities, sensors=sensors, observations=observations)
+    env = built.env()
+    state = env.reset(jax.random.key(0))
+    for _ in range(5):
+        state = env.step(state, np.full(7, -0.3))
+
+    spec = built._compiled.spec()
+    spec.body("grip/base").add_site(name="wrist")
+    for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
+        spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="wrist")
+    data = solved(spec.compile(), state.data)
+    np.testing.assert_allclose(state.obs["all"], [*data.sensordata, *data.qfrc_actuator[:6]], rtol=1e-4, atol=1e-4)
+
+
+def test_a_cylinder_feels_through_its_stand_in_for_mjx(tmp_path):
+    geoms = '<geom name="foot" type="cylinder" size=".1 .05" mass="1"/><geom size=".02" pos="0 0 .2" mass="1"/>'
+    text = f'<mujoco><worldbody><body name="b" pos="0 0 .15"><joint type="slide"/>{geoms}</body></worldbody></mujoco>'
+    slab = {"kind": "object", "fixed": True, "shape": {"kind": "box", "size": [1, 1, 0.2]}}
+    sensors = {"c": {"kind": "contact", "parent": "r", "geoms": "r/foot"}}
+    built = scene(entities={"r": robot(tmp_path, text), "slab": slab}, sensors=sensors, observations={"f": "c.force"})
+    model, data = at_start(built)
+    mujoco.mj_step(model, data, 500)
+    assert model.geom("r/foot.mjx").id in data.contact.geom
+    assert built.observer(physics="mujoco")(data)["f"][2] == pytest.approx(2 * 9.81, abs=0.01)
+
+
+def test_mjx_refuses_a_force_sensor_in_a_scene_without_joints():
+    built = scene(entities={"b": BALL | {"fixed": True}}, sensors={"ft": {"kind": "force_torque", "parent": "b"}})
+    with pytest.raises(ValueError, match=r'`ft`.*without joints.*physics="mujoco"'):
+        built.env(physics="mjx")
 
 
 def test_mjx_refuses_a_tendon_that_pulls_across_a_force_sensor(tmp_path):
@@ -177,6 +288,7 @@ def test_without_gravity_its_direction_is_zero(tmp_path, option):
     np.testing.assert_array_equal(built.observer()(mujoco.MjData(built.mj_model()))["g"], 0)
 
 
+@pytest.mark.slow
 def test_displacement_is_from_the_nominal_pose_and_needs_no_engine(tmp_path):
     sections = arm(tmp_path, channels=["joints.displacement", "imu.gravity"])
     sections["entities"]["r"]["joints"] = {"lift": {"uniform": [0.1, 0.2]}}

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
+from scenecc import _rotations as rot
 from scenecc._link.compiled import Compiled, captured_warnings
 from scenecc._link.elements import element_ids
 from scenecc._link.force_sensors import force_sensor_bodies
@@ -26,7 +27,7 @@ from scenecc._runtime.physics.libraries.model import compile_with_libraries
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
-NO_WRENCHES: Any = np.zeros((0, 3, 3), np.float32)
+NO_WRENCHES: Any = np.zeros((0, 2, 3), np.float32)
 NO_DERIVATIVE = 'physics="{}" has no derivatives; use physics="mjx", or wrap what it returns in jax.lax.stop_gradient'
 
 
@@ -49,8 +50,7 @@ class Dynamics(NamedTuple):
     sensordata: jax.Array
     """Of the lean model. It is empty unless the scene reads an MJCF sensor."""
     wrenches: jax.Array
-    """(bodies, 3, 3), for each of `Backend.weighed_bodies`: the torque and the force that hold it, and the point that
-    the torque is about. All are in the world's frame."""
+    """(bodies, 2, 3), for each of `Backend.weighed_bodies`: the torque and the force that hold it, in its own frame."""
 
 
 class Actuation(NamedTuple):
@@ -102,7 +102,12 @@ class Backend(abc.ABC):
 
     @cached_property
     def model(self) -> mujoco.MjModel:
-        """The lean model."""
+        """The lean model. Its sensors are on, since a file that turns its own off does not mean the scene's."""
+        model = self._compile()
+        model.opt.disableflags &= ~mujoco.mjtDisableBit.mjDSBL_SENSOR.value
+        return model
+
+    def _compile(self) -> mujoco.MjModel:
         if self.compiled.binary:
             self.prepare_compiled()
             return copy.copy(self.index.model)
@@ -131,11 +136,17 @@ class Backend(abc.ABC):
             parts[[geoms[name] for name in single]] = list(single.values())
         return parts
 
-    def wrenches(self, cfrc_int: jax.Array, subtree_com: jax.Array) -> jax.Array:
-        """`Dynamics.wrenches`, from those fields of the lean model's data, shaped (nbody, 6) and (nbody, 3)."""
-        bodies = np.array([self.scene_bodies.tolist().index(body) for body in self.weighed_bodies], int)
-        points = subtree_com[self.model.body_rootid[bodies]]
-        return jnp.concatenate([cfrc_int[bodies], points], axis=1).reshape(len(bodies), 3, 3)
+    @cached_property
+    def _lean_weighed_bodies(self) -> np.ndarray:
+        return np.array([self.scene_bodies.tolist().index(body) for body in self.weighed_bodies], int)
+
+    def wrenches(self, cfrc_int: rot.Array, subtree_com: rot.Array, xpos: rot.Array, xquat: rot.Array) -> rot.Array:
+        """`Dynamics.wrenches`, from those fields of the lean model's data, each shaped (..., nbody, width)."""
+        bodies = self._lean_weighed_bodies
+        torque, force = cfrc_int[..., bodies, :3], cfrc_int[..., bodies, 3:]
+        lever = subtree_com[..., self.model.body_rootid[bodies], :] - xpos[..., bodies, :]
+        in_world = rot.namespace(force).stack([torque + rot.cross(lever, force), force], axis=-2)
+        return rot.unrotate(xquat[..., bodies, None, :], in_world)
 
     def sensor_addresses(self, sensor: int) -> np.ndarray:
         """Where `Dynamics.sensordata` has a sensor of the scene's model."""

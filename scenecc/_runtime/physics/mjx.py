@@ -139,7 +139,8 @@ class MjxBackend(Backend):
         solved = mjx.forward(model, self._blank.replace(**self.inputs(data)))
         wrenches = NO_WRENCHES
         if self.weighed_bodies:
-            wrenches = self.wrenches(mjx.rne_postconstraint(model, solved)._impl.cfrc_int, solved.subtree_com)
+            cfrc_int = mjx.rne_postconstraint(model, solved)._impl.cfrc_int
+            wrenches = self.wrenches(cfrc_int, solved.subtree_com, solved.xpos, solved.xquat)
         return Dynamics(solved.qacc, *self._contacts(solved._impl), self.read_sensors(solved.sensordata), wrenches)
 
     def actuation(self, data: Data) -> Actuation:

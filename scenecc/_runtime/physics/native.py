@@ -3,7 +3,7 @@
 import copy
 import functools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,8 @@ _OVERFLOWED = [int(_W.mjWARN_CONTACTFULL), int(_W.mjWARN_CNSTRFULL)]
 _BODY, _GEOM = mujoco.mjtObj.mjOBJ_BODY, mujoco.mjtObj.mjOBJ_GEOM
 _NO_SENSORS = mujoco.mjtDisableBit.mjDSBL_SENSOR.value
 _NO_CONSTRAINTS = mujoco.mjtDisableBit.mjDSBL_CONSTRAINT.value
+_SOLVED = ("qacc", "sensordata")
+_WEIGHING = ("cfrc_int", "subtree_com", "xpos", "xquat")
 _FOUND_AND_FORCE = 0b11
 _NET_FORCE = 3
 _INERTIAL = ("body_mass", "body_inertia", "body_ipos", "body_iquat", "dof_armature", "jnt_pos", "jnt_axis")
@@ -55,8 +57,6 @@ class NativeBackend(Backend):
             sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=[_FOUND_AND_FORCE, _NET_FORCE, 1])
             sensor.objtype, sensor.objname = parts[first]
             sensor.reftype, sensor.refname = parts[second]
-        if not self.index.read_mjcf_sensors:  # a file that turns its own sensors off does not mean the scene's
-            spec.option.disableflags &= ~_NO_SENSORS
 
     def prepare_compiled(self) -> None:
         self.refuse_hidden_state()
@@ -106,32 +106,30 @@ class NativeBackend(Backend):
         return Advanced(data.replace(**dict(zip(EVOLVING, evolved, strict=True))), trajectory, overflowed)
 
     def dynamics(self, data: Data) -> Dynamics:
-        model = self.model
-        fields: dict[str, _Shape] = {"qacc": (model.nv,), "sensordata": (model.nsensordata,)}
+        shapes: list[_Shape] = [(self.model.nv,), (self.model.nsensordata,)]
         if self.weighed_bodies:
-            fields |= {"cfrc_int": (model.nbody, 6), "subtree_com": (model.nbody, 3)}
-        qacc, sensordata, *between_bodies = self._forward("dynamics", fields, data)
+            shapes.append((len(self.weighed_bodies), 2, 3))
+
+        def work(batch: Batch, worlds: np.ndarray) -> list[np.ndarray]:
+            if not self.weighed_bodies:
+                return _forward(batch, worlds, _SOLVED)
+            qacc, sensordata, *of_bodies = _forward(batch, worlds, _SOLVED + _WEIGHING)
+            # Here in float64, since XLA's rounding would differ between a step and its replay.
+            return [qacc, sensordata, self.wrenches(*of_bodies)]
+
+        qacc, sensordata, *weighed, _ = self._call("dynamics", work, shapes, data, 0)
         pairs = len(self.contact_pairs.parts)
         rows = sensordata[len(sensordata) - 4 * pairs :].reshape(pairs, 4)  # the sensors that `prepare` added
-        wrenches = self.wrenches(*between_bodies) if between_bodies else NO_WRENCHES
+        wrenches = weighed[0] if weighed else NO_WRENCHES
         return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:], self.read_sensors(sensordata), wrenches)
 
     def actuation(self, data: Data) -> Actuation:
         model = self.model
         acts_on_contacts = (model.actuator_trntype == mujoco.mjtTrn.mjTRN_BODY.value).any()
         disabled = _NO_SENSORS if acts_on_contacts else _NO_SENSORS | _NO_CONSTRAINTS
-        fields = {"qfrc_actuator": (model.nv,), "actuator_force": (model.nout,)}
-        return Actuation(*self._forward("actuation", fields, data, disabled))
-
-    def _forward(self, name: str, fields: Mapping[str, _Shape], data: Data, disabled: int = 0) -> list[jax.Array]:
-        """These fields of MjData, after `mj_forward`."""
-
-        def work(batch: Batch, worlds: np.ndarray) -> list[np.ndarray]:
-            results = [batch.bind(field) for field in fields]  # bound first, so that the call fills them
-            batch.forward(worlds)
-            return results
-
-        return self._call(name, work, list(fields.values()), data, disabled)[:-1]
+        work = functools.partial(_forward, fields=Actuation._fields)
+        *forces, _ = self._call("actuation", work, [(model.nv,), (model.nout,)], data, disabled)
+        return Actuation(*forces)
 
     def _call(self, name: str, work: _Work, shapes: Sequence[_Shape], data: Data, disabled: int) -> list[jax.Array]:
         """Returns an array of each shape, and then whether a buffer overflowed. `disabled` has MuJoCo's flags."""
@@ -143,6 +141,13 @@ class NativeBackend(Backend):
         key = repr((self.compiled.fingerprint, self.lean, name, reported, *state, *overrides))
         call = refuse_derivative(native_function(key, fill, outputs), NO_DERIVATIVE.format("mujoco"))
         return call(*state.values(), *overrides.values())
+
+
+def _forward(batch: Batch, worlds: np.ndarray, fields: Sequence[str]) -> list[np.ndarray]:
+    """These fields of MjData, after `mj_forward`."""
+    results = [batch.bind(field) for field in fields]  # bound first, so that the call fills them
+    batch.forward(worlds)
+    return results
 
 
 def _with_disabled(model: mujoco.MjModel, flags: int) -> mujoco.MjModel:

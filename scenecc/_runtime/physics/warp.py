@@ -154,7 +154,9 @@ class WarpBackend(Backend):
         def work(forward: Any, start: Any) -> tuple[Any, ...]:
             solved = forward(start)
             shared = {name: getattr(solved._impl, f"contact__{name}") for name in _CONTACT_FIELDS}
-            wrenches = self.wrenches(solved._impl.cfrc_int, solved.subtree_com) if self.weighed_bodies else NO_WRENCHES
+            wrenches = NO_WRENCHES
+            if self.weighed_bodies:
+                wrenches = self.wrenches(solved._impl.cfrc_int, solved.subtree_com, solved.xpos, solved.xquat)
             contacts = solved._impl.efc__force, shared | {"count": solved._impl.nacon}
             return solved.qacc, contacts, self.read_sensors(solved.sensordata), wrenches
 

@@ -10,7 +10,7 @@ from scenecc._runtime.derived import DerivedState
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     """What holds the body, about the sensor's origin and in its axes, shaped (3,)."""
     frame = state.index.sensor_frame(sensor)
-    pose = state.kinematics.pose(frame)
-    torque, force, point = state.dynamics.wrenches[state.backend().weighed_bodies.index(frame.body)]
-    in_world = {"force": force, "torque": torque + rot.cross(point - pose.pos, force)}
-    return rot.unrotate(pose.quat, in_world[channel])
+    offset = state.kinematics.offset(frame)
+    torque, force = state.dynamics.wrenches[state.backend().weighed_bodies.index(frame.body)]
+    in_body = {"force": force, "torque": torque - rot.cross(offset.pos, force)}
+    return rot.unrotate(offset.quat, in_body[channel])

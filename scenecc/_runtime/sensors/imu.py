@@ -6,8 +6,10 @@ import mujoco
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
+from scenecc._runtime.batching import reproducible
+from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
-from scenecc._runtime.kinematics import Twist
+from scenecc._runtime.kinematics import Kinematics, Twist
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
@@ -17,6 +19,12 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     if state.index.model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_GRAVITY:
         gravity = jnp.zeros(3)
 
+    def down(data: Data, gravity: jax.Array) -> jax.Array:
+        return rot.unrotate(Kinematics(state.index.model, data).pose(frame).quat, rot.unit(gravity))
+
+    if channel == "gravity":
+        return reproducible(down)(state.data, jnp.asarray(gravity))
+
     def twist() -> Twist:
         return state.kinematics.twist(lambda kinematics: kinematics.pose(frame))
 
@@ -25,6 +33,5 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
         "angular_velocity": lambda: twist().angular,
         "velocity": lambda: twist().linear,
         "magnetic_field": lambda: jnp.asarray(magnetic),
-        "gravity": lambda: rot.unit(jnp.asarray(gravity)),
     }
     return rot.unrotate(state.kinematics.pose(frame).quat, in_world[channel]())

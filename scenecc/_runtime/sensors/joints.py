@@ -8,6 +8,7 @@ from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
 from scenecc._link.elements import initial_mj_data
 from scenecc._link.index import BALL, POSITIONS, VELOCITIES
+from scenecc._runtime.batching import reproducible
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import unless_absent
 
@@ -38,13 +39,14 @@ def _displacement(state: DerivedState, joints: list[int]) -> jax.Array:
     if not is_ball.any():
         return travel
     quats = index.qpos_addresses(np.array(joints)[is_ball]).reshape(-1, 4)
-    turns = _rotation_vectors(rot.multiply(rot.conjugate(initial[quats]), qpos[quats]))
+    turns = reproducible(_turns)(jnp.asarray(initial[quats]), qpos[quats])
     of_ball = np.repeat(is_ball, np.where(is_ball, 3, 1))
     return jnp.zeros(len(of_ball)).at[~of_ball].set(travel).at[of_ball].set(turns.ravel())
 
 
-def _rotation_vectors(quats: jax.Array) -> jax.Array:
-    """(n, 4) -> (n, 3), the short way round."""
+def _turns(start: jax.Array, end: jax.Array) -> jax.Array:
+    """Rotation vectors (n, 3) between quaternions (n, 4), the short way round."""
+    quats = rot.multiply(rot.conjugate(start), end)
     quats = rot.unit(jnp.where(quats[:, :1] < 0, -quats, quats))
     half_angle = jnp.arctan2(rot.norm(quats[:, 1:]), quats[:, 0])
     return 2 * quats[:, 1:] / jnp.sinc(half_angle / jnp.pi)[:, None]
