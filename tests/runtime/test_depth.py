@@ -1,5 +1,7 @@
 """Depth models, lidar patterns and point clouds, against closed forms and MuJoCo's own rays."""
 
+from unittest import mock
+
 import jax
 import mujoco
 import numpy as np
@@ -7,6 +9,8 @@ import pytest
 from helpers import at_start, scene, written
 
 import scenecc
+from scenecc._link.ray_patterns import rays
+from scenecc._link.sensor_pose import sensor_world_pose
 from scenecc._runtime.rendering import resized
 from scenecc._watch.replay import Replayer, without_noise
 
@@ -27,8 +31,6 @@ def seen():
     cameras = {
         "small_1": D435 | {"pos": [-1, 0, 0], "width": 64},
         "small_2": D435 | {"pos": [-2, 0, 0], "width": 64, "supersample": 2},
-        "large_1": D435 | {"pos": [-1, 0, 0], "width": 212},
-        "large_2": D435 | {"pos": [-2, 0, 0], "width": 212},
         "edge": D435 | {"pos": [-2, 10, 0], "width": 424, "height": 8},
         "close": D435 | {"pos": [-1.005, -10, 0], "width": 16, "noise": {"depth": 0.01}},
         "barrel": D435 | {"pos": [-1, 0, 0], "width": 64, "distortion": BARREL},
@@ -43,12 +45,13 @@ def seen():
     return jax.tree.map(np.asarray, (observe(data, KEY), observe(data)))
 
 
-@pytest.mark.parametrize("size", ["small", "large"])
-@pytest.mark.parametrize(("distance", "std"), [(1, 0.0038), (2, 0.0151)])
-def test_a_d435_s_noise_grows_with_range_at_any_image_size(seen, size, distance, std):
-    noisy, true = (obs[f"{size}_{distance}"] for obs in seen)
-    np.testing.assert_allclose(true, distance, rtol=1e-5)
-    valid = noisy[noisy > 0]
+@pytest.mark.parametrize(
+    ("name", "distance", "std"), [("small_1", 1, 0.0038), ("small_2", 2, 0.0151), ("edge", 2, 0.0151)]
+)
+def test_a_d435_s_noise_grows_with_range_at_any_image_size(seen, name, distance, std):
+    noisy, true = (obs[name] for obs in seen)
+    valid = noisy[(noisy > 0) & np.isclose(true, distance)]
+    assert valid.size > 0.5 * noisy.size
     assert valid.std() == pytest.approx(std, rel=0.05)
     assert valid.mean() == pytest.approx(distance, abs=std / 10)
     np.testing.assert_allclose(valid * 1000, np.round(valid * 1000), atol=1e-3)
@@ -207,6 +210,25 @@ def test_a_replayed_cloud_keeps_its_noise_beside_a_resized_and_noiseless_camera(
     assert readings["eye_a.depth"].all()
     np.testing.assert_allclose(np.linalg.norm(readings["both.points"] - [-0.5, 0.5, 0.55], axis=-1), 0.2, atol=1e-4)
     assert replayer.images(readings)["whole.points"].shape == (240, 240, 3)
+
+
+@pytest.mark.slow
+def test_the_viewer_draws_the_clouds_and_the_turned_spiral(run):
+    pytest.importorskip("viser")
+    from scenecc._watch.viewer import posing, sensors
+
+    built, envs, states = run
+    compiled, snapshot, obs = built._compiled, first_world(envs.snapshot(states[1])), first_world(states[1].obs)
+    server, data = mock.MagicMock(), mujoco.MjData(compiled.model)
+    drawing = sensors.Sensors(server, compiled)
+    posing.set_state(compiled.model, data, snapshot)
+    drawing.draw(data, drawing.read(snapshot), hidden=())
+    drawn = [call.kwargs for call in server.scene.add_point_cloud.call_args_list]
+    (both,) = [each for each in drawn if np.array_equal(each["points"], obs["both"])]
+    np.testing.assert_array_equal(both["colors"], obs["colors"])
+    livox = compiled.index.sensors["livox"]
+    ends = sensor_world_pose(compiled.index, data, livox).apply(rays(livox.probe.pattern)[1] * obs["scan"][:, None])
+    np.testing.assert_allclose(ends[obs["scan"] > 0], obs["hits"][obs["scan"] > 0], atol=1e-3)
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ Geometry comes from traced channels alone, so it follows whatever pose and lens 
 
 import math
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +17,19 @@ from scenecc._runtime import streams
 from scenecc._runtime.sensors.repeatable import dot, length, product
 
 _EDGE = 0.9  # a pixel that is nearer than this much of its neighbor's distance starts another surface
+_LEAST_DEPTH = 1e-4  # a pixel that its lens gives no ray has none
+
+
+class _Column(NamedTuple):
+    """Each shaped (H,). A bearing is infinite where there is no ray, and the second also where there is no hit."""
+
+    first: jax.Array
+    second: jax.Array
+    distance: jax.Array
+
+
+_Swept = tuple[jax.Array, jax.Array, _Column]
+"""For each row, the bearing from which the second imager's view is covered, its left border, and the last column."""
 
 
 def with_depth_model(
@@ -78,21 +92,24 @@ def _second_imager_sees(baseline: float, offsets: jax.Array, frame: jax.Array, h
     from the second imager if one in a later column has a smaller bearing from there.
     """
     right = -frame[1]
-    is_ahead = dot(offsets, frame[0]) > 0
     distance = length(offsets)
-    first = dot(offsets, right) / distance
-    second = (dot(offsets, right) - baseline) / length(offsets - product(baseline, right))
-    half_pixel = jnp.maximum(_from_next_column(first, -1) - first, 0) / 2
-
-    # An edge lies between two pixels' centers.
-    starts_surface = distance < _EDGE * jnp.roll(distance, 1, axis=1)
-    covers_from = jnp.where(hits & is_ahead, second - starts_surface * half_pixel, jnp.inf)
-    covered_from = jax.lax.cummin(jax.lax.stop_gradient(covers_from), axis=1, reverse=True)
-    is_uncovered = second < _from_next_column(covered_from, jnp.inf)
-
-    left_border = jnp.where(is_ahead, first - half_pixel, jnp.inf).min(axis=1, keepdims=True)
-    return is_ahead & is_uncovered & (second >= left_border)
+    across = dot(offsets, right)
+    is_ahead = dot(offsets, frame[0]) > _LEAST_DEPTH
+    first = jnp.where(is_ahead, across / distance, jnp.inf)
+    second = (across - baseline) / length(offsets - product(baseline, right))
+    columns = _Column(first.T, jnp.where(hits & is_ahead, second, jnp.inf).T, distance.T)
+    nothing = jnp.full_like(distance[:, 0], jnp.inf)
+    start = nothing, nothing, _Column(nothing, nothing, nothing)
+    (_, left_border, _), is_uncovered = jax.lax.scan(_sweep, start, jax.lax.stop_gradient(columns), reverse=True)
+    return is_uncovered.T & (second >= left_border[:, None])
 
 
-def _from_next_column(image: jax.Array, last: float) -> jax.Array:
-    return jnp.pad(image[:, 1:], ((0, 0), (0, 1)), constant_values=last)
+def _sweep(so_far: _Swept, column: _Column) -> tuple[_Swept, jax.Array]:
+    """Goes one column to the left, and says which of its pixels (H,) nothing covers."""
+    covered_from, left_border, neighbor = so_far
+    gap = neighbor.first - column.first
+    half_pixel = jnp.where(jnp.isfinite(gap), gap / 2, 0)
+    is_edge = neighbor.distance < _EDGE * column.distance  # it lies between the two pixels' centers
+    covered_from = jnp.minimum(covered_from, neighbor.second - jnp.where(is_edge, half_pixel, 0))
+    left_border = jnp.minimum(left_border, column.first - half_pixel)
+    return (covered_from, left_border, column), column.second < covered_from
