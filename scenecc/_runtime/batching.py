@@ -56,13 +56,23 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
     return differentiated_as(wrapped, function)
 
 
-def reproducible(function: Callable[..., T]) -> Callable[..., T]:
-    """On the CPU, the result has the same bits in a step, a reset and a replay. Pass every traced value.
+def isolated(function: Callable[..., T]) -> Callable[..., T]:
+    """On the CPU, keeps XLA from fusing a function with the code around, which changes its rounding."""
+    if not on_cpu():
+        return function
+    function = jax.jit(function)  # so that it is traced once
 
-    XLA's rounding depends on the batch and on the code around, so this is kept apart and run one world at a time.
-    """
-    barrier = jax.lax.optimization_barrier
-    return chunked(lambda *arguments: barrier(function(*barrier(arguments))), 1)
+    def run(*arguments: Any) -> T:
+        always = jax.lax.optimization_barrier(jnp.array(True))  # fusion crosses a barrier, but not a branch
+        like = jax.eval_shape(function, *arguments)
+        return jax.lax.cond(always, lambda: function(*arguments), lambda: jax.tree.map(jnp.zeros_like, like))
+
+    return run
+
+
+def reproducible(function: Callable[..., T]) -> Callable[..., T]:
+    """Like `isolated`, and a world at a time, since a batch's size changes rounding too. Pass every traced value."""
+    return chunked(isolated(function), 1)
 
 
 def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *arguments: Any) -> T:

@@ -12,8 +12,9 @@ from scenecc._ir.values import Ref, Vec3
 from scenecc._link.compiled import Compiled
 from scenecc._link.contact_queries import ContactQuery
 from scenecc._link.force_sensors import force_sensor_bodies
-from scenecc._link.index import SceneIndex
+from scenecc._link.index import Frame, SceneIndex
 from scenecc._runtime import physics
+from scenecc._runtime.batching import reproducible
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics, separation
 from scenecc._runtime.physics.backend import NO_WRENCHES, Actuation, Backend, Dynamics
@@ -78,6 +79,14 @@ class DerivedState:
     def distance(self, point: jax.Array, target: Ref) -> jax.Array:
         """To a disc, it is measured in the disc's plane."""
         return rot.norm(separation(point, self.pose(target), flat=self.index.is_disc(target)))
+
+    def in_axes_of(self, frame: Frame, vector: rot.Array) -> jax.Array:
+        """From the world's axes, shaped (3,), with the same bits in a step and in its replay."""
+
+        def turned(data: Data, vector: jax.Array) -> jax.Array:
+            return rot.unrotate(Kinematics(self.index.model, data).pose(frame).quat, vector)
+
+        return reproducible(turned)(self.data, jnp.asarray(vector))
 
     def touching(self, query: ContactQuery) -> jax.Array:
         signs = self.backend().contact_pairs.signs(query)

@@ -18,7 +18,7 @@ from scenecc._link.force_sensors import beyond_mjx
 from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
 from scenecc._link.pairs import contacts_disabled
 from scenecc._link.rooms import mjx_limits
-from scenecc._runtime.batching import chunked, on_cpu
+from scenecc._runtime.batching import chunked, isolated, on_cpu
 from scenecc._runtime.data import Data
 from scenecc._runtime.physics.backend import EVOLVING, NO_WRENCHES, Actuation, Advanced, Backend, Dynamics, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
@@ -72,7 +72,8 @@ class MjxBackend(Backend):
     @cached_property
     def _chunked_forward(self) -> Callable[[Data], Dynamics]:
         """Kept, so that resets and steps trace it once."""
-        return chunked(self._forward, self._chunk)
+        reads_forces = len(self.contact_pairs.parts) or self.weighed_bodies
+        return chunked(isolated(self._forward) if reads_forces else self._forward, self._chunk)
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
         if contacts_disabled(self.index.model):
@@ -157,7 +158,7 @@ class MjxBackend(Backend):
                 computed = stage(model, computed)
             return Actuation.of(computed)
 
-        return jax.jit(run)
+        return jax.jit(isolated(run))
 
     def _contacts(self, solved: Any) -> tuple[jax.Array, jax.Array]:
         if not len(self.contact_pairs.parts):

@@ -2,7 +2,6 @@
 
 import jax
 
-from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
 from scenecc._link.contact_queries import ContactQuery
 from scenecc._runtime.air_time import air_time
@@ -12,10 +11,10 @@ from scenecc._runtime.derived import DerivedState
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     """`touching` and `air_time` are shaped (1,). `force` is in the sensor's axes, shaped (3,)."""
     query = ContactQuery.of_sensor(sensor)
-    quat = state.kinematics.pose(state.index.sensor_frame(sensor)).quat
+    frame = state.index.sensor_frame(sensor)
     channels = {
         "touching": lambda: state.touching(query)[None],
-        "force": lambda: rot.unrotate(quat, state.contact_force(query)),
+        "force": lambda: state.in_axes_of(frame, state.contact_force(query)),
         "air_time": lambda: air_time(state, sensor),
     }
     return channels[channel]()

@@ -6,10 +6,8 @@ import mujoco
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Sensor
-from scenecc._runtime.batching import reproducible
-from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
-from scenecc._runtime.kinematics import Kinematics, Twist
+from scenecc._runtime.kinematics import Twist
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
@@ -19,11 +17,8 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     if state.index.model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_GRAVITY:
         gravity = jnp.zeros(3)
 
-    def down(data: Data, gravity: jax.Array) -> jax.Array:
-        return rot.unrotate(Kinematics(state.index.model, data).pose(frame).quat, rot.unit(gravity))
-
     if channel == "gravity":
-        return reproducible(down)(state.data, jnp.asarray(gravity))
+        return state.in_axes_of(frame, rot.unit(gravity))
 
     def twist() -> Twist:
         return state.kinematics.twist(lambda kinematics: kinematics.pose(frame))
