@@ -125,11 +125,12 @@ def _image(compiled: Compiled, channels: list[SensorChannel], *, seed: int | Non
     from scenecc._images import encode_image
     from scenecc._watch.profiling import sample_episode
     from scenecc._watch.recording import initial_snapshot
-    from scenecc._watch.replay import Replayer, without_noise
+    from scenecc._watch.replay import Replayer, has_depth_model, without_noise
     from scenecc._watch.video import side_by_side
 
     snapshot = initial_snapshot(compiled) if seed is None else next(sample_episode(compiled, seed))
-    replayer = Replayer(compiled, [(without_noise(sensor), channel) for sensor, channel in channels])
+    shown = [(sensor if has_depth_model(sensor) else without_noise(sensor), channel) for sensor, channel in channels]
+    replayer = Replayer(compiled, shown)
     readings = replayer.read_one(snapshot)
     pixels = side_by_side(replayer.images(readings))
     return encode_image(pixels, _IMAGE_FORMATS[suffix]), _size_of(pixels)

@@ -31,7 +31,7 @@ def _finite(value: Any) -> float:
 
 
 def number(
-    low: float | None = None, high: float | None = None, *, positive: bool = False, whole: bool = False
+    low: float | None = None, high: float | None = None, *, positive: bool = False, whole: bool = False, unit: str = ""
 ) -> Parsed:
     """A number from `low` to `high`. Without `high`, scenecc's own limit on magnitudes applies."""
     ceiling = _limits.MAGNITUDE if high is None else high
@@ -39,7 +39,8 @@ def number(
     def parse(value: Any) -> float | int:
         found = _finite(value)
         if whole and not found.is_integer():
-            raise MistakeError("not-whole", f"{shown(value)} is not a whole number", "round it")
+            remedy = f"write it in whole {unit}" if unit else "round it"
+            raise MistakeError("not-whole", f"{shown(value)} is not a whole number", remedy)
         if positive and found < _SMALLEST:
             raise MistakeError("out-of-range", f"{shown(value)} is too small", "use a value greater than 0")
         if low is not None and found < low:

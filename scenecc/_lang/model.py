@@ -20,6 +20,8 @@ _SYNONYMS = {
 # Kinds that people guess, each with its remedy.
 _OTHER_KINDS = {
     "lidar": "use `kind: rays` with `pattern: {kind: lidar, azimuth: {count: 360}}`",
+    **dict.fromkeys(("plumb_bob", "rational_polynomial", "radtan"), "as a `distortion`, that is `kind: opencv`"),
+    "equidistant": "as a `distortion`, that is `kind: fisheye`",
     "ghost": "use `kind: hazard` with a `motion`",
     **dict.fromkeys(("depth", "rgb", "rgbd"), "use `kind: camera`, and pick its channels in `observations`"),
     **{

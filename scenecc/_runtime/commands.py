@@ -51,4 +51,6 @@ def checked_value(name: str, value: Any, size: int, batch: tuple[int, ...]) -> j
     if array.shape not in shapes:
         wanted = " or ".join(map(str, shapes))
         raise ValueError(f"the value for `{name}` has shape {array.shape}, and it must have shape {wanted}")
+    if not isinstance(array, jax.core.Tracer) and not jnp.isfinite(array).all():
+        raise ValueError(f"the value for `{name}` must be finite, and is {array}")
     return jnp.broadcast_to(array, (*batch, size))

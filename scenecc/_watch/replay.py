@@ -29,6 +29,10 @@ def without_noise(sensor: Sensor) -> Sensor:
     return dataclasses.replace(ideal(sensor), probe=probe, noise=(), noise_terms=())
 
 
+def has_depth_model(sensor: Sensor) -> bool:
+    return isinstance(sensor.probe, RayCaster) and sensor.probe.depth_model is not None
+
+
 def is_observed(index: SceneIndex, sensor: Sensor) -> bool:
     """Whether a policy reads this very sensor. It does not read a resized copy, nor a `clean` channel."""
     names = {name for name, _ in index.program.channels_observed(clean=False)}

@@ -20,6 +20,7 @@ def probe_of(built, name="s"):
 
 def test_every_preset_builds_and_is_in_the_manual():
     sensors = {name: {"kind": kind, "preset": name, "pos": [0, 0, 1]} for kind in PRESETS for name in PRESETS[kind]}
+    sensors["realsense_d405"]["pos"] = [0, 0, 0.1]  # its range is 0.5 m
     built = scene(ROOM, sensors=sensors)
     assert codes(built) == []
     assert {name: probe_of(built, name).pattern.shape for name in PRESETS["rays"]} == {
@@ -73,6 +74,10 @@ def test_keys_of_a_base_and_of_an_override_win_too(tmp_path):
         ({"kind": "rays"}, "missing-key", "pattern"),
         ({"kind": "point_cloud", "target": "eyes"}, "unknown-sensor", "`eye`"),
         ({"kind": "point_cloud", "target": "eye", "crop": [[0, 0, 1], [1, 1, 0]]}, "out-of-range", "z runs"),
+        (D435 | {"depth_model": {"baseline": 50}}, "out-of-range", "write 0.05"),
+        (D435 | {"delay": 0.05}, "not-whole", "whole steps"),
+        (D435 | {"distortion": {"kind": "plumb_bob"}}, "unknown-kind", "`kind: opencv`"),
+        (D435 | {"calibration": "ros.yaml", "distortion": None}, "conflicting-keys", "does not turn off"),
     ],
 )
 def test_a_mistake_is_reported_once(sensor, code, words):
@@ -87,6 +92,11 @@ def test_a_mistake_is_reported_once(sensor, code, words):
 )
 def test_a_camera_s_own_points_warn_that_they_lack_its_noise(keys, warnings):
     assert codes(scene(ROOM, sensors={"s": D435 | keys}, observations={"p": "s.points"})) == warnings
+
+
+def test_a_camera_warns_if_all_is_beyond_its_depth_model():
+    camera = {"kind": "camera", "preset": "realsense_d405", "pos": [0, 0, 2], "euler_deg": [0, 90, 0]}
+    assert codes(scene(ROOM, sensors={"s": camera})) == ["sees-nothing"]
 
 
 def test_a_cloud_warns_that_it_has_a_delay_of_its_own():

@@ -110,7 +110,7 @@ CLOUDS = """
       both: {kind: point_cloud, target: "eye_*", parent: stand, euler_deg: [0, 0, 90], count: 200,
           crop: [[-0.9, 0.1, 0.05], [0, 0.9, 1]]}
       late: {kind: point_cloud, target: [livox, eye_b], count: 64, delay: 1, stack: 2}
-      nothing: {kind: point_cloud, target: eye_b, count: 4, crop: [[0, 0, 5], [1, 1, 6]]}
+      nothing: {kind: point_cloud, target: eye_b, count: 4, crop: [[0, 0, 5], [1, 1, 6]], noise: {points: 0.1}}
     observations: {depth: eye_a.depth, distance: eye_b.distance, scan: livox.distance, hits: livox.points,
         whole: whole.points, both: both.points, colors: both.rgb, late: late.points, nothing: nothing.points,
         true_depth: {channel: eye_a.depth, clean: true}, true_both: {channel: both.points, clean: true}}

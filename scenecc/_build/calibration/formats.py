@@ -12,6 +12,7 @@ _MATRIX = ("camera_matrix", "K")
 _COEFFICIENTS = ("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "dist_coeff", "dist", "D")
 _RADIAL_TANGENTIAL = ("plumb_bob", "rational_polynomial", "radtan", "radial-tangential", "none")
 _FISHEYE = ("equidistant", "equi", "fisheye")
+_WANTED = "name a ROS `camera_info`, an OpenCV calibration or a Kalibr camchain"
 _AGAIN = "calibrate with a pinhole model and radial-tangential or equidistant distortion"
 
 
@@ -34,6 +35,8 @@ def _is_camera(entry: Entry) -> bool:
 
 
 def _pick(root: Entry, name: str | None) -> Entry:
+    if root.find("scenecc"):
+        raise root.fault("this is a scene file", _WANTED)
     cameras = {entry.name: entry for entry in root.children.values() if _is_camera(entry)}
     if _is_camera(root):
         own_name = root.find("camera_name")
@@ -41,8 +44,7 @@ def _pick(root: Entry, name: str | None) -> Entry:
             raise root.fault(f"the file has one camera, which is not `{name}`", "remove `camera`", "unknown-camera")
         return root
     if not cameras:
-        remedy = "name a ROS `camera_info`, an OpenCV calibration or a Kalibr camchain"
-        raise root.fault("the file has no `camera_matrix`, `K` or `intrinsics`", remedy)
+        raise root.fault("the file has no `camera_matrix`, `K` or `intrinsics`", _WANTED)
     first = next(iter(cameras))
     if name is None and len(cameras) > 1:
         remedy = f"pick one, as in `calibration: {{file: ..., camera: {first}}}`"

@@ -80,7 +80,8 @@ class _InitialView:
         if isinstance(caster.pattern, Camera) and not is_fisheye(caster.pattern.distortion):
             distance_per_depth = 1 / directions[:, 0]
         self.near = caster.near * distance_per_depth
-        self.far = caster.far * distance_per_depth
+        self.max_range = caster.depth_model.max_range if caster.depth_model else None
+        self.far = min(caster.far, self.max_range or math.inf) * distance_per_depth
 
     def starts_inside(self, background: np.ndarray) -> Problem | None:
         if not isinstance(self.pattern, Camera | Fan | Spiral):  # the other patterns have no single origin
@@ -112,6 +113,8 @@ class _InitialView:
         remedy = f"{_HOW_TO_AIM[type(self.pattern)]}, and check `near`, `far` and the meshes' `units`"
         if self.source:
             remedy = "turn the camera in its MJCF, or raise `far` beside `source` in a scene file"
+        if self.max_range:
+            remedy += f"; its `depth_model` measures up to {self.max_range:g} m"
         if not self.seen.any():
             remedy = "add an entity that is `visible`, and that its `sees` and `ignores` let it see"
         return Problem("sees-nothing", f"`{self.name}` sees nothing at the start", remedy)

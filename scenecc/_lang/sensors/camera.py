@@ -69,6 +69,10 @@ class Camera(DepthCamera):
     def probe(self, at: KeyPath) -> program.RayCaster:
         self.at_most_one(at, "fov_y_deg", "intrinsics", "calibration")
         self.at_most_one(at, "calibration", "distortion")
+        if self.calibration and "distortion" in self.model_fields_set:
+            message = "`distortion: null` does not turn off the distortion of a `calibration`"
+            remedy = "remove it, or give the file's `intrinsics` in place of `calibration`"
+            raise PlacedFaultError((*at, "distortion"), "conflicting-keys", message, remedy)
         if max(self.width, self.height) > _limits.IMAGE_SIDE:
             here = (*at, "width" if self.width > _limits.IMAGE_SIDE else "height")
             message = f"{self.width:,} x {self.height:,} pixels is beyond the limit of {_limits.IMAGE_SIDE:,} a side"

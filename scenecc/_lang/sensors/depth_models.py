@@ -9,10 +9,21 @@ from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import depth, program
 from scenecc._lang.fields import NonNegative, Positive, number
 from scenecc._lang.model import Model, by_kind, key
+from scenecc._lang.parsing import MistakeError, Parsed
 from scenecc._lang.sensors.base import CastingSensor
 from scenecc._lang.sensors.presets import preset_key, preset_name, with_preset
 
 _NEAR = 0.001  # what is too near to measure must still be hit, or it would be seen through
+_BASELINE = number(positive=True)
+_WIDEST_BASELINE = 5
+
+
+def _baseline(written: Any) -> float:
+    baseline: float = _BASELINE.parse(written)
+    if baseline > _WIDEST_BASELINE:  # datasheets give millimeters
+        remedy = f"it is in meters: for {baseline:g} mm, write {baseline / 1000:g}"
+        raise MistakeError("out-of-range", f"no stereo camera is {baseline:g} m wide", remedy)
+    return baseline
 
 
 class _DepthModel(Model):
@@ -32,7 +43,9 @@ class Stereo(_DepthModel):
     """Depth z from two imagers, with noise of z² `disparity_noise` / (`focal` `baseline`). The camera is the left."""
 
     kind: Literal["stereo"]
-    baseline: Positive = key("The distance between the imagers, in meters.")
+    baseline: Annotated[float, Parsed(_baseline, _BASELINE.schema)] = key(
+        "The distance between the imagers, in meters."
+    )
     focal: Positive = key("The real sensor's focal length in its own pixels, whatever this image's size.", 424)
     disparity_noise: NonNegative = key("The standard deviation of a match, in the real sensor's pixels.", 0.08)
 

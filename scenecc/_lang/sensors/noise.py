@@ -56,7 +56,7 @@ def _form(written: Any) -> str:
 
 
 Noise = Annotated[Annotated[Level, Tag("<level>")] | Annotated[NoiseTerms, Tag("<terms>")], Discriminator(_form)]
-Delay = Annotated[int | Value, random_whole_number(number(0, _limits.HISTORY, whole=True), "delay")]
+Delay = Annotated[int | Value, random_whole_number(number(0, _limits.HISTORY, whole=True, unit="steps"), "delay")]
 
 
 def lower_noise(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from scenecc._ir.depth import DepthModel
+from scenecc._ir.depth import DepthModel, PointCloud
 from scenecc._ir.program import Channel, RayCaster, Sensor
 from scenecc._link.traced_channels import FRAME, RANGES
 from scenecc._runtime import streams
@@ -42,6 +42,8 @@ def with_depth_model(
 ) -> jax.Array:
     """Any channel's reading, from its true `value`. `add_noise` adds the sensor's other noise, which fills no hole."""
     caster = sensor.probe
+    if isinstance(caster, PointCloud) and channel == "points":
+        return jnp.where(value.any(), add_noise(value), 0)
     if channel not in RANGES or not isinstance(caster, RayCaster):
         return add_noise(value)
     if caster.min_range:
