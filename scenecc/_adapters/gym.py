@@ -40,11 +40,13 @@ def _metadata(env: Env | VectorEnv, render_mode: str | None) -> dict[str, Any]:
     return {"render_modes": _RENDER_MODES, "render_fps": max(1, round(1 / env.dt))}
 
 
-def _begin(env: Env | VectorEnv, random: np.random.Generator, options: dict[str, Any] | None) -> State:
+def _begin(
+    env: Env | VectorEnv, random: np.random.Generator, options: dict[str, Any] | None, previous: State | None
+) -> State:
     refuse_if_forked()
     if unknown := set(options or ()) - {"layout"}:
         raise ValueError(f"reset's only option is 'layout', not {min(unknown)!r}")
-    return env.reset(jax.random.key(random.integers(2**31)), layout=(options or {}).get("layout"))
+    return env.reset(jax.random.key(random.integers(2**31)), layout=(options or {}).get("layout"), previous=previous)
 
 
 def _observation(obs: dict[str, jax.Array]) -> Any:
@@ -73,7 +75,8 @@ class GymEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._state = state = _begin(self._env, self.np_random, options)
+        previous = self._state if seed is None else None
+        self._state = state = _begin(self._env, self.np_random, options, previous)
         return _observation(state.obs), self._info(state)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -117,7 +120,8 @@ class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if isinstance(seed, list | tuple):
             raise TypeError("one seed serves the whole batch; each world samples from its own stream of it")
         super().reset(seed=seed)
-        self._state = state = _begin(self._envs, self.np_random, options).replace(final_obs=None)
+        previous = self._state if seed is None else None
+        self._state = state = _begin(self._envs, self.np_random, options, previous).replace(final_obs=None)
         return _observation(state.obs), self._info(state)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

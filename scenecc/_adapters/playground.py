@@ -69,6 +69,11 @@ class PlaygroundEnv:
         # Wrappers keep their own entries in these.
         return stepped.replace(metrics=state.metrics | stepped.metrics, info=state.info | stepped.info)
 
+    def set_command(self, state: PlaygroundState, name: str, value: Any) -> PlaygroundState:
+        """Gives a `command` sensor this value until the episode ends. The returned state's observations show it."""
+        commanded = _to_playground(self._env.set_command(_from_playground(state), name, value))
+        return state.replace(data=commanded.data, obs=commanded.obs)
+
     def render(
         self, trajectory: Sequence[PlaygroundState], height: int = 240, width: int = 320, camera: str | None = None
     ) -> list[np.ndarray]:
@@ -184,7 +189,7 @@ class _Training:
         shown = _to_playground(state)
         truncated = (state.truncated | (steps >= self.episode_length)) & ~state.terminated
         done = state.terminated | truncated
-        following = _to_playground(env._reset_if(done, state))
+        following = _to_playground(env._reset_if(done, state.replace(truncated=truncated)))
         gained = shown.metrics | {"sum_reward": state.reward, "length": self.action_repeat}
         totals = {
             name: total * (1 - before.done) + gained[name] for name, total in before.info["episode_metrics"].items()

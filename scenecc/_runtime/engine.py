@@ -20,6 +20,7 @@ from scenecc._runtime.batching import batched_cond
 from scenecc._runtime.costs import total_cost
 from scenecc._runtime.data import Data, as_floats, initial_data, is_finite
 from scenecc._runtime.derived import DerivedState
+from scenecc._runtime.ending import Ending
 from scenecc._runtime.events import EVENTS
 from scenecc._runtime.jax_setup import configure_jax
 from scenecc._runtime.physics import make_backend
@@ -60,11 +61,24 @@ class Engine:
     def derive(self, data: Data) -> DerivedState:
         return DerivedState(self.index, lambda: self.backend, data)
 
-    def reset(self, key: jax.Array, given: GivenLayout) -> State:
+    def ending(self, state: State) -> Ending | None:
+        """What the next episode needs of this one, in one world or a batch; None if nothing is carried over."""
+        if not any(event.carries for event in self.events):
+            return None
+        episode = state._episode
+        data = as_floats(state.data)
+        return Ending(data, episode.steps, state.terminated, state.truncated, state.metrics, episode.memory)
+
+    def reset(self, key: jax.Array, given: GivenLayout, last: Ending | None = None) -> State:
         data = as_floats(self.initial)
         for event in self.events:
             data = event.reset(data, key)
+        if last is not None:
+            for event in self.events:
+                data = event.carry_over(data, key, last)
         data, layout_failed = self.placer.place(data, key, given)
+        for event in self.events:
+            data = event.after_placement(data, key)
         starts = self.stepper.starts(data)
         steps = jnp.zeros((), jnp.int32)
         task = self.task_runner.reset(self.derive(data), _task_key(key, steps), starts, given)
@@ -88,9 +102,9 @@ class Engine:
             ),
         )
 
-    def next_episode(self, key: jax.Array) -> State:
+    def next_episode(self, key: jax.Array, last: Ending | None) -> State:
         """The episode that follows the one with this key."""
-        return self.reset(streams.stream(key, "next"), {})
+        return self.reset(streams.stream(key, "next"), {}, last)
 
     def simulate(self, state: State, action: jax.Array) -> tuple[Data, jax.Array]:
         """Actions, events and physics. Returns the data, and whether a contact buffer overflowed."""
@@ -155,23 +169,24 @@ class Engine:
         return blanked
 
     def reset_if(self, ended: jax.Array, state: State) -> State:
-        return batched_cond(ended, self.next_episode, state, state._episode.key)
+        return batched_cond(ended, self.next_episode, state, state._episode.key, self.ending(state))
 
     def step_or_reset(self, state: State, action: jax.Array) -> State:
         """If the episode has already ended, the action is ignored and the next episode begins."""
-        return self.reset_if(state.terminated | state.truncated, self.step(state, action))
+        ended = state.terminated | state.truncated
+        return batched_cond(ended, self.next_episode, self.step(state, action), state._episode.key, self.ending(state))
 
     def step_and_reset(self, state: State, action: jax.Array) -> State:
         """The reward, cost, flags and metrics describe the step; the rest may already be the next episode's."""
         state = self.step(state, action)
 
-        def begin(key: jax.Array) -> Any:
-            fresh = self.next_episode(key)
+        def begin(key: jax.Array, last: Ending | None) -> Any:
+            fresh = self.next_episode(key, last)
             return fresh.data, fresh.obs, fresh._episode
 
         ended = state.terminated | state.truncated
         unchanged = (state.data, state.obs, state._episode)
-        data, obs, episode = batched_cond(ended, begin, unchanged, state._episode.key)
+        data, obs, episode = batched_cond(ended, begin, unchanged, state._episode.key, self.ending(state))
         metrics = state.metrics | {"layout_failed": state.metrics["layout_failed"] | episode.layout_failed}
         return state.replace(data=data, obs=obs, final_obs=state.obs, metrics=metrics, _episode=episode)
 

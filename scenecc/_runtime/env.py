@@ -17,6 +17,7 @@ from scenecc._runtime.batching import over_batch
 from scenecc._runtime.commands import checked_value, find_command
 from scenecc._runtime.data import batch_shape
 from scenecc._runtime.driving import hold_command
+from scenecc._runtime.ending import Ending
 from scenecc._runtime.engine import Engine
 from scenecc._runtime.placement.given import GivenLayout, Layout, checked_layout
 from scenecc._runtime.rendering import make_renderer
@@ -96,6 +97,14 @@ class _BaseEnv:
     def _compiled(self) -> Compiled:
         return self._engine.compiled
 
+    def _ending(self, previous: State | None) -> Ending | None:
+        if previous is None:
+            return None
+        if not isinstance(previous, State):
+            raise TypeError(f"`previous` must be a state of this environment, not {type(previous).__name__}")
+        self._check_batch(batch_shape(self._index.model, previous.data), self._batch)
+        return self._engine.ending(previous)
+
     def _check_batch(self, found: tuple[int, ...], wanted: tuple[int, ...]) -> None:
         refuse_if_forked()
         if found != wanted:
@@ -108,14 +117,17 @@ class Env(_BaseEnv):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._reset = jax.jit(lambda key, given: engine.reset(streams.own_key(key), given))
+        self._reset = jax.jit(lambda key, given, last: engine.reset(streams.own_key(key), given, last))
         self._step = jax.jit(engine.step)
         self._restore = jax.jit(functools.partial(snapshots.restore, engine))
 
-    def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
-        """Samples an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them."""
+    def reset(self, key: jax.Array, *, layout: Layout | None = None, previous: State | None = None) -> State:
+        """Samples an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them.
+
+        `previous` is the last state of the episode before, from which a curriculum goes on.
+        """
         refuse_if_forked()
-        return self._reset(key, checked_layout(self._index, layout))
+        return self._reset(key, checked_layout(self._index, layout), self._ending(previous))
 
     def step(self, state: State, action: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), ())
@@ -142,12 +154,12 @@ class VectorEnv(_BaseEnv):
         self._batch = (self._worlds,)
         self._sharding = _checked_sharding(sharding, worlds)
 
-        def begin(key: jax.Array, index: jax.Array, given: GivenLayout) -> State:
-            return _with_final_obs(engine.reset(streams.fold(key, index), given))
+        def begin(key: jax.Array, index: jax.Array, given: GivenLayout, last: Ending | None) -> State:
+            return _with_final_obs(engine.reset(streams.fold(key, index), given, last))
 
-        def reset(key: jax.Array, given: GivenLayout) -> State:
+        def reset(key: jax.Array, given: GivenLayout, last: Ending | None) -> State:
             keys = jnp.broadcast_to(streams.own_key(key), (worlds, 2))
-            return self._over_worlds(begin)(keys, jnp.arange(worlds), given)
+            return self._over_worlds(begin)(keys, jnp.arange(worlds), given, last)
 
         self._reset = jax.jit(reset)
         self._step = jax.jit(self._over_worlds(engine.step_and_reset))
@@ -170,10 +182,10 @@ class VectorEnv(_BaseEnv):
     def num_envs(self) -> int:
         return self._worlds
 
-    def reset(self, key: jax.Array, *, layout: Layout | None = None) -> State:
+    def reset(self, key: jax.Array, *, layout: Layout | None = None, previous: State | None = None) -> State:
         """World i's samples depend only on the key and on i. A layout is for every world, or has one row for each."""
         refuse_if_forked()
-        return self._reset(key, checked_layout(self._index, layout, (self._worlds,)))
+        return self._reset(key, checked_layout(self._index, layout, (self._worlds,)), self._ending(previous))
 
     def step(self, state: State, actions: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), (self._worlds,))

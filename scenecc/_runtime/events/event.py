@@ -8,16 +8,31 @@ import numpy as np
 
 from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
+from scenecc._runtime.ending import Ending
 
 
 class Event:
     """`key` is the episode's. An event samples from its own stream of it, so that adding one moves no other."""
+
+    carries = False
+    """Whether this scene needs `carry_over`. Unless something does, a reset is not shown the last episode."""
 
     def __init__(self, index: SceneIndex) -> None:
         self.index = index
 
     def reset(self, data: Data, key: jax.Array) -> Data:
         """At the start of an episode, before entities are placed."""
+        return data
+
+    def carry_over(self, data: Data, key: jax.Array, last: Ending) -> Data:
+        """After every `reset` and before placement, unless this is the world's first episode.
+
+        Keep what must last in `userdata`, where snapshots and placement find it, and read it from `last.data`.
+        """
+        return data
+
+    def after_placement(self, data: Data, key: jax.Array) -> Data:
+        """At the start of an episode, before the task's reset."""
         return data
 
     def step(self, data: Data, key: jax.Array, steps: jax.Array) -> Data:
