@@ -21,5 +21,7 @@ MESH_FILE_BYTES = 2_000_000_000
 ROOM_BOXES = 50_000  # for one mesh that collides
 ROOM_SURFACE_VOXELS = 8_000_000
 ROOM_VOXELS = 500_000_000
+TERRAIN_BOXES = 50_000
+TERRAIN_POINTS = 4_200_000  # of a height field; an image of 2,049 x 2,049 fits
 TEXTURE_SIDE = 16_384
 TEXELS = 500_000_000  # in the `texture` of all entities together

@@ -19,6 +19,7 @@ from scenecc._ir.world import EntitySpec
 from scenecc._link.layout import centers, resting_height
 from scenecc._link.names import entity_of
 from scenecc._link.surfaces import Spawner
+from scenecc._link.terrain import TerrainSpawner
 from scenecc._rotations import ORIGIN, Pose
 
 
@@ -46,9 +47,9 @@ class Arrangement:
         self.placements = plan_placements(tree)
         self.local_poses = {name: _poses_from_mount(tree.entity(name)) for name in tree.parents}
         """Each instance's initial pose in its parent's frame."""
-        self._spawners: Mapping[str, Spawner] = {}
+        self._spawners: Mapping[str, Spawner | TerrainSpawner] = {}
 
-    def settle(self, spawners: Mapping[str, Spawner], report: Report) -> None:
+    def settle(self, spawners: Mapping[str, Spawner | TerrainSpawner], report: Report) -> None:
         """An entity that has a surface and no spawner has been reported."""
         self._spawners = spawners
         placements = [each for each in self.placements if each.surface is None or each.entity in spawners]

@@ -9,6 +9,8 @@ from scenecc._build.libraries import LibraryWriter
 from scenecc._build.loading import LoadedEntity
 from scenecc._build.masses import mass_shares, set_inertial
 from scenecc._build.randomization import RandomizationPlan
+from scenecc._build.terrain.writer import TerrainWriter
+from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.values import Distribution, Mount, Value
 from scenecc._ir.world import Body, Light
 
@@ -31,6 +33,11 @@ class BodyWriter:
                     self._add_light(body, light, entity.mount)
                 case Body() as content:
                     self._add_rigid_body(body, content, attachment.loaded, instance, library)
+                case TerrainSource() as source:
+                    assert attachment.loaded.relief is not None
+                    TerrainWriter(self._spec, self._geoms, self._randomization).add(
+                        body, source, attachment.loaded.relief
+                    )
                 case other:
                     raise TypeError(f"cannot write a body for {type(other).__name__}")
             if entity.motion:

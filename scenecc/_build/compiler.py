@@ -47,6 +47,7 @@ from scenecc._build.rooms.colliders import idle_room_pairs
 from scenecc._build.rooms.planner import RoomPlanner
 from scenecc._build.sensors import mount_sensor, write_camera
 from scenecc._build.signals import settle_signals
+from scenecc._build.terrain.planner import TerrainPlanner
 from scenecc._build.textures.writer import TextureWriter
 from scenecc._diagnostics import PlacedFaultError, Report, SceneError
 from scenecc._ir.program import ActionGroup, Program, Sensor
@@ -87,14 +88,16 @@ class Compiler:
         arrangement = Arrangement(tree)
         rooms = RoomPlanner(arrangement, self.world.task, self.assets, self.report)
         rooms.plan(own_model, self.progress)
-        arrangement.settle(rooms.spawners, self.report)
+        terrains = TerrainPlanner(arrangement, self.assets, self.randomization, self.report)
+        terrains.plan(self.world.sensors)
+        arrangement.settle(rooms.spawners | terrains.spawners, self.report)
 
         self.progress("Assembling the model")
         self.set_options(tree)
         self.add_entities(arrangement)
         rooms.write(self.spec, _contact_bits(self.contact_models(tree.robots())))
         sensors, unmounted = self.add_sensors(arrangement)
-        program = rooms.described(self.program(arrangement, sensors))
+        program = terrains.described(rooms.described(self.program(arrangement, sensors)))
 
         self.progress("Compiling the model")
         index = SceneIndex(self.compile_model(), program, self.broken)

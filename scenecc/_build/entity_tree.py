@@ -131,10 +131,12 @@ class EntityTree:
         if ref is None:
             return "world"
         named = self.entity(self.names.present_entity(ref).name)
-        if named.is_room and named.name == ref.name:
+        is_surface = named.is_room or self.loaded[named.name].relief is not None
+        if is_surface and named.name == ref.name:
             return named.name
-        remedy = "name a background with `collides: true`; on a floor or a table, give `extent` and a `parent` instead"
-        if named.is_room:
+        remedy = "name a terrain, or a background with `collides: true`; "
+        remedy += "on a floor or a table, give `extent` and a `parent` instead"
+        if is_surface:
             remedy = f"write `{named.name}` alone"
         elif isinstance(named.content, Body) and named.content.one_of and not named.content.free:
             remedy = f"set `collides: true` on `{named.name}`"

@@ -33,7 +33,7 @@ class GeomWriter:
     def __init__(self, spec: mujoco.MjSpec, assets: Assets, contact_bits: int, robot_priority: int) -> None:
         """`robot_priority` is the highest that any robot gives a geom."""
         self._spec = spec
-        self._assets = assets
+        self.assets = assets
         self.contact_bits = contact_bits
         self.friction_priority = robot_priority + 1
         self._meshes: set[str] = set()
@@ -45,7 +45,7 @@ class GeomWriter:
         name = f"{body.name}/{label}"
         geom_type = getattr(mujoco.mjtGeom, f"mjGEOM_{str(geom.shape).upper()}")
         added = body.add_geom(
-            name=name, type=geom_type, size=geom.size, **self._physics(content, geom, mass_share=mass_share)
+            name=name, type=geom_type, size=geom.size, **self.physics(content, geom, mass_share=mass_share)
         )
         if not geom.shown:
             added.group = COLLIDER_GROUP
@@ -84,7 +84,7 @@ class GeomWriter:
 
     def add_collider(self, body: mujoco.MjsBody, name: str, geom: Geom, shape: str, mesh: str | None) -> None:
         """A massless one, with the size, the pose and the contact settings of `geom`."""
-        physics = self._physics(Body((), density=0.0), geom, mass_share=0.0)
+        physics = self.physics(Body((), density=0.0), geom, mass_share=0.0)
         geom_type = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.upper()}")
         body.add_geom(name=name, type=geom_type, size=geom.size, meshname=mesh or "", group=COLLIDER_GROUP, **physics)
 
@@ -100,9 +100,9 @@ class GeomWriter:
             is_new = self._add_mesh_once(mesh, piece.msh, mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
             if is_new and not geom.color:
                 if piece.material:
-                    materials.add_mesh_material(self._spec, self._assets, mesh, piece.material)
+                    materials.add_mesh_material(self._spec, self.assets, mesh, piece.material)
                 if piece.vertex_colors is not None:
-                    self._assets.color_vertices(mesh, piece.vertex_colors)
+                    self.assets.color_vertices(mesh, piece.vertex_colors)
             added = body.add_geom(
                 name=f"{geom_prefix}.{number}",
                 type=mujoco.mjtGeom.mjGEOM_MESH,
@@ -138,7 +138,7 @@ class GeomWriter:
             name = f"{geom_prefix}.hull{number}"
             mesh = f"{asset_prefix}.hull{number}"
             self.add_hull_asset(mesh, hull)
-            physics = self._physics(content, loaded.geom, mass_share=mass_share * volumes[number] / volumes.sum())
+            physics = self.physics(content, loaded.geom, mass_share=mass_share * volumes[number] / volumes.sum())
             body.add_geom(name=name, type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh, group=COLLIDER_GROUP, **physics)
             names.append(name)
         return names
@@ -148,10 +148,10 @@ class GeomWriter:
         if name in self._meshes:
             return False
         self._meshes.add(name)
-        self._spec.add_mesh(name=name, file=self._assets.add(msh, "msh"), inertia=inertia)
+        self._spec.add_mesh(name=name, file=self.assets.add(msh, "msh"), inertia=inertia)
         return True
 
-    def _physics(self, content: Body, geom: Geom, *, mass_share: float) -> dict[str, Any]:
+    def physics(self, content: Body, geom: Geom, *, mass_share: float) -> dict[str, Any]:
         """Arguments of `add_geom`."""
         bits = self.contact_bits if geom.collides else 0
         settings = {"contype": bits, "conaffinity": bits, "condim": geom.condim, "pos": geom.pos, "quat": geom.quat}

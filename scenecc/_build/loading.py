@@ -9,7 +9,9 @@ from scenecc._build.candidates import LoadedCandidate, load_candidates
 from scenecc._build.mesh_loading import LoadedGeom, load_mesh, mesh_paths, os_errors_as_faults
 from scenecc._build.objects.reading import load_object
 from scenecc._build.robots.robot import Robot, load_robot
+from scenecc._build.terrain.relief import Relief, image_relief, tiled_relief
 from scenecc._diagnostics import AlreadyReportedError, Report
+from scenecc._ir.terrain import HeightImage, TerrainSource
 from scenecc._ir.world import Body, EntitySpec, Import, Light, MeshFile, ObjectFile
 
 
@@ -24,6 +26,8 @@ class LoadedEntity:
     """The file of an object."""
     candidates: tuple[LoadedCandidate, ...] = ()
     """If its shape is drawn for each episode. `geoms` are then the first's."""
+    relief: Relief | None = None
+    """Of a terrain."""
 
 
 def load_entity(entity: EntitySpec, folder: Path, assets: Assets, report: Report) -> LoadedEntity:
@@ -44,6 +48,12 @@ def load_entity(entity: EntitySpec, folder: Path, assets: Assets, report: Report
             candidates = load_candidates(entity, body, folder, assets, report)
             is_drawn = len(candidates) > 1 or bool(candidates[0].dimensions)
             return LoadedEntity(entity, geoms=candidates[0].geoms, candidates=candidates if is_drawn else ())
+        case TerrainSource(shape=shape):
+            if not isinstance(shape, HeightImage):
+                return LoadedEntity(entity, relief=tiled_relief(shape, entity.at))
+            with report.catching((*entity.at, "file")), os_errors_as_faults():
+                return LoadedEntity(entity, relief=image_relief(shape, folder, assets))
+            raise AlreadyReportedError
         case Light():
             return LoadedEntity(entity)
         case unknown:

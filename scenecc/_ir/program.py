@@ -11,6 +11,7 @@ from scenecc._diagnostics import KeyPath
 from scenecc._ir.depth import DepthModel, PointCloud, Spiral
 from scenecc._ir.library import Library
 from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
+from scenecc._ir.terrain import Terrain
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 from scenecc._lenses import Distortion
 
@@ -70,6 +71,8 @@ class Placement:
     """The other entities with regions, but for those that carry it or that it carries."""
     spawn_maps: tuple[str, ...] = ()
     """For each map of its surface, an NPY asset with the height at which it starts in each cell, or NaN."""
+    footprint: float = 0.0
+    """On terrain, the radius within which it must clear the ground."""
 
     @property
     def surface(self) -> str | None:
@@ -467,6 +470,7 @@ class Program:
     rooms: tuple[Room, ...] = ()
     surfaces: tuple[Surface, ...] = ()
     libraries: tuple[Library, ...] = ()
+    terrains: tuple[Terrain, ...] = ()
     engine: PhysicsEngine | None = None
     """None if the scene does not say, which gives MJX."""
     action_address: int | None = None

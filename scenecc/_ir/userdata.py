@@ -13,6 +13,12 @@ COMMAND_VALUE = 1
 """The value itself, and no offset."""
 HELD = -1
 
+CURRICULUM_TILE = 0
+"""The number of the episode's tile, which tells its level."""
+CURRICULUM_START = 1
+"""The x and y at which the curriculum's target started."""
+CURRICULUM_SIZE = 3
+
 INSTANCE_OPTION = 0
 """The number of the candidate that an instance has drawn from its library, or `ABSENT`."""
 INSTANCE_GEOM_SIZE = 1

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, PhysicsEngine, Region, Segments, Sensor, Task
+from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
 Primitive = Literal["plane", "box", "sphere", "cylinder", "capsule", "ellipsoid"]
@@ -145,7 +146,7 @@ class EntitySpec:
 
     name: str
     at: KeyPath
-    content: Body | Import | ObjectFile | Light
+    content: Body | Import | ObjectFile | Light | TerrainSource
     mount: Mount
     count: int | None = None
     region: Region | None = None

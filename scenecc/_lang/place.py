@@ -26,7 +26,9 @@ class Place(Model):
         None,
     )
     surface: Name | None = key(
-        "A background that collides. The entity rests on its connected free floor, clear of solids by `keepout`.", None
+        "A terrain, on which the entity rests; or a background that collides, on whose connected free floor it rests, "
+        "clear of solids by `keepout`.",
+        None,
     )
     center: FlatPoint = key("The middle of the rectangle or volume.", [0, 0, 0])
     keepout: NonNegative | None = key(
@@ -38,7 +40,7 @@ class Place(Model):
 
     def check(self, at: KeyPath) -> None:
         if self.extent is None and self.surface is None:
-            remedy = "add `extent: [x, y]`, or name a room as the `surface`"
+            remedy = "add `extent: [x, y]`, or name a room or a terrain as the `surface`"
             raise PlacedFaultError(at, "missing-key", "`extent` is missing", remedy)
         if self.extent is None and any(self.center[:2]):
             message = "without an `extent`, the x and y of `center` have no effect"

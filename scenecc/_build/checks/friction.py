@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import mujoco
 
 from scenecc._diagnostics import Report, quoted
+from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.world import Body, EntitySpec, ObjectFile
 from scenecc._link.names import entity_of
 
@@ -29,6 +30,8 @@ def warn_of_overridden_friction(entities: Sequence[EntitySpec], model: mujoco.Mj
 
 def _is_surface_with_friction(entity: EntitySpec) -> bool:
     body = entity.content
+    if isinstance(body, TerrainSource):
+        return body.friction is not None
     return isinstance(body, Body) and not body.free and any(geom.friction and geom.collides for geom in body.geoms)
 
 

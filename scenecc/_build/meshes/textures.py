@@ -127,7 +127,7 @@ class MaterialBuilder:
 
 def decode_image(file: ImageFile, *, keep_alpha: bool, owner: str | None = None) -> "Image.Image":
     """In RGB or RGBA. `owner` is the file that names it. Raises one of `DECODING_ERRORS` if it is not an image."""
-    image = _open(file)
+    image = open_image(file)
     if max(image.size) > _limits.TEXTURE_SIDE:
         raise FaultError(
             "texture-too-large",
@@ -140,7 +140,7 @@ def decode_image(file: ImageFile, *, keep_alpha: bool, owner: str | None = None)
     return image.convert("RGBA" if keep_alpha and image.has_transparency_data else "RGB")
 
 
-def _open(file: ImageFile) -> "Image.Image":
+def open_image(file: ImageFile) -> "Image.Image":
     """Reads the header. The limit on a side replaces Pillow's own, which is below a 16,384-pixel atlas."""
     from PIL import Image
 

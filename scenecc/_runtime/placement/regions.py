@@ -10,6 +10,7 @@ from scenecc._ir.program import Placement
 from scenecc._link import layout
 from scenecc._link.index import SceneIndex
 from scenecc._link.surfaces import Spawner
+from scenecc._link.terrain import TerrainSpawner
 from scenecc._rotations import Pose
 from scenecc._runtime.data import Data
 from scenecc._runtime.placement import footprints
@@ -25,7 +26,7 @@ class Regions:
     def __init__(self, index: SceneIndex) -> None:
         self._index = index
         self._spawners = {
-            placement.entity: Spawner(index.surfaces[placement.surface], placement, index.assets)
+            placement.entity: _spawner(index, placement.surface, placement)
             for placement in index.program.placements
             if placement.surface
         }
@@ -47,3 +48,11 @@ class Regions:
         else:
             points = jnp.concatenate([points, jnp.full((len(points), 1), layout.resting_height(placement))], axis=1)
         return footprints.rested(self._index, data, placement, points)
+
+
+def _spawner(index: SceneIndex, surface: str, placement: Placement) -> Spawner | TerrainSpawner:
+    for terrain in index.program.terrains:
+        if terrain.entity == surface:
+            is_robot = index.names.entities[placement.entity].robot
+            return TerrainSpawner(terrain, placement, index.assets, is_robot=is_robot)
+    return Spawner(index.surfaces[surface], placement, index.assets)

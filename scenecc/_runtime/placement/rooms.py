@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from scenecc._ir.program import Room, Surface
+from scenecc._ir.terrain import Terrain
 from scenecc._link.index import SceneIndex
 from scenecc._link.rooms import PARKED
 from scenecc._rotations import Pose
@@ -12,7 +13,7 @@ from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
 
 
-def locate(index: SceneIndex, data: Data, place: Room | Surface) -> tuple[jax.Array, Pose]:
+def locate(index: SceneIndex, data: Data, place: Room | Surface | Terrain) -> tuple[jax.Array, Pose]:
     """The episode's option, and the entity's pose in the world."""
     option = jnp.zeros(()) if place.address is None else jnp.round(data.userdata[place.address])
     return option.astype(jnp.int32), Kinematics(index.model, data).pose(index.roots(place.entity)[0])

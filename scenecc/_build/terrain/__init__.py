@@ -1,0 +1,1 @@
+"""Terrain: boxes and one height field, from tiles or from an image."""
