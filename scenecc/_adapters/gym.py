@@ -11,9 +11,8 @@ from gymnasium.vector.utils import batch_space
 
 from scenecc._forks import refuse_if_forked
 from scenecc._ir.program import Observation
-from scenecc._link.actions import action_names
 from scenecc._link.index import SceneIndex
-from scenecc._link.specs import observation_bounds
+from scenecc._link.specs import ArraySpec, observation_bounds
 from scenecc._runtime.env import Env, VectorEnv
 from scenecc._runtime.state import State
 
@@ -25,12 +24,19 @@ def _box(index: SceneIndex, observation: Observation) -> spaces.Box:
     return spaces.Box(low, high, dtype=low.dtype.type)
 
 
+def _unbounded_box(spec: ArraySpec) -> spaces.Box:
+    if spec.dtype.kind == "f":
+        return spaces.Box(-np.inf, np.inf, spec.shape, spec.dtype.type)
+    return spaces.Box(np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max, spec.shape, spec.dtype.type)
+
+
 def _spaces(env: Env | VectorEnv) -> tuple[spaces.Space[Any], spaces.Box]:
     index = env._compiled.index
     boxes: dict[str, spaces.Space[Any]] = {each.name: _box(index, each) for each in index.program.observations}
+    boxes |= {name: _unbounded_box(spec) for name, spec in env._engine.own_observations.items()}
     if not boxes:
         raise ValueError("a Gymnasium environment needs an observation; add a sensor to the scene")
-    actions = spaces.Box(-1, 1, (len(action_names(index)),), np.float32)
+    actions = spaces.Box(-1, 1, env.action_spec.shape, np.float32)
     return next(iter(boxes.values())) if len(boxes) == 1 else spaces.Dict(boxes), actions
 
 

@@ -14,8 +14,6 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from scenecc._link.actions import action_names
-from scenecc._link.specs import observation_specs
 from scenecc._runtime.data import FIELDS, Data, copied_from
 from scenecc._runtime.env import Env
 from scenecc._runtime.state import State
@@ -51,7 +49,8 @@ def _to_playground(state: State) -> PlaygroundState:
 
 
 def _from_playground(state: PlaygroundState) -> State:
-    return state.data.whole.replace(data=copied_from(state.data))
+    whole = state.data.whole
+    return whole.replace(data=whole.data.replace(**vars(copied_from(state.data))))
 
 
 class PlaygroundEnv:
@@ -94,7 +93,7 @@ class PlaygroundEnv:
 
     @property
     def observation_size(self) -> int | tuple[int, ...] | dict[str, tuple[int, ...]]:
-        shapes = {name: spec.shape for name, spec in observation_specs(self._compiled.index).items()}
+        shapes = {name: spec.shape for name, spec in self._env.observation_spec.items()}
         if len(shapes) != 1:
             return shapes
         (shape,) = shapes.values()
@@ -102,7 +101,7 @@ class PlaygroundEnv:
 
     @property
     def action_size(self) -> int:
-        return len(action_names(self._compiled.index))
+        return self._env.action_spec.shape[0]
 
     @property
     def dt(self) -> float:

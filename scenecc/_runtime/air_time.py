@@ -11,14 +11,14 @@ import numpy as np
 from scenecc._faults import FaultError
 from scenecc._ir.program import Probe, Sensor
 from scenecc._link.contact_queries import ContactQuery
-from scenecc._runtime.data import applied_of
+from scenecc._runtime.data import ExternalData
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.events.event import with_offsets
 
 
 def air_time(state: DerivedState, sensor: Sensor) -> jax.Array:
     """Shaped (1,). For that before a step, give the state before it."""
-    if applied_of(state.data):
+    if isinstance(state.data, ExternalData) and state.data.applied:
         raise ValueError(
             f"{sensor.name}.air_time is counted by an environment's steps, and a simulator's own data has no such "
             "count; use scene.env() or scene.vector_env(), or observe `touching`"

@@ -1,7 +1,7 @@
 """The simulator's state, and nothing derived from it."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,16 @@ class Data:
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Data))
 APPLIED = ("qfrc_applied", "xfrc_applied", "eq_active")
-"""The rest of MuJoCo's state that accelerations depend on. No environment sets it."""
+"""The rest of MuJoCo's state that accelerations depend on. An environment sets only a task's forces."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ForcedData(Data):
+    """Under a Python task that applies forces. The last step's stay, for sensors and their replays to feel."""
+
+    xfrc_applied: jax.Array
+    """(nbody, 6)"""
 
 
 @jax.tree_util.register_dataclass
@@ -48,7 +57,19 @@ class ExternalData(Data):
 
 
 def applied_of(data: Data) -> dict[str, jax.Array]:
+    if isinstance(data, ForcedData):
+        return {"xfrc_applied": data.xfrc_applied}
     return data.applied if isinstance(data, ExternalData) else {}
+
+
+def forced(model: mujoco.MjModel, data: Data) -> ForcedData:
+    """The same data, with room for forces."""
+    return data if isinstance(data, ForcedData) else ForcedData(**vars(data), xfrc_applied=jnp.zeros((model.nbody, 6)))
+
+
+def from_fields(fields: Mapping[str, Any]) -> Data:
+    """The inverse of `vars`."""
+    return ForcedData(**fields) if "xfrc_applied" in fields else Data(**fields)
 
 
 def model_arrays_of(data: Data, among: Collection[str]) -> dict[str, jax.Array]:

@@ -29,7 +29,7 @@ from scenecc._runtime.placement.placer import Placer
 from scenecc._runtime.sensors.history import History
 from scenecc._runtime.sensors.pipeline import SensorPipeline
 from scenecc._runtime.state import Episode, State
-from scenecc._runtime.stepping import Stepper
+from scenecc._runtime.stepping import Starts, Stepper
 from scenecc._runtime.tasks.protocol import Task
 from scenecc._runtime.tasks.python import PythonTaskRunner
 from scenecc._runtime.tasks.runner import SceneTaskRunner, TaskRunner, Transition
@@ -49,11 +49,18 @@ class Engine:
         self.placer = Placer(self.index)
         self.stepper = Stepper(self.index, self.backend)
         self.history = History(self.sensors, self.derive)
-        self.task_runner: TaskRunner
-        if task is None:
-            self.task_runner = SceneTaskRunner(self.index, self.placer)
-        else:
-            self.task_runner = PythonTaskRunner(task, self.sensors, len(self.controller.names))
+        scene_task = SceneTaskRunner(self.index, self.placer)
+        self.python_task = None if task is None else PythonTaskRunner(task, self.sensors, scene_task)
+        self.task_runner: TaskRunner = self.python_task or scene_task
+        self.own_observations = self.python_task.own_observations if self.python_task else {}
+        self.action_names = self.controller.names + (self.python_task.own_actions if self.python_task else ())
+
+    def check_action(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array:
+        return self.controller.check(action, batch, self.action_names)
+
+    def _scene_action(self, action: jax.Array) -> jax.Array:
+        """Without a Python task's own numbers."""
+        return action[: len(self.controller.names)]
 
     def physics_id(self) -> jax.Array:
         return jnp.asarray(BACKENDS.index(self.physics), jnp.uint8)
@@ -63,7 +70,7 @@ class Engine:
 
     def ending(self, state: State) -> Ending | None:
         """What the next episode needs of this one, in one world or a batch; None if nothing is carried over."""
-        if not any(event.carries for event in self.events):
+        if not any(each and each.carries for each in (*self.events, self.python_task)):
             return None
         episode = state._episode
         data = as_floats(state.data)
@@ -76,13 +83,22 @@ class Engine:
         if last is not None:
             for event in self.events:
                 data = event.carry_over(data, key, last)
+        steps = jnp.zeros((), jnp.int32)
+        if self.python_task:
+            lasting = self.python_task.lasting_memory(last and last.memory)
+            given = self.python_task.layout(_task_key(key, steps), lasting) | given
         data, layout_failed = self.placer.place(data, key, given)
         for event in self.events:
             data = event.after_placement(data, key)
         starts = self.stepper.starts(data)
-        steps = jnp.zeros((), jnp.int32)
-        task = self.task_runner.reset(self.derive(data), _task_key(key, steps), starts, given)
+        if self.python_task:
+            task = self.python_task.reset(self.derive(data), _task_key(key, steps), starts, given, lasting)
+            starts = self.stepper.starts(task.state.data)
+            layout_failed |= task.layout_failed
+        else:
+            task = self.task_runner.reset(self.derive(data), _task_key(key, steps), starts, given)
         obs, recent = self.history.observe(task.state, key, steps, None)
+        obs |= self._task_observations(task.state, key, steps, starts, task.memory)
         return State(
             data=task.state.data,
             obs=obs,
@@ -109,10 +125,14 @@ class Engine:
     def simulate(self, state: State, action: jax.Array) -> tuple[Data, jax.Array]:
         """Actions, events and physics. Returns the data, and whether a contact buffer overflowed."""
         episode = state._episode
-        data = self.controller.apply(as_floats(state.data), action)
-        data = with_last_action(self.index, data, action)
+        data = self.controller.apply(as_floats(state.data), self._scene_action(action))
+        data = with_last_action(self.index, data, self._scene_action(action))
         for event in self.events:
             data = event.step(data, episode.key, episode.steps)
+        if self.python_task:
+            before = self.derive(as_floats(state.data))
+            key = _task_key(episode.key, episode.steps)
+            data = self.python_task.before_physics(before, data, jnp.clip(action, -1, 1), key, episode)
         return self.stepper.step(data, episode.starts, episode.steps)
 
     def step(self, state: State, action: jax.Array) -> State:
@@ -133,6 +153,7 @@ class Engine:
         task = self.task_runner.step(transition, episode.memory)
         observed = self._after_task(task.state, episode.key, steps)
         obs, recent = self.history.observe(observed, episode.key, steps, episode.recent)
+        obs |= self._task_observations(observed, episode.key, steps, episode.starts, task.memory)
 
         diverged = ~is_finite(stepped)
         invalid = diverged | episode.layout_failed  # such a step earns and costs nothing
@@ -153,6 +174,21 @@ class Engine:
             ),
         )
 
+    def _task_observations(
+        self, state: DerivedState, key: jax.Array, steps: jax.Array, starts: Starts, memory: Any
+    ) -> dict[str, jax.Array]:
+        if self.python_task is None:
+            return {}
+        return self.python_task.observe(state, _task_key(key, steps), steps, starts, memory)
+
+    def with_task_observations(self, state: State) -> State:
+        """For a state whose observations have been computed again from the scene alone."""
+        episode = state._episode
+        own = self._task_observations(
+            self.derive(state.data), episode.key, episode.steps, episode.starts, episode.memory
+        )
+        return state.replace(obs=state.obs | own)
+
     def _after_task(self, state: DerivedState, key: jax.Array, steps: jax.Array) -> DerivedState:
         data = state.data
         for event in self.events:
@@ -161,7 +197,7 @@ class Engine:
 
     def _blank_if(self, diverged: jax.Array, obs: dict[str, jax.Array]) -> dict[str, jax.Array]:
         """Keeps NaN out of a learner's buffers."""
-        blanked = dict(obs)
+        blanked = obs | {name: jnp.where(diverged, 0, obs[name]) for name in self.own_observations}
         for observation in self.index.program.observations:
             value = obs[observation.name]
             if jnp.issubdtype(value.dtype, jnp.floating):

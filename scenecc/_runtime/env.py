@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -12,6 +12,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
+from scenecc._link.specs import FLOAT, ArraySpec, observation_specs
 from scenecc._runtime import snapshots, streams
 from scenecc._runtime.batching import over_batch
 from scenecc._runtime.commands import checked_value, find_command
@@ -23,7 +24,7 @@ from scenecc._runtime.placement.given import GivenLayout, Layout, checked_layout
 from scenecc._runtime.rendering import make_renderer
 from scenecc._runtime.snapshots import Snapshot
 from scenecc._runtime.state import State
-from scenecc._runtime.tasks.protocol import pose_of
+from scenecc._runtime.tasks.context import pose_of
 
 
 class _BaseEnv:
@@ -43,6 +44,16 @@ class _BaseEnv:
     def physics(self) -> str:
         """The backend in use: `mjx`, `mujoco` or `warp`."""
         return self._engine.physics
+
+    @property
+    def observation_spec(self) -> Mapping[str, ArraySpec]:
+        """The scene's, with a Python task's own observations."""
+        return observation_specs(self._index) | self._engine.own_observations
+
+    @property
+    def action_spec(self) -> ArraySpec:
+        """The scene's, followed by a Python task's own actions."""
+        return ArraySpec((len(self._engine.action_names),), FLOAT, self._engine.action_names)
 
     def pose(self, state: State, frame: str) -> tuple[jax.Array, jax.Array]:
         """The position and quaternion of a body or site in the world; of every instance, for a counted entity."""
@@ -81,7 +92,10 @@ class _BaseEnv:
     @functools.cached_property
     def _set_command(self) -> Callable[..., State]:
         def set_command(state: State, name: str, value: jax.Array) -> State:
-            hold = functools.partial(hold_command, self._engine.history, find_command(self._index, name))
+            def hold(state: State, value: jax.Array) -> State:
+                held = hold_command(self._engine.history, find_command(self._index, name), state, value)
+                return self._engine.with_task_observations(held)
+
             return self._over_worlds(hold)(state, value)
 
         return jax.jit(set_command, static_argnums=1)
@@ -131,7 +145,7 @@ class Env(_BaseEnv):
 
     def step(self, state: State, action: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), ())
-        return self._step(state, self._engine.controller.check(action))
+        return self._step(state, self._engine.check_action(action))
 
     def _reset_if(self, ended: jax.Array, state: State) -> State:
         """For wrappers that decide when an episode ends."""
@@ -189,12 +203,12 @@ class VectorEnv(_BaseEnv):
 
     def step(self, state: State, actions: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), (self._worlds,))
-        return self._step(state, self._engine.controller.check(actions, (self._worlds,)))
+        return self._step(state, self._engine.check_action(actions, (self._worlds,)))
 
     def _step_or_reset(self, state: State, actions: Any) -> State:
         """For Gymnasium: a world whose episode has ended is reset in place of its next step."""
         refuse_if_forked()
-        return self._deferred_step(state, self._engine.controller.check(actions, (self._worlds,)))
+        return self._deferred_step(state, self._engine.check_action(actions, (self._worlds,)))
 
     def restore(self, snapshot: Snapshot) -> State:
         """The batch that a snapshot was taken of. Its `final_obs` is its `obs`."""

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from scenecc._link.compiled import Compiled
-from scenecc._runtime.data import FIELDS, Data, as_floats, batch_shape
+from scenecc._runtime.data import Data, as_floats, batch_shape, from_fields
 from scenecc._runtime.engine import Engine
 from scenecc._runtime.sensors.history import History, Recent
 from scenecc._runtime.state import Episode, State
@@ -49,8 +49,8 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
     """Works on one world and on a batch alike."""
     episode = state._episode
     groups = {
-        "data": {name: getattr(state.data, name) for name in FIELDS},
-        "past": {name: getattr(episode.recent.states, name) for name in FIELDS if episode.recent.states},
+        "data": vars(state.data),
+        "past": vars(episode.recent.states) if episode.recent.states else {},
         "starts": episode.starts,
         "memory": {str(index): _plain(leaf) for index, leaf in enumerate(jax.tree.leaves(episode.memory))},
         "metrics": state.metrics,
@@ -77,13 +77,13 @@ def check(compiled: Compiled, snapshot: Snapshot) -> tuple[int, ...]:
 
 
 def data_of(snapshot: Snapshot) -> Data:
-    return Data(**_under("data", snapshot))
+    return from_fields(_under("data", snapshot))
 
 
 def observe(history: History, snapshot: Snapshot) -> tuple[dict[str, jax.Array], Recent]:
     """The observations of one world's snapshot. They need neither its task nor its physics' future."""
     past = _under("past", snapshot)
-    states = as_floats(Data(**past)) if past else None
+    states = as_floats(from_fields(past)) if past else None
     return history.recall(as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], states)
 
 
@@ -91,7 +91,12 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
     like = jax.eval_shape(engine.reset, snapshot["key"], {})
     memory = _under("memory", snapshot)
     metrics = _under("metrics", snapshot)
-    if len(jax.tree.leaves(like._episode.memory)) != len(memory) or like.metrics.keys() != metrics.keys():
+    if engine.python_task:
+        for name in sorted(like._episode.memory.held_metrics.keys() - metrics.keys()):  # release 0.1.0 left them out
+            metrics[name] = memory[str(len(memory))] = jnp.zeros(like.metrics[name].shape, like.metrics[name].dtype)
+    data = data_of(snapshot)
+    same_memory = len(jax.tree.leaves(like._episode.memory)) == len(memory)
+    if not same_memory or like.metrics.keys() != metrics.keys() or type(like.data) is not type(data):
         raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
     obs, recent = observe(engine.history, snapshot)
     leaves = [memory[str(number)] for number in range(len(memory))]
@@ -105,5 +110,6 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
         physics=snapshot.get("physics", engine.physics_id()),
     )
     outcome = {name: snapshot[name] for name in _OUTCOME}
-    state = State(data=data_of(snapshot), obs=obs, metrics=metrics, _episode=episode, **outcome)
-    return jax.tree.map(_typed_like, state, like)
+    state = State(data=data, obs=obs, metrics=metrics, _episode=episode, **outcome)
+    like = like.replace(obs={name: like.obs[name] for name in obs})
+    return engine.with_task_observations(jax.tree.map(_typed_like, state, like))

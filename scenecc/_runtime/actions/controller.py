@@ -22,11 +22,12 @@ class Controller:
         self.groups = [actuator_group(index, group) for group in index.program.actions]
         self.names = action_names(index)
 
-    def check(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array:
+    def check(self, action: object, batch: tuple[int, ...], names: tuple[str, ...]) -> jax.Array:
+        """`names` are the scene's, and then a Python task's."""
         array = jnp.asarray(action, jnp.result_type(float))
-        wanted = (*batch, len(self.names))
+        wanted = (*batch, len(names))
         if array.shape != wanted:
-            drives = ", ".join(self.names) or "nothing"
+            drives = ", ".join(names) or "nothing"
             raise ValueError(
                 f"the action has shape {array.shape}, and it must have shape {wanted}; its last axis drives {drives}"
             )
