@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
@@ -10,8 +11,17 @@ from scenecc._ir.program import Placement
 from scenecc._ir.terrain import Terrain
 from scenecc._link import layout
 from scenecc._link.index import SceneIndex
-from scenecc._link.surfaces import decode_grid, take
+from scenecc._link.surfaces import decode_grid
 from scenecc._rotations import Array, Pose
+
+CONTACT_BIT = 1 << 30
+"""In the `contype` of terrain, for the geoms that met their file's floor through explicit pairs."""
+_NEAR_BOXES = 4
+
+
+def window_size(model: mujoco.MjModel, geoms: np.ndarray) -> int:
+    """How many of a terrain's boxes MJX collides with these geoms: some for each robot or object, and some to spare."""
+    return _NEAR_BOXES * (1 + len(np.unique(model.body_rootid[model.geom_bodyid[geoms]])))
 
 
 class Ground:
@@ -45,8 +55,8 @@ class Ground:
         u, v = xp.clip(u, 0, self._cells[0]), xp.clip(v, 0, self._cells[1])
         i, j = (xp.clip(each.astype(np.int32), 0, last - 1) for each, last in zip((u, v), self._cells, strict=True))
         u, v = u - i, v - j
-        first, last = take(self._heights, (i, j)), take(self._heights, (i + 1, j + 1))
-        between = take(self._heights, (i + (u > v), j + (u <= v)))
+        heights = xp.asarray(self._heights)
+        first, between, last = heights[i, j], heights[i + (u > v), j + (u <= v)], heights[i + 1, j + 1]
         return first + (between - first) * xp.maximum(u, v) + (last - between) * xp.minimum(u, v)
 
     def _highest(self, u: Array, v: Array, reach: float) -> Array:
