@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from scenecc._build.arrangement import Attachment
+from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.robots import world
 from scenecc._build.robots.asset_files import file_elements
 from scenecc._build.robots.robot import Robot
@@ -120,3 +121,11 @@ def _warn_of_own_floor(entity: EntitySpec, report: Report, *, replaced: bool) ->
         remedy = "add `ground: {kind: floor}` if the scene needs a floor"
     message = f"`{entity.name}` brings a floor of its own; {outcome}"
     report.warn((*entity.at, "file"), "robot-floor", message, f"{remedy}; the robot's bare file has none")
+
+
+def finish_properties(spec: mujoco.MjSpec, robot: Robot, friction_priority: int, plan: RandomizationPlan) -> None:
+    """Once the robot is in the scene. As with objects, a friction that is written wins over one that is not."""
+    for geom in map(spec.geom, robot.properties.friction_geoms):
+        geom.priority = friction_priority
+    for randomization in robot.properties.random:
+        plan.add_property(randomization)

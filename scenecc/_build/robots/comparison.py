@@ -112,6 +112,8 @@ def _differences(
         if "biasprm" in expected and own_name in robot.damping_ratios:
             # Its damping follows the inertia that it drives, with whatever the scene mounts on it.
             found["biasprm"][2] = expected["biasprm"][2]
+        if kind.noun == "body" and found["gravcomp"] == 1:  # as `gravity_compensation` sets it, also on what is carried
+            del expected["gravcomp"]
         for field, value in expected.items():
             if not _agree(field, value, found[field]):
                 values = f"{_shown(found[field])} in the scene, and {_shown(value)} in its file alone"

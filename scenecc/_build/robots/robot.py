@@ -12,6 +12,7 @@ from scenecc._build.robots.compiler_settings import aligned_joints, apply_compil
 from scenecc._build.robots.files import BUILTIN, locate, mujoco_refusal, read_spec
 from scenecc._build.robots.initial_state import initial_state
 from scenecc._build.robots.names import name_unnamed_elements
+from scenecc._build.robots.properties import AppliedProperties, apply_properties
 from scenecc._build.robots.world import pin_to_origin
 from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
@@ -34,6 +35,7 @@ class Robot:
     random_joints: tuple[RandomJoint, ...]
     damping_ratios: frozenset[str]
     """The actuators that give their damping as a `dampratio`."""
+    properties: AppliedProperties
 
     @property
     def roots(self) -> list[int]:
@@ -83,10 +85,13 @@ def load_robot(entity: EntitySpec, source: Import, folder: Path, assets: Assets,
 
 
 def robot_from_spec(spec: mujoco.MjSpec, entity: EntitySpec, source: Import, folder: Path, report: Report) -> Robot:
+    properties = AppliedProperties()
     try:
         model = _compile_alone(spec)
         _check_usable(model, source.file)
         apply_compiler_settings(spec, model)
+        if source.properties:
+            model, properties = apply_properties(spec, model, entity.name, source.properties, report)
     except (ValueError, mujoco.FatalError) as error:
         raise mujoco_refusal(locate(source.file, folder), error) from None
     for key in list(spec.keys):
@@ -96,7 +101,7 @@ def robot_from_spec(spec: mujoco.MjSpec, entity: EntitySpec, source: Import, fol
     keyframe = source.keyframe or BUILTIN.get(source.file)
     initial, random_joints = initial_state(entity, source, keyframe, model, report)
     damping_ratios = frozenset(actuator.name for actuator in spec.actuators if actuator.biasprm[2] > 0)
-    return Robot(spec, model, initial, random_joints, damping_ratios)
+    return Robot(spec, model, initial, random_joints, damping_ratios, properties)
 
 
 def _compile_alone(spec: mujoco.MjSpec) -> mujoco.MjModel:

@@ -8,6 +8,7 @@ from scenecc._ir.world import EntitySpec, Import
 from scenecc._lang.fields import FilePath, Flag, Name, NonNegative, Positive
 from scenecc._lang.model import Model, key
 from scenecc._lang.place import Placeable
+from scenecc._lang.properties import Properties
 from scenecc._lang.randomness import RandomNumber
 
 
@@ -38,6 +39,10 @@ class Robot(Placeable):
     keyframe: Name | None = key("The file's keyframe to start from. Unset, its reference pose.", None)
     joints: dict[str, RandomNumber] = key("Initial positions of joints, in radians or meters.", {})
     self_collision: Flag = key("Whether its parts collide with one another, where the file says so.", True)
+    properties: list[Properties] = key("Changes to its gains, joints, masses, friction and colors, made in turn.", [])
+    gravity_compensation: Flag = key(
+        "Whether its actuators hold up its weight and that of what is mounted on it, as an arm's controller does.", False
+    )
     free_base: Flag = key("URDF only: lets the root link move freely.", False)
     position_actuators: _ServosOrFlag = key(
         "URDF only: `true`, or gains, to add a position actuator to each joint.", False
@@ -58,5 +63,7 @@ class Robot(Placeable):
             free_base=self.free_base,
             servo_gains=(servos.kp, servos.kv) if servos else None,
             self_collision=self.self_collision,
+            properties=tuple(each.lower((*at, "properties", number)) for number, each in enumerate(self.properties)),
+            gravity_compensation=self.gravity_compensation,
         )
         return EntitySpec(name, at, content, self.mount(at), region=self.region(at))

@@ -17,13 +17,14 @@ from scenecc._link.elements import element_ids
 from scenecc._link.force_sensors import force_sensor_bodies
 from scenecc._link.index import Frame
 from scenecc._link.model_fields import FOLLOWED, SEEN_BY_MJCF_SENSORS, field_of
-from scenecc._link.randomization import QUANTITIES
 from scenecc._runtime.data import Data, applied_of, model_arrays_of
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
+from scenecc._runtime.physics.inertial_constants import stored_constants
 from scenecc._runtime.physics.lean_model import lean_spec, name_geoms
 from scenecc._runtime.physics.libraries.fields import LibraryFields
 from scenecc._runtime.physics.libraries.model import compile_with_libraries
+from scenecc._runtime.physics.randomized_model import randomized_fields, undo_shortcuts, unsimplify
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
@@ -105,6 +106,7 @@ class Backend(abc.ABC):
         """The lean model. Its sensors are on, since a file that turns its own off does not mean the scene's."""
         model = self._compile()
         model.opt.disableflags &= ~mujoco.mjtDisableBit.mjDSBL_SENSOR.value
+        undo_shortcuts(model, self.index.program.variations)
         return model
 
     def _compile(self) -> mujoco.MjModel:
@@ -115,6 +117,7 @@ class Backend(abc.ABC):
         with captured_warnings():
             if self.contact_pairs.single_geoms:
                 name_geoms(spec)
+            unsimplify(spec, self.index.program.variations)
             self.prepare(spec)
             return compile_with_libraries(spec, self.index, static_meshes=self.static_meshes)
 
@@ -195,15 +198,8 @@ class Backend(abc.ABC):
         if "geom_size" in fields:
             fields |= _geom_bounds(self.model, fields["geom_size"])
         fields = self.library_fields(data, fields)
-        for randomization in self.index.program.variations:
-            offset = data.userdata[randomization.address]
-            for edit in QUANTITIES[randomization.kind].edits(self.model, randomization):
-                field = fields.get(edit.field, jnp.asarray(getattr(self.model, edit.field)))
-                # Far below its nominal value, a positive quantity is lost in the offset's rounding.
-                ratio = jnp.maximum(1 + offset / edit.nominal, jnp.finfo(jnp.float32).eps)
-                amount = offset if edit.operation == "add" else ratio
-                fields[edit.field] = getattr(field.at[edit.where], edit.operation)(amount)
-        return fields
+        fields = randomized_fields(self.model, self.index.program.variations, data.userdata, fields)
+        return fields | stored_constants(self.index, self.model, data.userdata, fields)
 
     def refuse_hidden_state(self) -> None:
         model = self.index.model
