@@ -17,7 +17,7 @@ from scenecc._runtime import physics
 from scenecc._runtime.batching import reproducible
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics, separation
-from scenecc._runtime.physics.backend import NO_WRENCHES, Actuation, Backend, Dynamics
+from scenecc._runtime.physics.backend import NO_WRENCHES, Actuation, Backend, Dynamics, Unsolved
 from scenecc._runtime.physics.selection import select_backend
 
 
@@ -30,7 +30,7 @@ class DerivedState:
         self.data = data
         self.kinematics = Kinematics(index.model, data)
         self._dynamics: Dynamics | None = None
-        self._actuation: Actuation | None = None
+        self._unsolved: Unsolved | None = None
         self.task_air_times: dict[str, Any] | None = None
         """Under a Python task, those that `userdata` has no room for, by sensor. Reading one adds it."""
 
@@ -44,14 +44,30 @@ class DerivedState:
     def actuation(self) -> Actuation:
         if not self.index.model.nv:
             return Actuation(jnp.zeros(0), jnp.zeros(self.index.model.nout))
-        if self._actuation is None:
-            self._actuation = self.backend().actuation(self.data)
-        return self._actuation
+        if self._is_solved() and self.dynamics.actuation is not None:
+            return self.dynamics.actuation
+        return self._without_solver().actuation
+
+    def _is_solved(self) -> bool:
+        """Whether the solver has run or will, so that a second pass would add nothing."""
+        return self._dynamics is not None or self.backend().solves_anyway or not self.index.model.nv
+
+    def _without_solver(self) -> Unsolved:
+        if self._unsolved is None:
+            self._unsolved = self.backend().unsolved(self.data)
+        return self._unsolved
+
+    def _touching_pairs(self) -> jax.Array:
+        if self._is_solved() or not self.backend().finds_contacts_unsolved:
+            return self.dynamics.touching
+        touching = self._without_solver().touching
+        assert touching is not None
+        return touching
 
     @property
     def has_dynamics(self) -> bool:
         """Whether anything has asked for them, or for the actuators' forces."""
-        return self._dynamics is not None or self._actuation is not None
+        return self._dynamics is not None or self._unsolved is not None
 
     def _forward(self) -> Dynamics:
         if self.index.model.nv or self.index.read_mjcf_sensors or force_sensor_bodies(self.index):
@@ -64,7 +80,7 @@ class DerivedState:
         changed = DerivedState(self.index, self.backend, data)
         if not affects_physics:
             changed._dynamics = self._dynamics
-            changed._actuation = self._actuation
+            changed._unsolved = self._unsolved
         return changed
 
     def pose(self, ref: Ref) -> rot.Pose:
@@ -90,7 +106,7 @@ class DerivedState:
 
     def touching(self, query: ContactQuery) -> jax.Array:
         signs = self.backend().contact_pairs.signs(query)
-        return (self.dynamics.touching & (signs != 0)).any()
+        return (self._touching_pairs() & (signs != 0)).any()
 
     def contact_force(self, query: ContactQuery) -> jax.Array:
         """The net force on the geoms that feel, in the world's axes, shaped (3,)."""

@@ -20,6 +20,7 @@ from scenecc._link.model_fields import FOLLOWED, SEEN_BY_MJCF_SENSORS, field_of
 from scenecc._runtime.data import Data, applied_of, model_arrays_of
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
+from scenecc._runtime.physics.divergence import diverged_if, has_blown_up
 from scenecc._runtime.physics.inertial_constants import stored_constants
 from scenecc._runtime.physics.lean_model import lean_spec, name_geoms
 from scenecc._runtime.physics.libraries.fields import LibraryFields
@@ -41,19 +42,6 @@ class Advanced(NamedTuple):
     """Whether a contact buffer was too small."""
 
 
-class Dynamics(NamedTuple):
-    qacc: jax.Array
-    """(nv,)"""
-    touching: jax.Array
-    """(pairs,), for each row of `ContactPairs.parts`."""
-    force: jax.Array
-    """(pairs, 3), in the world's axes."""
-    sensordata: jax.Array
-    """Of the lean model. It is empty unless the scene reads an MJCF sensor."""
-    wrenches: jax.Array
-    """(bodies, 2, 3), for each of `Backend.weighed_bodies`: the torque and the force that hold it, in its own frame."""
-
-
 class Actuation(NamedTuple):
     qfrc_actuator: jax.Array
     """(nv,), in joint space."""
@@ -66,6 +54,27 @@ class Actuation(NamedTuple):
         return cls(computed.qfrc_actuator, computed.actuator_force)
 
 
+class Dynamics(NamedTuple):
+    qacc: jax.Array
+    """(nv,)"""
+    touching: jax.Array
+    """(pairs,), for each row of `ContactPairs.parts`."""
+    force: jax.Array
+    """(pairs, 3), in the world's axes."""
+    sensordata: jax.Array
+    """Of the lean model. It is empty unless the scene reads an MJCF sensor."""
+    wrenches: jax.Array
+    """(bodies, 2, 3), for each of `Backend.weighed_bodies`: the torque and the force that hold it, in its own frame."""
+    actuation: Actuation | None = None
+    """From a backend that gets it in the same pass."""
+
+
+class Unsolved(NamedTuple):
+    actuation: Actuation
+    touching: jax.Array | None = None
+    """As in `Dynamics`, from a backend that `finds_contacts_unsolved`."""
+
+
 class Backend(abc.ABC):
     """Steps one world. The lean model has the scene's joints and actuators, in the same order."""
 
@@ -73,6 +82,8 @@ class Backend(abc.ABC):
     """Whether the pairs of geoms that can collide are settled with the model."""
     static_meshes: ClassVar[bool] = False
     """Whether each geom's mesh is."""
+    finds_contacts_unsolved: ClassVar[bool] = False
+    """Whether `unsolved` tells what touches."""
 
     def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         """Unless it is `lean`, its model keeps every body and geom, and so takes the arrays of a user's model."""
@@ -83,17 +94,27 @@ class Backend(abc.ABC):
         self.weighed_bodies = sorted(set(force_sensor_bodies(self.index).values()))
         """The bodies that have `force_torque` sensors, in the scene's model."""
 
-    @abc.abstractmethod
     def advance(self, data: Data, substeps: int) -> Advanced:
-        """Takes this many substeps."""
+        """Takes this many substeps. A world that blows up is left with NaN in its state."""
+        advanced = self.integrate(data, substeps)
+        return advanced._replace(data=diverged_if(has_blown_up(self.index.model, advanced.data), advanced.data))
+
+    @abc.abstractmethod
+    def integrate(self, data: Data, substeps: int) -> Advanced:
+        """The engine's part of `advance`."""
 
     @abc.abstractmethod
     def dynamics(self, data: Data) -> Dynamics:
         """Accelerations and contacts in this very state."""
 
     @abc.abstractmethod
-    def actuation(self, data: Data) -> Actuation:
-        """The actuators' forces in this very state, without the solver where the engine allows."""
+    def unsolved(self, data: Data) -> Unsolved:
+        """What needs no solver in this very state, without running it where the engine allows."""
+
+    @property
+    def solves_anyway(self) -> bool:
+        """Whether `dynamics` has the actuators' forces, and is known to be wanted. Only speed depends on it."""
+        return False
 
     def prepare(self, spec: mujoco.MjSpec) -> None:  # noqa: B027
         """A backend's own additions to the lean model."""

@@ -20,7 +20,7 @@ from scenecc._link.pairs import contacts_disabled
 from scenecc._link.rooms import mjx_limits
 from scenecc._runtime.batching import chunked, isolated, on_cpu
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, NO_WRENCHES, Actuation, Advanced, Backend, Dynamics, with_fields
+from scenecc._runtime.physics.backend import EVOLVING, NO_WRENCHES, Actuation, Advanced, Backend, Dynamics, Unsolved, with_fields
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 from scenecc._runtime.physics.libraries.mjx_meshes import SlotMeshes
 
@@ -105,7 +105,7 @@ class MjxBackend(Backend):
             )
         return model
 
-    def advance(self, data: Data, substeps: int) -> Advanced:
+    def integrate(self, data: Data, substeps: int) -> Advanced:
         def run(data: Data) -> tuple[dict[str, jax.Array], jax.Array]:
             model = self._episode_model(data)
 
@@ -144,8 +144,8 @@ class MjxBackend(Backend):
             wrenches = self.wrenches(cfrc_int, solved.subtree_com, solved.xpos, solved.xquat)
         return Dynamics(solved.qacc, *self._contacts(solved._impl), self.read_sensors(solved.sensordata), wrenches)
 
-    def actuation(self, data: Data) -> Actuation:
-        return self._jitted_actuation(data)
+    def unsolved(self, data: Data) -> Unsolved:
+        return Unsolved(self._jitted_actuation(data))
 
     @cached_property
     def _jitted_actuation(self) -> Callable[[Data], Actuation]:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from mujoco.batch import Batch, SimulationError
 from scenecc._derivatives import refuse_derivative
 from scenecc._ffi.threads import thread_count
 from scenecc._ffi.xla import native_function
+from scenecc._link.solver_use import reads_solver
 from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.physics.backend import (
     EVOLVING,
@@ -23,15 +24,17 @@ from scenecc._runtime.physics.backend import (
     Advanced,
     Backend,
     Dynamics,
+    Unsolved,
 )
+from scenecc._runtime.physics.unsolved_model import SOLVER_FIELDS, acts_on_contacts, unsolved_model
 
 _W = mujoco.mjtWarning
 _DIVERGED = [int(_W.mjWARN_BADQPOS), int(_W.mjWARN_BADQVEL), int(_W.mjWARN_BADQACC), int(_W.mjWARN_BADCTRL)]
 _OVERFLOWED = [int(_W.mjWARN_CONTACTFULL), int(_W.mjWARN_CNSTRFULL)]
 _BODY, _GEOM = mujoco.mjtObj.mjOBJ_BODY, mujoco.mjtObj.mjOBJ_GEOM
 _NO_SENSORS = mujoco.mjtDisableBit.mjDSBL_SENSOR.value
-_NO_CONSTRAINTS = mujoco.mjtDisableBit.mjDSBL_CONSTRAINT.value
-_SOLVED = ("qacc", "sensordata")
+_UNSOLVED = (*Actuation._fields, "sensordata")
+_SOLVED = ("qacc", *_UNSOLVED)
 _WEIGHING = ("cfrc_int", "subtree_com", "xpos", "xquat")
 _FOUND_AND_FORCE = 0b11
 _NET_FORCE = 3
@@ -40,10 +43,12 @@ _WORLDS_A_THREAD = 4  # below this, waking a thread costs more than it saves
 
 _Shape = tuple[int, ...]
 _Work = Callable[[Batch, np.ndarray], Sequence[np.ndarray]]
+_Adapt = Callable[[mujoco.MjModel], mujoco.MjModel]
 
 
 class NativeBackend(Backend):
     static_pairs = False
+    finds_contacts_unsolved = True
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
@@ -84,7 +89,7 @@ class NativeBackend(Backend):
             )
         return super().overrides(data)
 
-    def advance(self, data: Data, substeps: int) -> Advanced:
+    def integrate(self, data: Data, substeps: int) -> Advanced:
         shapes = [getattr(data, name).shape for name in EVOLVING]
 
         def step(batch: Batch, worlds: np.ndarray) -> list[np.ndarray]:
@@ -99,43 +104,60 @@ class NativeBackend(Backend):
         name = f"advance{substeps}"
         if any(motion.target for _, motion in self.index.program.motions):
             shapes.append((substeps, self.model.nq))
-            *evolved, trajectory, overflowed = self._call(name, rollout, shapes, data, _NO_SENSORS)
+            *evolved, trajectory, overflowed = self._call(name, rollout, shapes, data, _without_sensors)
         else:  # nothing reads the trajectory, so it is not recorded
-            *evolved, overflowed = self._call(name, step, shapes, data, _NO_SENSORS)
+            *evolved, overflowed = self._call(name, step, shapes, data, _without_sensors)
             trajectory = jnp.tile(evolved[EVOLVING.index("qpos")], (substeps, 1))
         return Advanced(data.replace(**dict(zip(EVOLVING, evolved, strict=True))), trajectory, overflowed)
 
+    @functools.cached_property
+    def solves_anyway(self) -> bool:
+        return reads_solver(self.index.program) or acts_on_contacts(self.index.model)
+
     def dynamics(self, data: Data) -> Dynamics:
-        shapes: list[_Shape] = [(self.model.nv,), (self.model.nsensordata,)]
+        shapes: list[_Shape] = [(self.model.nv,), *self._unsolved_shapes]
         if self.weighed_bodies:
             shapes.append((len(self.weighed_bodies), 2, 3))
 
         def work(batch: Batch, worlds: np.ndarray) -> list[np.ndarray]:
             if not self.weighed_bodies:
                 return _forward(batch, worlds, _SOLVED)
-            qacc, sensordata, *of_bodies = _forward(batch, worlds, _SOLVED + _WEIGHING)
+            results = _forward(batch, worlds, _SOLVED + _WEIGHING)
             # Here in float64, since XLA's rounding would differ between a step and its replay.
-            return [qacc, sensordata, self.wrenches(*of_bodies)]
+            return [*results[: len(_SOLVED)], self.wrenches(*results[len(_SOLVED) :])]
 
-        qacc, sensordata, *weighed, _ = self._call("dynamics", work, shapes, data, 0)
-        pairs = len(self.contact_pairs.parts)
-        rows = sensordata[len(sensordata) - 4 * pairs :].reshape(pairs, 4)  # the sensors that `prepare` added
+        qacc, of_joints, of_actuators, sensordata, *weighed, _ = self._call("dynamics", work, shapes, data, _unchanged)
         wrenches = weighed[0] if weighed else NO_WRENCHES
-        return Dynamics(qacc, rows[:, 0] > 0, rows[:, 1:], self.read_sensors(sensordata), wrenches)
+        actuation = Actuation(of_joints, of_actuators)
+        return Dynamics(qacc, *self._contacts(sensordata), self.read_sensors(sensordata), wrenches, actuation)
 
-    def actuation(self, data: Data) -> Actuation:
-        model = self.model
-        acts_on_contacts = (model.actuator_trntype == mujoco.mjtTrn.mjTRN_BODY.value).any()
-        disabled = _NO_SENSORS if acts_on_contacts else _NO_SENSORS | _NO_CONSTRAINTS
-        work = functools.partial(_forward, fields=Actuation._fields)
-        *forces, _ = self._call("actuation", work, [(model.nv,), (model.nout,)], data, disabled)
-        return Actuation(*forces)
+    def unsolved(self, data: Data) -> Unsolved:
+        work = functools.partial(_forward, fields=_UNSOLVED)
+        adapt = functools.partial(unsolved_model, asked=np.isin(self.geom_parts, self.contact_pairs.parts))
+        *forces, sensordata, _ = self._call("unsolved", work, self._unsolved_shapes, data, adapt, SOLVER_FIELDS)
+        touching, _ = self._contacts(sensordata)
+        return Unsolved(Actuation(*forces), touching)
 
-    def _call(self, name: str, work: _Work, shapes: Sequence[_Shape], data: Data, disabled: int) -> list[jax.Array]:
-        """Returns an array of each shape, and then whether a buffer overflowed. `disabled` has MuJoCo's flags."""
+    @property
+    def _unsolved_shapes(self) -> list[_Shape]:
+        return [(self.model.nv,), (self.model.nout,), (self.model.nsensordata,)]
+
+    def _contacts(self, sensordata: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """`Dynamics.touching` and `Dynamics.force`, from the sensors that `prepare` added."""
+        pairs = len(self.contact_pairs.parts)
+        rows = sensordata[len(sensordata) - 4 * pairs :].reshape(pairs, 4)
+        return rows[:, 0] > 0, rows[:, 1:]
+
+    def _call(
+        self, name: str, work: _Work, shapes: Sequence[_Shape], data: Data, adapt: _Adapt, unread: Collection[str] = ()
+    ) -> list[jax.Array]:
+        """Returns an array of each shape, and then whether a buffer overflowed.
+
+        `adapt` gives the model that `work` runs on, and `unread` names fields of it that the results do not depend on.
+        """
         state = self.inputs(data)
-        overrides = self.overrides(data)
-        fill = _Runner(self.model, disabled, tuple(state), tuple(overrides), work)
+        overrides = {field: values for field, values in self.overrides(data).items() if field not in unread}
+        fill = _Runner(self.model, adapt, tuple(state), tuple(overrides), work)
         outputs = [jax.ShapeDtypeStruct(shape, data.qpos.dtype) for shape in shapes] + [jax.ShapeDtypeStruct((), bool)]
         reported = self.contact_pairs.parts.tolist(), self.index.read_mjcf_sensors, *self.weighed_bodies
         key = repr((self.compiled.fingerprint, self.lean, name, reported, *state, *overrides))
@@ -150,18 +172,22 @@ def _forward(batch: Batch, worlds: np.ndarray, fields: Sequence[str]) -> list[np
     return results
 
 
-def _with_disabled(model: mujoco.MjModel, flags: int) -> mujoco.MjModel:
-    """The model itself where the flags would change nothing, since a copy holds every mesh."""
-    if not flags or (flags == _NO_SENSORS and not model.nsensor):
+def _unchanged(model: mujoco.MjModel) -> mujoco.MjModel:
+    return model
+
+
+def _without_sensors(model: mujoco.MjModel) -> mujoco.MjModel:
+    """The model itself if it has none, since a copy holds every mesh."""
+    if not model.nsensor:
         return model
     changed = copy.copy(model)
-    changed.opt.disableflags |= flags
+    changed.opt.disableflags |= _NO_SENSORS
     return changed
 
 
 class _Runner:
     def __init__(
-        self, model: mujoco.MjModel, disabled: int, state: Sequence[str], overrides: Sequence[str], work: _Work
+        self, model: mujoco.MjModel, adapt: _Adapt, state: Sequence[str], overrides: Sequence[str], work: _Work
     ) -> None:
         self.state = state
         self.overrides = overrides
@@ -173,7 +199,7 @@ class _Runner:
         @functools.lru_cache(maxsize=4)
         def batch(worlds: int) -> Batch:
             threads = max(1, min(thread_count(), worlds // _WORLDS_A_THREAD))
-            return Batch(_with_disabled(model, disabled), worlds, threads)
+            return Batch(adapt(model), worlds, threads)
 
         self.batch = batch
 

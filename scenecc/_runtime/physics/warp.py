@@ -30,9 +30,11 @@ from scenecc._runtime.physics.backend import (
     Advanced,
     Backend,
     Dynamics,
+    Unsolved,
     with_fields,
 )
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
+from scenecc._runtime.physics.divergence import diverged_if
 
 T = TypeVar("T")
 _CONTACTS_A_PAIR = 8  # the most that two boxes make
@@ -61,6 +63,10 @@ def _refuse_late_sensor_types(model: mujoco.MjModel) -> None:
 
 
 class WarpBackend(Backend):
+    @property
+    def solves_anyway(self) -> bool:
+        return True
+
     def __init__(self, compiled: Compiled, *, lean: bool = True) -> None:
         require("warp", extra="cuda")
         refuse_if_forked()
@@ -73,6 +79,7 @@ class WarpBackend(Backend):
         _refuse_late_sensor_types(self.model)
         self._mjx = mjx
         self._overflow_bits = int(OverflowType.ALL) & ~sum(int(OverflowType[name]) for name in _HARMLESS)
+        self._bad_qacc_bit = int(OverflowType.BADQACC)
         try:
             with jax.ensure_compile_time_eval():
                 self._model = mjx.put_model(self.model, impl="warp").tree_replace({"opt._impl.warn_overflow": 0})
@@ -134,21 +141,24 @@ class WarpBackend(Backend):
             "_impl.geom_xquat": blank._impl.geom_xquat.at[static].set(quat),
         }
 
-    def advance(self, data: Data, substeps: int) -> Advanced:
+    def integrate(self, data: Data, substeps: int) -> Advanced:
         def work(step: Any, start: Any) -> tuple[dict[str, jax.Array], jax.Array, jax.Array]:
             def substep(state: Any, _: None) -> tuple[Any, tuple[jax.Array, jax.Array]]:
                 state = step(state)
                 return state, (state.qpos, state._impl.overflow)
 
             end, (trajectory, flags) = jax.lax.scan(substep, start, length=substeps)
-            return {name: getattr(end, name) for name in EVOLVING}, trajectory, jnp.any(flags & self._overflow_bits)
+            return {name: getattr(end, name) for name in EVOLVING}, trajectory, flags
 
-        state, trajectory, overflowed = self._batched("step", work, data, tuple)
-        return Advanced(data.replace(**state), trajectory, overflowed)
+        state, trajectory, flags = self._batched("step", work, data, tuple)
+        stepped = diverged_if(jnp.any(flags & self._bad_qacc_bit), data.replace(**state))
+        return Advanced(stepped, trajectory, jnp.any(flags & self._overflow_bits))
 
-    def actuation(self, data: Data) -> Actuation:
+    def unsolved(self, data: Data) -> Unsolved:
         """MJX offers Warp's forward dynamics only as a whole."""
-        return self._batched("forward", lambda forward, start: Actuation.of(forward(start)), data, lambda each: each)
+        dynamics = self.dynamics(data)
+        assert dynamics.actuation is not None
+        return Unsolved(dynamics.actuation)
 
     def dynamics(self, data: Data) -> Dynamics:
         def work(forward: Any, start: Any) -> tuple[Any, ...]:
@@ -158,11 +168,11 @@ class WarpBackend(Backend):
             if self.weighed_bodies:
                 wrenches = self.wrenches(solved._impl.cfrc_int, solved.subtree_com, solved.xpos, solved.xquat)
             contacts = solved._impl.efc__force, shared | {"count": solved._impl.nacon}
-            return solved.qacc, contacts, self.read_sensors(solved.sensordata), wrenches
+            return solved.qacc, contacts, self.read_sensors(solved.sensordata), wrenches, Actuation.of(solved)
 
         def finish(results: tuple[Any, ...]) -> Dynamics:
-            qacc, contacts, sensordata, wrenches = results
-            return Dynamics(qacc, *self._gather_contacts(*contacts), sensordata, wrenches)
+            qacc, contacts, *others = results
+            return Dynamics(qacc, *self._gather_contacts(*contacts), *others)
 
         return self._batched("forward", work, data, finish)
 
