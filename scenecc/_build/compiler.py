@@ -39,9 +39,10 @@ from scenecc._build.mujoco_errors import as_fault
 from scenecc._build.objects.attach import attach_object
 from scenecc._build.options import set_options
 from scenecc._build.randomization import RandomizationPlan
-from scenecc._build.robots.attach import attach_robot
+from scenecc._build.robots.attach import attach_robot, finish_properties
 from scenecc._build.robots.comparison import warn_of_differences
 from scenecc._build.robots.contact_limits import set_contact_limits
+from scenecc._build.robots.gravity import compensate_gravity
 from scenecc._build.robots.robot import Robot
 from scenecc._build.rooms.colliders import idle_room_pairs
 from scenecc._build.rooms.planner import RoomPlanner
@@ -105,6 +106,7 @@ class Compiler:
         check_presence(index, self.world.things, self.report)
         check_broken_parts(self.world, index, unmounted, self.report)
         program = settle_signals(index, self.randomization, self.report)
+        program = self.randomization.with_constants(program, index.model)
         initial = self.add_keyframes(index, arrangement)
         beyond_mjx = self.fit_physics(index, initial)
         if self.report.failed:
@@ -203,6 +205,7 @@ class Compiler:
             if robot := attachment.loaded.robot:
                 with self.mujoco_errors():
                     floor = attach_robot(self.spec, attachment, robot, floor, self.report)
+                finish_properties(self.spec, robot, geoms.friction_priority, self.randomization)
             elif attachment.loaded.imported:
                 with self.mujoco_errors():
                     attach_object(self.spec, attachment, geoms, self.randomization)
@@ -211,6 +214,7 @@ class Compiler:
                 bodies.add(attachment)
             if texture := attachment.entity.texture:
                 textures.add(attachment.loaded, texture)
+        compensate_gravity(self.spec, arrangement.tree, self.report)
         has_own_lights = any(isinstance(attachment.entity.content, Light) for attachment in attachments)
         self.add_visuals(has_own_lights=has_own_lights)
         self.spec.assets = self.assets.files

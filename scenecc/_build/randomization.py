@@ -1,14 +1,16 @@
 """Domain randomization: reserves room in `userdata` for each random value, and lists it for the runtime."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import mujoco
 
 from scenecc._ir import userdata
 from scenecc._ir.library import Candidate, Library, Slot
-from scenecc._ir.program import Randomization, RandomLight
+from scenecc._ir.program import Program, Randomization, RandomLight
 from scenecc._ir.values import Mount, Value
 from scenecc._ir.world import Body, EntitySpec
+from scenecc._link.inertial_constants import constants_size
 from scenecc._link.randomization import QUANTITIES
 
 
@@ -33,6 +35,15 @@ class RandomizationPlan:
             return
         address = self.reserve(QUANTITIES[kind].width)
         self.quantities.append(Randomization(kind, tuple(targets), value, address, instance, tuple(options)))
+
+    def add_property(self, randomization: Randomization) -> None:
+        address = self.reserve(QUANTITIES[randomization.kind].width)
+        self.quantities.append(dataclasses.replace(randomization, address=address))
+
+    def with_constants(self, program: Program, model: mujoco.MjModel) -> Program:
+        """Makes room for the constants that follow from robots' random inertia, if there is any."""
+        size = constants_size(model, self.quantities)
+        return dataclasses.replace(program, constants_address=self.reserve(size)) if size else program
 
     def add_library(self, entity: EntitySpec, candidates: Sequence[Candidate] = (), slots: Sequence[Slot] = ()) -> None:
         """Does nothing for an entity whose shape and count are fixed."""

@@ -10,6 +10,7 @@ from typing import Literal
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.depth import DepthModel, PointCloud, Spiral
 from scenecc._ir.library import Library
+from scenecc._ir.properties import Change
 from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
 from scenecc._ir.terrain import Terrain
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
@@ -123,6 +124,8 @@ class Randomization:
     instance: int = 0
     options: tuple[int, ...] = ()
     """For a `choice`, the option to which each geom belongs."""
+    changes: tuple[Change, ...] = ()
+    """For a robot's property, what is done in turn to `value`, its file's. The target may be a joint or an actuator."""
 
 
 @dataclass(frozen=True)
@@ -475,6 +478,8 @@ class Program:
     """None if the scene does not say, which gives MJX."""
     action_address: int | None = None
     """Where `userdata` keeps the last action, if something reads it."""
+    constants_address: int | None = None
+    """Where `userdata` keeps the constants that follow from robots' random inertia."""
 
     @property
     def observed_channels(self) -> list[Channel]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, PhysicsEngine, Region, Segments, Sensor, Task
+from scenecc._ir.properties import PropertyGroup
 from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
@@ -88,6 +89,8 @@ class Import:
     free_base: bool
     servo_gains: tuple[float | None, float | None] | None
     self_collision: bool
+    properties: tuple[PropertyGroup, ...] = ()
+    gravity_compensation: bool = False
 
 
 @dataclass(frozen=True)

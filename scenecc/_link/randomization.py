@@ -153,8 +153,12 @@ QUANTITIES = KindTable(
         "frictionloss": Quantity(bounds=(0.0, None), edits=functools.partial(_of_dofs, "dof_frictionloss")),
         "kp": Quantity(bounds=_POSITIVE, edits=_kp),
         "kv": Quantity(bounds=(0.0, None), edits=_kv),
-        "force_limit": Quantity(bounds=_POSITIVE, edits=functools.partial(_force_limit, "actuator_forcerange", "actuator")),
-        "joint_force_limit": Quantity(bounds=_POSITIVE, edits=functools.partial(_force_limit, "jnt_actfrcrange", "joint")),
+        "force_limit": Quantity(
+            bounds=_POSITIVE, edits=functools.partial(_force_limit, "actuator_forcerange", "actuator")
+        ),
+        "joint_force_limit": Quantity(
+            bounds=_POSITIVE, edits=functools.partial(_force_limit, "jnt_actfrcrange", "joint")
+        ),
         # The tracer reads the next three, and the motions the last.
         "color": Quantity(width=userdata.COLOR_SIZE, bounds=(0.0, 1.0)),
         "texture": Quantity(),

@@ -35,11 +35,25 @@ ROBOT = """
       </body>
     </body>
   </worldbody>
-  <tendon><fixed name="cord" limited="true" range="-.01 .01"><joint joint="hip" coef="1"/><joint joint="knee" coef=".5"/></fixed></tendon>
+  <tendon>
+    <fixed name="cord" range="-.01 .01"><joint joint="hip" coef="1"/><joint joint="knee" coef=".5"/></fixed>
+  </tendon>
   <actuator>
     <position name="hip_motor" joint="hip" kp="20" kv="1" forcerange="-2 2" ctrlrange="-1 1"/>
     <velocity name="knee_motor" joint="knee" kv="2" ctrlrange="-5 5"/>
   </actuator>
+</mujoco>
+"""
+LINK = """
+<mujoco>
+  <worldbody>
+    <body name="link">
+      <joint name="pitch" axis="0 1 0"/>
+      <geom type="capsule" size=".03" fromto=".05 0 0 .3 0 0"/>
+      <site name="flange" pos=".4 0 0"/>
+    </body>
+  </worldbody>
+  <actuator><position joint="pitch" kp="10" ctrlrange="-1 1"/></actuator>
 </mujoco>
 """
 ABOUT = {"scale": {"uniform": [0.5, 1.5]}}
@@ -205,32 +219,32 @@ def test_a_random_color_is_seen(robot):
     assert (np.asarray(state.obs["rgb"])[:, 0, 0].argmax(axis=1) == 2 * is_blue).all()
 
 
-def arm_with_load(**keys):
+def arm_with_load(folder, **keys):
+    file = folder / "link.xml"
+    file.write_text(LINK)
     entities = {
-        "arm": {"kind": "robot", "file": "builtin:arm", **keys},
-        "tool": {"kind": "robot", "file": "builtin:arm", "parent": "arm/gripper"},
+        "arm": {"kind": "robot", "file": str(file), **keys},
+        "tool": {"kind": "robot", "file": str(file), "parent": "arm/flange"},
     }
     return {"scenecc": 1, "entities": entities}
 
 
-def test_gravity_compensation_holds_up_a_robot_and_its_load_by_its_actuators():
-    scene = scenecc.build(arm_with_load(gravity_compensation=True))
-    assert "robot-differs" not in [found.code for found in scene.warnings]
+def test_gravity_compensation_holds_up_a_robot_and_its_load_by_its_actuators(tmp_path):
+    scene = scenecc.build(arm_with_load(tmp_path, gravity_compensation=True))
+    assert not scene.warnings
     model = scene.mj_model()
-    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("initial").id)
     mujoco.mj_forward(model, data)
     assert np.abs(data.qfrc_bias).max() > 1
     assert_allclose(data.qacc, 0, atol=1e-6)
-    driven = model.jnt_dofadr[model.actuator_trnid[model.actuator_trntype == 0, 0]]
-    assert_allclose(data.qfrc_actuator[driven], data.qfrc_bias[driven], atol=1e-8)
+    assert_allclose(data.qfrc_actuator, data.qfrc_bias, atol=1e-8)
 
 
-def test_gravity_compensation_is_refused_where_it_would_lift_the_base(robot):
+def test_gravity_compensation_is_refused_where_it_would_lift_the_base(robot, tmp_path):
     with pytest.raises(scenecc.SceneError, match="would make it float"):
         build(robot | {"gravity_compensation": True}, [])
-    source = arm_with_load()
+    source = arm_with_load(tmp_path)
     source["entities"]["tool"]["gravity_compensation"] = True
     with pytest.raises(scenecc.SceneError, match="set it on `arm`"):
         scenecc.build(source)

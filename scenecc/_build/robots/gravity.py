@@ -11,7 +11,7 @@ from scenecc._ir.world import Import
 from scenecc._link.actuators import moved_body
 from scenecc._link.names import entity_of
 
-_ON_JOINTS = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+_ON_JOINTS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 
 
 def compensate_gravity(spec: mujoco.MjSpec, tree: EntityTree, report: Report) -> None:
@@ -58,7 +58,7 @@ def _unheld_base(root: mujoco.MjsBody, robots: Mapping[str, Robot]) -> tuple[str
 
 
 def _compensate(spec: mujoco.MjSpec, root: mujoco.MjsBody) -> None:
-    driven = {actuator.target for actuator in spec.actuators if actuator.trntype in _ON_JOINTS}
+    driven = {actuator.target for actuator in spec.actuators if int(actuator.trntype) in _ON_JOINTS}
     for body in (root, *root.find_all("body")):
         body.gravcomp = 1
         for joint in body.joints:

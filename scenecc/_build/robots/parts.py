@@ -39,7 +39,9 @@ class PartFinder:
         self.entity = entity
         self.model = model
         self.ids = {noun: element_ids(model, noun) for noun in _NOUNS}
-        on_joint = np.isin(model.actuator_trntype, [mujoco.mjtTrn.mjTRN_JOINT.value, mujoco.mjtTrn.mjTRN_JOINTINPARENT.value])
+        on_joint = np.isin(
+            model.actuator_trntype, [mujoco.mjtTrn.mjTRN_JOINT.value, mujoco.mjtTrn.mjTRN_JOINTINPARENT.value]
+        )
         self.driven_joints = {int(each): int(model.actuator_trnid[each, 0]) for each in np.flatnonzero(on_joint)}
 
     def find(self, group: PropertyGroup) -> Iterator[tuple[Part, Change]]:
@@ -92,7 +94,9 @@ class PartFinder:
             quantity = "link_mass" if key == "mass" else key
             return [Part(quantity, body, body) for body in sorted(named["body"]) if model.body_mass[body]]
         if key in ("damping", "armature", "frictionloss"):
-            joints = named["joint"] | {self.driven_joints[each] for each in named["actuator"] & self.driven_joints.keys()}
+            joints = named["joint"] | {
+                self.driven_joints[each] for each in named["actuator"] & self.driven_joints.keys()
+            }
             return [Part(key, joint, joint) for joint in sorted(joints)]
         drivers = {actuator for actuator, joint in self.driven_joints.items() if joint in named["joint"]}
         actuators = sorted(named["actuator"] | drivers)

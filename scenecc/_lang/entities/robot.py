@@ -41,7 +41,8 @@ class Robot(Placeable):
     self_collision: Flag = key("Whether its parts collide with one another, where the file says so.", True)
     properties: list[Properties] = key("Changes to its gains, joints, masses, friction and colors, made in turn.", [])
     gravity_compensation: Flag = key(
-        "Whether its actuators hold up its weight and that of what is mounted on it, as an arm's controller does.", False
+        "Whether its actuators hold up its weight and that of what is mounted on it, as an arm's controller does.",
+        False,
     )
     free_base: Flag = key("URDF only: lets the root link move freely.", False)
     position_actuators: _ServosOrFlag = key(

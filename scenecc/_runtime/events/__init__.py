@@ -6,12 +6,14 @@ from scenecc._runtime.events.joints import RandomizeJoints
 from scenecc._runtime.events.libraries import DrawFromLibraries
 from scenecc._runtime.events.lights import RandomizeLights
 from scenecc._runtime.events.noise import RandomizeNoise
+from scenecc._runtime.events.properties import RandomizeProperties
 from scenecc._runtime.events.quantities import RandomizeQuantities
 from scenecc._runtime.events.sensors import RandomizeSensors
 
 EVENTS: list[type[Event]] = [
     DrawFromLibraries,
     RandomizeQuantities,
+    RandomizeProperties,
     RandomizeLights,
     RandomizeSensors,
     RandomizeJoints,

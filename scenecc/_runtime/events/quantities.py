@@ -19,15 +19,16 @@ class RandomizeQuantities(Event):
         # The instances of one entity share a value, and are sampled together.
         groups: dict[tuple[str, Value], list[Randomization]] = defaultdict(list)
         for randomization in self.index.program.variations:
-            groups[randomization.kind, randomization.value].append(randomization)
+            if not randomization.changes:
+                groups[randomization.kind, randomization.value].append(randomization)
         for (kind, value), group in groups.items():
             quantity = QUANTITIES[kind]
-            samples = _sample_each(value, key, np.array([each.instance for each in group]))
+            samples = sample_each(value, key, np.array([each.instance for each in group]))
             offsets = jnp.clip(samples, *quantity.bounds) - value.nominal[None]
             data = with_offsets(data, np.array([each.address for each in group]), offsets[:, : quantity.width])
         return data
 
 
-def _sample_each(value: Value, key: jax.Array, instances: np.ndarray) -> jax.Array:
+def sample_each(value: Value, key: jax.Array, instances: np.ndarray) -> jax.Array:
     """Shaped (instances, the value's length)."""
     return jnp.asarray(jax.vmap(lambda instance: sampler(key, instance)(value))(instances))

@@ -28,7 +28,13 @@ class InertialConstants:
         self.rows = constant_rows(model, index.program.variations)
         self.bodies, self.dofs = self.rows["body_invweight0"], self.rows["dof_invweight0"]
         data = mujoco.MjData(model)
-        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_tendon, mujoco.mj_transmission, mujoco.mj_makeM):
+        for stage in (
+            mujoco.mj_kinematics,
+            mujoco.mj_comPos,
+            mujoco.mj_tendon,
+            mujoco.mj_transmission,
+            mujoco.mj_makeM,
+        ):
             stage(model, data)
 
         jacobians = np.zeros((len(self.bodies), 2, 3, model.nv))

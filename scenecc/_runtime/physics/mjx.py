@@ -20,7 +20,16 @@ from scenecc._link.pairs import contacts_disabled
 from scenecc._link.rooms import mjx_limits
 from scenecc._runtime.batching import chunked, isolated, on_cpu
 from scenecc._runtime.data import Data
-from scenecc._runtime.physics.backend import EVOLVING, NO_WRENCHES, Actuation, Advanced, Backend, Dynamics, Unsolved, with_fields
+from scenecc._runtime.physics.backend import (
+    EVOLVING,
+    NO_WRENCHES,
+    Actuation,
+    Advanced,
+    Backend,
+    Dynamics,
+    Unsolved,
+    with_fields,
+)
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 from scenecc._runtime.physics.libraries.mjx_meshes import SlotMeshes
 

@@ -30,7 +30,7 @@ def randomized_fields(
         for count in sorted(set(map(len, terms.values()))):
             elements = [element for element in terms if len(terms[element]) == count]
             rows[elements] = sum(map(len, amounts)) + np.arange(len(elements))
-            addresses, nominal = np.moveaxis([terms[element] for element in elements], -1, 0)
+            addresses, nominal = np.array([terms[element] for element in elements]).transpose(2, 0, 1)
             offsets = userdata[addresses.astype(int)]
             amounts.append(offsets.sum(axis=1) if is_sum else _ratios(offsets, nominal).prod(axis=1))
         fields[name] = getattr(jnp, operation)(field, jnp.concatenate(amounts)[rows.reshape(own.shape)])
