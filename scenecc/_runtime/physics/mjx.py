@@ -32,6 +32,7 @@ from scenecc._runtime.physics.backend import (
 )
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 from scenecc._runtime.physics.libraries.mjx_meshes import SlotMeshes
+from scenecc._runtime.physics.terrain_window import TerrainWindow
 
 T = TypeVar("T")
 _SOLVER_LOOPS = (
@@ -63,8 +64,24 @@ class MjxBackend(Backend):
         if contacts_disabled(accepted):  # MJX would still ask for a collider for each pair
             accepted.geom_contype[:] = 0
             accepted.geom_conaffinity[:] = 0
+        for window in self._terrain_windows:
+            accepted.geom_contype[window.idle] = 0
+            accepted.geom_conaffinity[window.idle] = 0
         with jax.ensure_compile_time_eval():
             return mjx.put_model(accepted, impl="jax"), mjx.make_data(accepted, impl="jax")
+
+    @cached_property
+    def _terrain_windows(self) -> list[TerrainWindow]:
+        single_geoms = self.contact_pairs.single_geoms
+        return [TerrainWindow(self.model, terrain.entity, single_geoms) for terrain in self.index.program.terrains]
+
+    def _with_near_terrain(self, model: Any, start: Any) -> tuple[Any, jax.Array]:
+        """The model for this state, and whether it lacks a box that may be touched."""
+        overflowed = jnp.array(False)
+        for window in self._terrain_windows:
+            model, lacks_box = window.around(model, start)
+            overflowed |= lacks_box
+        return model, overflowed
 
     @cached_property
     def _slot_meshes(self) -> SlotMeshes:
@@ -88,14 +105,14 @@ class MjxBackend(Backend):
         if contacts_disabled(self.index.model):
             for pair in list(spec.pairs):
                 spec.delete(pair)
-        if self.index.program.rooms:
+        if self.index.program.rooms or self.index.program.terrains:
             self._limit_contacts(spec)
         if on_cpu() and is_tiny(self.index.model):
             # MJX then factorizes inline, which is twice as quick as a LAPACK call for each 3 x 3 matrix.
             spec.option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
 
     def _limit_contacts(self, spec: mujoco.MjSpec) -> None:
-        """Otherwise each box of a room would be tested, and have rows in the solver, in every substep."""
+        """Otherwise each box of a room or a terrain would be tested, and have rows in the solver, in every substep."""
         written = {numeric.name: int(numeric.data[0]) for numeric in spec.numerics if len(numeric.data)}
         for numeric in list(spec.numerics):  # MJX finds them only if none before them holds several numbers
             spec.delete(numeric)
@@ -115,19 +132,21 @@ class MjxBackend(Backend):
         return model
 
     def integrate(self, data: Data, substeps: int) -> Advanced:
-        def run(data: Data) -> tuple[dict[str, jax.Array], jax.Array]:
+        def run(data: Data) -> tuple[dict[str, jax.Array], Any]:
             model = self._episode_model(data)
 
-            def substep(state: dict[str, jax.Array], _: None) -> tuple[dict[str, jax.Array], jax.Array]:
+            def substep(state: dict[str, jax.Array], _: None) -> tuple[dict[str, jax.Array], Any]:
                 # Carrying the state alone, and not all of mjx.Data, lets XLA drop what nothing reads.
-                stepped = self._step(model, self._blank.replace(**self.inputs(data) | state))
-                return {name: getattr(stepped, name) for name in EVOLVING}, stepped.qpos
+                before = self._blank.replace(**self.inputs(data) | state)
+                near, overflowed = self._with_near_terrain(model, before)
+                stepped = self._step(near, before)
+                return {name: getattr(stepped, name) for name in EVOLVING}, (stepped.qpos, overflowed)
 
             start = {name: getattr(data, name) for name in EVOLVING}
             return jax.lax.scan(substep, start, length=substeps)
 
-        end, trajectory = self._solved(chunked(run, self._chunk)(data))
-        return Advanced(data.replace(**end), trajectory, jnp.array(False))
+        end, (trajectory, overflowed) = self._solved(chunked(run, self._chunk)(data))
+        return Advanced(data.replace(**end), trajectory, overflowed.any())
 
     def _step(self, model: Any, start: Any) -> Any:
         if not self._explicit_drag:
@@ -145,8 +164,9 @@ class MjxBackend(Backend):
         return results
 
     def _forward(self, data: Data) -> Dynamics:
-        model = self._episode_model(data)
-        solved = mjx.forward(model, self._blank.replace(**self.inputs(data)))
+        start = self._blank.replace(**self.inputs(data))
+        model, _ = self._with_near_terrain(self._episode_model(data), start)
+        solved = mjx.forward(model, start)
         wrenches = NO_WRENCHES
         if self.weighed_bodies:
             cfrc_int = mjx.rne_postconstraint(model, solved)._impl.cfrc_int
