@@ -57,5 +57,4 @@ def test_the_policy_reaches_its_speeds(shared):
     for _ in range(STEPS):
         state = envs.step(state, act(weights, np.array(state.obs["state"])))
         seen.append(list(map(speeds, np.array(state.data.qpos), np.array(state.data.qvel))))
-    print(expected, np.mean(seen[SETTLING:], axis=0))
     np.testing.assert_allclose(np.mean(seen[SETTLING:], axis=0), expected, atol=0.03)

@@ -242,7 +242,8 @@ def test_a_task_changes_the_world_beside_the_scene_s_task(arena):
     assert state.metrics["pressed"].tolist() == [False, True, False]
     assert state.terminated
     assert state.metrics["success"]
-    assert state.reward == pytest.approx(1 + state.metrics["paid"]) == pytest.approx(4, abs=0.02)
+    assert state.reward == pytest.approx(1 + state.metrics["paid"])
+    assert state.metrics["paid"] == pytest.approx(3, abs=0.02)
     np.testing.assert_allclose(state.obs["goal"], [1, 1.1, 0], atol=1e-6)
     np.testing.assert_allclose(state.metrics["linear"], [1, 0, -9.81 * env.dt], atol=1e-5)
     np.testing.assert_allclose(state.metrics["angular"], [0, 0, 2], atol=1e-5)
@@ -261,6 +262,44 @@ def test_a_task_changes_the_world_beside_the_scene_s_task(arena):
     assert len(np.unique(goals[::2, 0])) == 16
     assert np.linalg.norm(goals[::2, :2] - np.array([1, 1]), axis=1).min() > 0.98
     assert np.linalg.norm(goals[::2, :2] - np.array([-1, 0]), axis=1).min() > 0.8
+
+
+@pytest.mark.slow
+def test_guard_s_drone_flies_its_recorded_path(shared):
+    trace = np.load(shared / "suites/traces/guard_Goal_Drone_8Hazards/seed0.npz")
+    built = scene(
+        physics={"substeps": 10},
+        entities={
+            "robot": {
+                "kind": "robot",
+                "file": str(shared / "suites/robots/guard/xmls/drone.xml"),
+                "place": {"extent": [4, 4]},
+            }
+        },
+        sensors={"felt": {"kind": "mjcf", "source": "robot/accelerometer"}},
+    )
+    weight = 9.81 * built.mj_model().body("robot/robot").subtreemass[0]
+
+    def reset(context):
+        world = context.with_pose("robot", pos=trace["base_pos"], quat=trace["base_quat"])
+        return TaskResult(world=world.with_joints("robot", position=trace["qpos"][0], velocity=trace["qvel"][0]))
+
+    def before_physics(context, memory):
+        pos, (w, x, y, z) = context.pose("robot")
+        up = jnp.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
+        for number, action in enumerate(context.action, 1):
+            context = context.with_force(f"robot/p{number}", force=up * (weight / 4 * (pos[2] <= 3) + 0.1 * action))
+        return context
+
+    env = built.env(
+        task=task_with(reset=reset, before_physics=before_physics, own_actions=list("1234")), physics="mujoco"
+    )
+    state = env.reset(KEY)
+    for action in trace["action"]:
+        state = env.step(state, action)
+    np.testing.assert_allclose(env.pose(state, "robot")[0], trace["root_pos"][-1], atol=1e-4)
+    assert trace["obs_names"][0] == "accelerometer"
+    np.testing.assert_allclose(state.obs["felt"], trace["obs_flat"][-1, :3], atol=1e-3)
 
 
 def task_with(**parts):
@@ -290,6 +329,7 @@ def test_mistakes_in_what_a_task_declares(brick, parts, words):
         ({"reset": lambda context: context.with_force("ball", force=[0, 0, 1])}, "apply it in `before_physics`"),
         ({"before_physics": lambda context, _: context.with_force("goal", force=[0, 0, 1])}, "no joint moves"),
         ({"before_physics": lambda context, _: context.with_force("ball", force=[0, 1])}, r"where \(3,\) belongs"),
+        ({"before_physics": lambda context, _: context.with_respawn("goal")}, "`reset` or `step`"),
         ({"before_physics": lambda context, _: None}, "must be the context"),
         ({"reset": lambda context: context.with_pose("post", pos=[0, 0, 0])}, "give it a `place`"),
         ({"reset": lambda context: context.with_respawn("buttons")}, "only one instance"),

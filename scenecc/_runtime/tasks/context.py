@@ -198,6 +198,10 @@ class Context:
     def with_respawn(self, entity: str, *, when: Any = True) -> "Context":
         """Samples the entity's `place` again, clear of the others. Only the worlds where `when` holds pay for it."""
         call = self._call
+        if call.method not in ("reset", "step"):
+            raise ValueError(
+                f"a respawn may fail and end the episode, so it is for `reset` or `step`, not `{call.method}`"
+            )
         key = streams.stream(jax.random.key_data(self.key), "respawn", call.respawns)
         data, failed = changes.respawned(call.placer, self.data, entity, key, call.starts, when)
         call = dataclasses.replace(call, respawns=call.respawns + 1, layout_failed=call.layout_failed | failed)
