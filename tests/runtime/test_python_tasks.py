@@ -268,7 +268,7 @@ def test_a_task_changes_the_world_beside_the_scene_s_task(arena):
 def test_guard_s_drone_flies_its_recorded_path(shared):
     trace = np.load(shared / "suites/traces/guard_Goal_Drone_8Hazards/seed0.npz")
     built = scene(
-        physics={"substeps": 10},
+        physics={"timestep": 0.008, "substeps": 10},
         entities={
             "robot": {
                 "kind": "robot",
