@@ -9,6 +9,7 @@ import numpy as np
 
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report, quoted
+from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.world import World
 
 
@@ -31,6 +32,9 @@ _ONLY_INHERITED = (
     "solmix", "disableactuator",
 )  # fmt: skip
 _FAR_REACHING_FLAGS = ("CONSTRAINT", "CONTACT", "GRAVITY")
+# MuJoCo's own default. Cut short on rough ground, a solve leaves forces that blow a robot up, most of all
+# with elliptic cones.
+_ITERATIONS_ON_ROUGH_GROUND = 100
 
 
 def set_options(
@@ -48,6 +52,9 @@ def set_options(
             sources[name] = next(iter(values))
             setattr(spec.option, name, list(values.values())[-1])
 
+    if "iterations" not in sources and _needs_more_iterations(spec.option, world, robots):
+        spec.option.iterations = _ITERATIONS_ON_ROUGH_GROUND
+
     for entity, robot in robots.items():
         spec.option.disableflags |= robot.model.opt.disableflags
         spec.option.enableflags |= robot.model.opt.enableflags
@@ -56,6 +63,13 @@ def set_options(
         if len(world.things) > 1:
             _warn_of_disabled_physics(entity, robot, report)
     return sources
+
+
+def _needs_more_iterations(option: mujoco.MjOption, world: World, robots: Mapping[str, Robot]) -> bool:
+    if any(isinstance(entity.content, TerrainSource) for entity in world.things):
+        return True
+    is_uneven = any(robot.model.nhfield for robot in robots.values()) or any(each.is_room for each in world.things)
+    return is_uneven and option.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
 
 
 def set_chosen_options(option: mujoco.MjOption, chosen: Mapping[str, object]) -> None:

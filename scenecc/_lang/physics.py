@@ -27,7 +27,11 @@ class Physics(Model):
     solver: Annotated[_Solver, words(_Solver)] = key(
         "The constraint solver: `newton`, `cg`, or for the C engine alone `pgs`.", "newton"
     )
-    iterations: _Iterations = key("The maximum number of solver iterations.", 10)
+    iterations: _Iterations = key(
+        "The maximum number of solver iterations. Unset, it is 100 in a scene with a terrain, or with elliptic cones "
+        "and a height field or a room that collides.",
+        10,
+    )
     ls_iterations: _Iterations = key("The maximum number of line search iterations.", 12)
     tolerance: NonNegative = key("The solver stops when it improves by less than this.", 1e-8)
     ls_tolerance: NonNegative = key("The same for the line search.", 0.01)
