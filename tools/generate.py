@@ -14,6 +14,7 @@ from scenecc._lang.sensors.lens import DistortionKinds
 from scenecc._lang.sensors.rays import PatternKinds
 from scenecc._lang.shapes import ShapeKinds
 from scenecc._lang.tasks import TaskKinds
+from scenecc._lang.terms import ConditionKinds, RewardKinds, TerminationKinds
 from scenecc._lang.textures import TextureKinds
 
 Schema = dict[str, Any]
@@ -40,6 +41,9 @@ SECTIONS = {
     "Patterns of rays": names_of(PatternKinds),
     "Actions": names_of(ActionKinds),
     "Tasks": names_of(TaskKinds),
+    "Rewards": names_of(RewardKinds),
+    "Conditions": names_of(ConditionKinds),
+    "Events": ["PushEvent"],
 }
 # A title is otherwise the model's kinds, or else its name.
 TITLES = {
@@ -60,8 +64,9 @@ SHARED_KEYS = {
     "aiming": ["look_at", "up", "axes"],
     "noise and history": ["noise", "delay", "stack"],
     "a part": ["pos", "quat", "euler_deg", "color"],
+    "a reward": ["weight", "when", "clip"],
 }
-OTHER_MODELS_WITH_SHARED_KEYS = {"a part": "Sphere"}
+OTHER_MODELS_WITH_SHARED_KEYS = {"a part": "Sphere", "a reward": "AliveReward"}
 
 
 def model_sharing(group: str, models: dict[str, Schema]) -> Schema:
@@ -82,6 +87,7 @@ def definitions_used(node: Any) -> list[str]:
 def outline(models: dict[str, Schema]) -> dict[str, list[str]]:
     """The models of each section, with every model in exactly one."""
     placed = {name for names in SECTIONS.values() for name in names}
+    placed |= set(names_of(TerminationKinds))  # the conditions again, with `truncates`
 
     def with_nested(name: str) -> list[str]:
         names = [name]

@@ -48,6 +48,7 @@ from scenecc._build.rooms.colliders import idle_room_pairs
 from scenecc._build.rooms.planner import RoomPlanner
 from scenecc._build.sensors import mount_sensor, write_camera
 from scenecc._build.signals import settle_signals
+from scenecc._build.terms import settle_terms
 from scenecc._build.terrain.planner import TerrainPlanner
 from scenecc._build.textures.writer import TextureWriter
 from scenecc._diagnostics import PlacedFaultError, Report, SceneError
@@ -107,6 +108,7 @@ class Compiler:
         check_broken_parts(self.world, index, unmounted, self.report)
         program = settle_signals(index, self.randomization, self.report)
         program = self.randomization.with_constants(program, index.model)
+        program = settle_terms(index, program, self.randomization, self.report)
         initial = self.add_keyframes(index, arrangement)
         beyond_mjx = self.fit_physics(index, initial)
         if self.report.failed:
@@ -254,6 +256,9 @@ class Compiler:
             observations=world.observations,
             actions=self.default_actions() if world.actions is None else world.actions,
             task=world.task,
+            rewards=world.rewards,
+            terminations=world.terminations,
+            pushes=world.pushes,
             placements=tuple(arrangement.placements),
             variations=tuple(self.randomization.quantities),
             lights=tuple(self.randomization.lights),

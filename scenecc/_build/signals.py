@@ -11,6 +11,7 @@ from scenecc._ir.values import Distribution, Value
 from scenecc._link.actions import action_names
 from scenecc._link.index import SceneIndex
 from scenecc._link.specs import is_spoiled, reading_shape
+from scenecc._link.terms import kind_of
 
 
 def needs_userdata(sensor: Sensor) -> bool:
@@ -38,6 +39,8 @@ def settle_signals(index: SceneIndex, plan: RandomizationPlan, report: Report) -
         if not size:
             remedy = "add a robot with actuators, or remove the sensor"
             report.error(readers[0].at, "no-actions", "the scene has no actions to read", remedy, on_key=True)
+    elif any(kind_of(reward).last_action for reward in program.rewards):
+        action_address = plan.reserve(len(action_names(index)))
     return dataclasses.replace(program, sensors=tuple(sensors), action_address=action_address)
 
 

@@ -12,6 +12,7 @@ from scenecc._ir.depth import DepthModel, PointCloud, Spiral
 from scenecc._ir.library import Library
 from scenecc._ir.properties import Change
 from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
+from scenecc._ir.terms import Clock, Condition, Push, Reward
 from scenecc._ir.terrain import Terrain
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 from scenecc._lenses import Distortion
@@ -326,7 +327,7 @@ class Sensor:
     name: str
     at: KeyPath
     mount: Mount
-    probe: RayCaster | PointCloud | Proximity | CommandGenerator | Probe
+    probe: RayCaster | PointCloud | Proximity | CommandGenerator | Clock | Probe
     channels: tuple[str, ...]
     noise: tuple[tuple[str, float], ...] = ()
     """Channels and their standard deviations."""
@@ -478,6 +479,9 @@ class Program:
     """None if the scene does not say, which gives MJX."""
     action_address: int | None = None
     """Where `userdata` keeps the last action, if something reads it."""
+    rewards: tuple[Reward, ...] = ()
+    terminations: tuple[Condition, ...] = ()
+    pushes: tuple[Push, ...] = ()
     constants_address: int | None = None
     """Where `userdata` keeps the constants that follow from robots' random inertia."""
 

@@ -35,6 +35,17 @@ NOISE_HALF_WIDTH = 1
 NOISE_BIAS = 2
 """One number for each component."""
 
+PUSH_WAIT = 0
+"""The steps before the next push; negative if there is none."""
+PUSH_STEPS_LEFT = 1
+"""For which the wrench acts, counting the last one taken."""
+PUSH_WRENCH = 2
+PUSH_SIZE = 8
+
+SWING_AIR_TIME = 0
+SWING_PEAK = 1
+SWING_SIZE = 2
+
 SENSOR_POS = 0
 SENSOR_QUAT = 3
 """The sum of the written quaternion and this offset is normalized."""

@@ -6,6 +6,7 @@ from scenecc._diagnostics import Report, SceneError, nearest, suggest
 from scenecc._ir.program import Segments
 from scenecc._lang.actions import Action
 from scenecc._lang.entities import Entity
+from scenecc._lang.events import Event
 from scenecc._lang.fields import PATH, listed, number, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.observations import Channels
@@ -14,6 +15,7 @@ from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.tasks import Task
+from scenecc._lang.terms import Reward, Termination
 
 VERSION = 1
 SegmentsKey = Annotated[Segments, words(Segments)]
@@ -47,6 +49,9 @@ class Document(Model):
         "One group of actions, or a list of them in order. Unset, every actuator is mapped onto its range.", None
     )
     task: Task | None = key("The reward, and what success is.", None)
+    rewards: dict[str, Reward] = key("Terms that add to the task's reward, by name.", {})
+    terminations: dict[str, Termination] = key("Conditions that end an episode, by name.", {})
+    events: dict[str, Event] = key("What happens in the course of an episode, by name.", {})
 
 
 def check_top_level(data: Any, report: Report) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from scenecc._lang.composition.overrides import Override
 from scenecc._lang.composition.printing import as_yaml
 from scenecc._lang.document import SegmentsKey, check_top_level
 from scenecc._lang.entities import Entity
+from scenecc._lang.events import Event
 from scenecc._lang.fields import NAME, PATH, check_name
 from scenecc._lang.observations import ObservationReader, default_observations
 from scenecc._lang.own_model import ModelSource, bare_model_scene, is_bare_model, refuse_other_sources
@@ -27,6 +28,7 @@ from scenecc._lang.reader import read_mapping
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.sensors.point_cloud import link_point_clouds, warn_of_exact_points
 from scenecc._lang.tasks import Task
+from scenecc._lang.terms import Reward, Termination, with_sensors
 from scenecc._lang.totals import check_instance_total, drop_sensors_beyond_ray_limit
 from scenecc._lang.validation import validate
 
@@ -132,6 +134,9 @@ class _Lowering:
             observations=observations,
             actions=actions,
             task=task,
+            rewards=self.lower_terms("rewards", Reward, sensors),
+            terminations=self.lower_terms("terminations", Termination, sensors),
+            pushes=self.lower_terms("events", Event),
             broken=frozenset(name for name, entity in entities.items() if entity is None),
             stray_frames=tuple(self.stray_frames),
             stray_files=tuple(self.stray_files),
@@ -190,6 +195,17 @@ class _Lowering:
         for name, item in allowed.items():
             lowered[name] = self.lower(kinds, item, (section, name), name=name)
         return lowered
+
+    def lower_terms(self, section: str, kinds: Any, sensors: Mapping[str, Any] | None = None) -> tuple[Any, ...]:
+        """The valid ones, sorted by name. `sensors` are for those that can name one."""
+        terms = []
+        for name, item in self.named_items(section).items():
+            at = (section, name)
+            if (model := validate(kinds, item, at, self.report)) is not None:
+                with self.report.catching(at):
+                    term = model.lower(name, at)
+                    terms.append(term if sensors is None else with_sensors(term, sensors))
+        return tuple(terms)
 
     def lower_actions(self) -> tuple[ActionGroup, ...] | None:
         if "actions" not in self.sections:

@@ -99,7 +99,8 @@ class Model(BaseModel):
 
 
 def kinds_of(union: Any) -> dict[str, type[Model]]:
-    return {kind: model for model in get_args(union) for kind in get_args(model.model_fields["kind"].annotation)}
+    models = get_args(union) or (union,)
+    return {kind: model for model in models for kind in get_args(model.model_fields["kind"].annotation)}
 
 
 def by_kind(union: Any) -> tuple[Any, ...]:

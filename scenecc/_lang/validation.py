@@ -34,7 +34,11 @@ def validate(annotation: Any, data: Any, at: KeyPath, report: Report) -> Any:
 def _written_path(data: Any, location: KeyPath) -> KeyPath:
     """Drops the steps that pydantic adds, such as a union's tag."""
     path = []
+    tagged = None
     for step in location:
+        if isinstance(data, dict) and data is not tagged and str(data.get("kind")).strip().lower() == step:
+            tagged = data  # a key may have the kind's name
+            continue
         is_key = isinstance(data, dict) and step in data
         is_index = isinstance(data, list) and step in range(len(data))
         if is_key or is_index:

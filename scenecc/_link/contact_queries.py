@@ -9,10 +9,12 @@ import numpy as np
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError, nearest
 from scenecc._ir.program import Probe, Program, Sensor
+from scenecc._ir.terms import Part, Term
 from scenecc._ir.values import Ref
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import is_pattern
 from scenecc._link.sensors import SENSORS
+from scenecc._link.terms import kind_of, terms_of
 
 _MOST_LISTED = 12
 
@@ -30,6 +32,10 @@ class ContactQuery(NamedTuple):
         assert isinstance(sensor.probe, Probe)
         return cls(sensor.mount.parent, sensor.probe.targets, sensor.probe.geoms)
 
+    @classmethod
+    def of_part(cls, part: Part, term: Term) -> "ContactQuery":
+        return cls(part.solid, term.others, (part.geom,) if part.geom else ())
+
     def masks(self, index: SceneIndex) -> tuple[np.ndarray, np.ndarray]:
         """The geoms that feel, and those that are felt, each shaped (ngeom,)."""
         whole = index.geoms([self.own])
@@ -42,6 +48,9 @@ def contact_queries(program: Program) -> Iterator[tuple[ContactQuery, KeyPath]]:
     for sensor in program.sensors:
         if SENSORS[sensor.kind].contacts:
             yield ContactQuery.of_sensor(sensor), sensor.at
+    for term in terms_of(program):
+        if kind_of(term).contacts:
+            yield from ((ContactQuery.of_part(part, term), term.at) for part in term.parts)
     for entity, cost in program.costs:
         if cost.kind == "contact":
             yield ContactQuery(Ref(entity), (cost.target,)), cost.at

@@ -9,6 +9,7 @@ from scenecc._link.motions import MOTIONS
 from scenecc._link.randomization import QUANTITIES
 from scenecc._link.sensors import SENSORS
 from scenecc._link.tasks import TASKS
+from scenecc._link.terms import CONDITIONS, REWARDS, conditions_of
 
 
 def unknown_kinds(program: Program) -> list[str]:
@@ -18,6 +19,8 @@ def unknown_kinds(program: Program) -> list[str]:
         (MOTIONS, [motion.kind for _, motion in program.motions]),
         (ACTIONS, [group.kind for group in program.actions]),
         (TASKS, [program.task.kind] if program.task else []),
+        (REWARDS, [reward.kind for reward in program.rewards]),
+        (CONDITIONS, [condition.kind for condition in conditions_of(program)]),
         (QUANTITIES, [randomization.kind for randomization in program.variations]),
     ]
     return [f"the {table.noun} kind `{kind}`" for table, kinds in used for kind in kinds if kind not in table]

@@ -138,6 +138,7 @@ SENSORS = KindTable(
         "force_torque": SensorKind({"force": _VECTOR, "torque": _VECTOR}),
         "action": SensorKind({"value": ChannelType(_action)}),
         "command": SensorKind({"value": ChannelType(_command)}),
+        "clock": SensorKind({"value": ChannelType((2,))}),
         "mjcf": SensorKind({"value": ChannelType(_mjcf_reading)}, targets="sensor"),
     },
 )

@@ -1,4 +1,4 @@
-"""Finds a program's commands, and the blocks of `userdata` that its sensors' signals take."""
+"""Finds a program's commands, and the blocks of `userdata` that its sensors' signals and its terms take."""
 
 from scenecc._ir.program import Program
 from scenecc._ir.signals import CommandGenerator
@@ -17,4 +17,6 @@ def signal_blocks(program: Program) -> dict[int, str]:
         blocks |= {noise.address: f"noise {sensor.name}.{noise.channel}" for noise in sensor.noise_terms}
         if sensor.random_delay:
             blocks[sensor.random_delay.address] = f"delay {sensor.name}"
+    blocks |= {reward.address: f"swings {reward.name}" for reward in program.rewards}
+    blocks |= {push.address: f"push {push.name}" for push in program.pushes}
     return {address: content for address, content in blocks.items() if address is not None}

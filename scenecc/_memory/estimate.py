@@ -22,6 +22,7 @@ from scenecc._link.pairs import collision_pairs
 from scenecc._link.rooms import mjx_limits
 from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
+from scenecc._link.terms import kind_of, terms_of
 from scenecc._link.traced_channels import traced_channels
 from scenecc._memory.depth import depth_bytes
 
@@ -143,6 +144,7 @@ def _reads_forces(index: SceneIndex) -> bool:
     return (
         any(SENSORS[index.sensors[name].kind].contacts for name, _ in program.observed_channels)
         or any(channel in ("acceleration", "force", "torque") for _, channel in program.observed_channels)
+        or any(kind_of(term).contacts for term in terms_of(program))
         or any(cost.kind == "contact" for _, cost in program.costs)
         or bool(program.task and program.task.fingers)
     )

@@ -1,6 +1,6 @@
 """Reset and step for one world, from which every kind of environment is made.
 
-A step runs actions, events, physics with the motions, the costs and the task, and observations, in that order.
+A step runs actions, events, physics with the motions, the costs, the terms and the task, and then observations.
 """
 
 from collections.abc import Mapping
@@ -33,6 +33,8 @@ from scenecc._runtime.stepping import Starts, Stepper
 from scenecc._runtime.tasks.protocol import Task
 from scenecc._runtime.tasks.python import PythonTaskRunner
 from scenecc._runtime.tasks.runner import SceneTaskRunner, TaskRunner, Transition
+from scenecc._runtime.terms.runner import blank_metrics, evaluate_terms
+from scenecc._runtime.terms.swings import follow_swings
 
 
 class Engine:
@@ -99,6 +101,7 @@ class Engine:
             task = self.task_runner.reset(self.derive(data), _task_key(key, steps), starts, given)
         obs, recent = self.history.observe(task.state, key, steps, None)
         obs |= self._task_observations(task.state, key, steps, starts, task.memory)
+        metrics = _with_terms(task.metrics, blank_metrics(self.index.program))
         return State(
             data=task.state.data,
             obs=obs,
@@ -106,7 +109,7 @@ class Engine:
             cost=jnp.zeros(()),
             terminated=jnp.array(False),
             truncated=layout_failed,
-            metrics=_metrics(task.metrics, diverged=False, layout_failed=layout_failed, contact_overflow=False),
+            metrics=_metrics(metrics, diverged=False, layout_failed=layout_failed, contact_overflow=False),
             _episode=Episode(
                 key=key,
                 steps=steps,
@@ -140,7 +143,7 @@ class Engine:
         steps = episode.steps + 1
         stepped, overflowed = self.simulate(state, action)
 
-        after = count_air_times(self.derive(stepped))
+        after = follow_swings(count_air_times(self.derive(stepped)))
         cost = total_cost(after)
         transition = Transition(
             before=self.derive(as_floats(state.data)),
@@ -150,6 +153,7 @@ class Engine:
             steps=steps,
             starts=episode.starts,
         )
+        terms = evaluate_terms(transition.before, after, self._scene_action(transition.action))
         task = self.task_runner.step(transition, episode.memory)
         observed = self._after_task(task.state, episode.key, steps)
         obs, recent = self.history.observe(observed, episode.key, steps, episode.recent)
@@ -158,16 +162,17 @@ class Engine:
         diverged = ~is_finite(stepped)
         invalid = diverged | episode.layout_failed  # such a step earns and costs nothing
         layout_failed = episode.layout_failed | task.layout_failed
-        terminated = diverged | (jnp.asarray(task.terminated, bool) & ~invalid)
+        terminated = diverged | ((jnp.asarray(task.terminated, bool) | terms.terminated) & ~invalid)
         out_of_steps = steps >= self.index.program.episode_steps
-        metrics = jax.tree.map(lambda value: jnp.where(invalid, jnp.zeros_like(value), value), dict(task.metrics))
+        metrics = _with_terms(task.metrics, terms.metrics)
+        metrics = jax.tree.map(lambda value: jnp.where(invalid, jnp.zeros_like(value), value), metrics)
         return State(
             data=observed.data,
             obs=self._blank_if(diverged, obs),
-            reward=jnp.where(invalid, 0, task.reward).astype(cost.dtype),
+            reward=jnp.where(invalid, 0, task.reward + terms.reward).astype(cost.dtype),
             cost=jnp.where(invalid, 0, cost + task.cost),
             terminated=terminated,
-            truncated=(layout_failed | out_of_steps) & ~terminated,
+            truncated=(layout_failed | out_of_steps | terms.truncated) & ~terminated,
             metrics=_metrics(metrics, diverged=diverged, layout_failed=layout_failed, contact_overflow=overflowed),
             _episode=episode._replace(
                 steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed, physics=self.physics_id()
@@ -229,6 +234,12 @@ class Engine:
 
 def _task_key(key: jax.Array, steps: jax.Array) -> jax.Array:
     return streams.fold(streams.stream(key, "task"), steps)
+
+
+def _with_terms(task_metrics: Mapping[str, Any], term_metrics: Mapping[str, Any]) -> dict[str, Any]:
+    if taken := task_metrics.keys() & term_metrics.keys():
+        raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is a term's in the scene")
+    return {**task_metrics, **term_metrics}
 
 
 def _metrics(task_metrics: Mapping[str, Any], **flags: Any) -> dict[str, jax.Array]:

@@ -21,7 +21,7 @@ _SCALAR_COORDINATES = {FREE: 3, BALL: 0, SLIDE: 1, HINGE: 1}  # those before any
 
 
 class Twist(NamedTuple):
-    """Velocities, each shaped (3,), in the axes that the pose was given in."""
+    """Velocities, each shaped (..., 3), in the axes that the pose was given in."""
 
     linear: jax.Array
     angular: jax.Array
@@ -79,7 +79,7 @@ class Kinematics:
     def twist(self, pose_of: Callable[["Kinematics"], Pose]) -> Twist:
         """How fast any pose that is computed from frames changes."""
         pose, rate = jax.jvp(lambda time: pose_of(self._displaced(self.data.qvel * time)), (0.0,), (1.0,))
-        return Twist(rate.pos, 2 * rot.multiply(rate.quat, rot.conjugate(pose.quat))[1:])
+        return Twist(rate.pos, 2 * rot.multiply(rate.quat, rot.conjugate(pose.quat))[..., 1:])
 
     def acceleration(self, frame: Frame, qacc: jax.Array) -> jax.Array:
         """Of the frame's origin, in the world, shaped (3,)."""

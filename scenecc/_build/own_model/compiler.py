@@ -22,8 +22,10 @@ from scenecc._build.own_model.hosting import clashing_entities, prepare_for_enti
 from scenecc._build.own_model.reading import OwnModel
 from scenecc._build.own_model.saving import faithful_xml, save_as_binary
 from scenecc._build.signals import needs_userdata
+from scenecc._build.terms import needs_room
 from scenecc._diagnostics import PlacedFaultError, Report
 from scenecc._ir.program import ActionGroup, OwnWorld, Program, RayCaster, Sensor
+from scenecc._ir.terms import Push, Reward
 from scenecc._ir.world import EntitySpec, World
 from scenecc._link.actuators import has_range
 from scenecc._link.compiled import Compiled
@@ -44,10 +46,12 @@ class OwnModelCompiler(Compiler):
         self.timestep = world.model.timestep
         if world.model.observes_cameras:
             world = observe_every_camera(world, own.model, report)
-        additions: list[EntitySpec | Sensor] = [
+        additions: list[EntitySpec | Sensor | Reward | Push] = [
             *world.things,
             *(sensor for sensor in world.sensors if counts_air_time(sensor, world.observations) or sensor.has_offsets),
             *filter(needs_userdata, world.sensors),
+            *filter(needs_room, world.rewards),
+            *world.pushes,
         ]
         self.extended = bool(additions)
         spec = mujoco.MjSpec()

@@ -8,7 +8,7 @@ from scenecc._lang.sensors.point_cloud import PointCloud
 from scenecc._lang.sensors.probes import Compass, Contact, ForceTorque, Imu, Joints, Mjcf, Pose
 from scenecc._lang.sensors.proximity import Proximity
 from scenecc._lang.sensors.rays import Rays
-from scenecc._lang.sensors.signals import Command, LastAction
+from scenecc._lang.sensors.signals import Clock, Command, LastAction
 
 SensorKinds = (
     Camera
@@ -23,6 +23,7 @@ SensorKinds = (
     | ForceTorque
     | LastAction
     | Command
+    | Clock
     | Mjcf
 )
 Sensor = Annotated[SensorKinds, *by_kind(SensorKinds)]

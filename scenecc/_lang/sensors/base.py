@@ -11,6 +11,7 @@ from scenecc._diagnostics import KeyPath, PlacedFaultError, suggest
 from scenecc._ir import program
 from scenecc._ir.depth import PointCloud, Spiral
 from scenecc._ir.signals import CommandGenerator
+from scenecc._ir.terms import Clock
 from scenecc._ir.values import Mount, Ref, Value
 from scenecc._lang.fields import NAME, Direction, Names, Positive, listed, number, words
 from scenecc._lang.model import Model, key
@@ -49,7 +50,7 @@ class BaseSensor(Model):
 
     def probe(
         self, at: KeyPath
-    ) -> program.RayCaster | PointCloud | program.Proximity | CommandGenerator | program.Probe:
+    ) -> program.RayCaster | PointCloud | program.Proximity | CommandGenerator | Clock | program.Probe:
         raise NotImplementedError
 
     def sensor_mount(self, at: KeyPath) -> Mount:

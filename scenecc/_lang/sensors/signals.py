@@ -4,10 +4,11 @@ import dataclasses
 from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath
+from scenecc._ir import terms
 from scenecc._ir.program import Probe
 from scenecc._ir.signals import CommandGenerator
 from scenecc._ir.values import Value
-from scenecc._lang.fields import POSITIVE, number
+from scenecc._lang.fields import POSITIVE, Positive, number
 from scenecc._lang.model import key
 from scenecc._lang.randomness import RandomNumbers, random_number
 from scenecc._lang.sensors.base import BaseSensor
@@ -20,6 +21,16 @@ class LastAction(BaseSensor):
 
     def probe(self, at: KeyPath) -> Probe:
         return Probe("action")
+
+
+class Clock(BaseSensor):
+    """The sine and cosine of 2π t / period, by which a policy can keep a gait's time. t starts with the episode."""
+
+    kind: Literal["clock"]
+    period: Positive = key("The seconds in one cycle.")
+
+    def probe(self, at: KeyPath) -> terms.Clock:
+        return terms.Clock(self.period)
 
 
 class Command(BaseSensor):

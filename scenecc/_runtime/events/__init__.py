@@ -7,6 +7,7 @@ from scenecc._runtime.events.libraries import DrawFromLibraries
 from scenecc._runtime.events.lights import RandomizeLights
 from scenecc._runtime.events.noise import RandomizeNoise
 from scenecc._runtime.events.properties import RandomizeProperties
+from scenecc._runtime.events.pushes import ApplyPushes
 from scenecc._runtime.events.quantities import RandomizeQuantities
 from scenecc._runtime.events.sensors import RandomizeSensors
 
@@ -19,5 +20,6 @@ EVENTS: list[type[Event]] = [
     RandomizeJoints,
     RandomizeNoise,
     DrawCommands,
+    ApplyPushes,
 ]
 """In the order in which they run. Each does nothing in a scene that does not use it."""

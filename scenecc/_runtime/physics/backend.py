@@ -26,6 +26,7 @@ from scenecc._runtime.physics.lean_model import lean_spec, name_geoms
 from scenecc._runtime.physics.libraries.fields import LibraryFields
 from scenecc._runtime.physics.libraries.model import compile_with_libraries
 from scenecc._runtime.physics.randomized_model import randomized_fields, undo_shortcuts, unsimplify
+from scenecc._runtime.pushes import with_pushes
 
 EVOLVING = ("qpos", "qvel", "act", "qacc_warmstart")
 """The fields of `Data` that physics changes."""
@@ -191,7 +192,7 @@ class Backend(abc.ABC):
         state = {name: getattr(data, name) for name in (*EVOLVING, "ctrl")}
         if self.index.read_mjcf_sensors:  # which may be clocks
             state["time"] = data.time
-        state |= applied_of(data)
+        state |= with_pushes(self.index, data, applied_of(data))
         if "xfrc_applied" in state:
             state["xfrc_applied"] = self._kept_wrenches(data, state["xfrc_applied"])
         return state | {"mocap_pos": data.mocap_pos[kept], "mocap_quat": data.mocap_quat[kept]}

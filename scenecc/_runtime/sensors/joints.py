@@ -14,9 +14,12 @@ from scenecc._runtime.draws import unless_absent
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
+    return read_joints(state, state.index.joints(sensor.probe.targets), channel)
+
+
+def read_joints(state: DerivedState, joints: list[int], channel: str) -> jax.Array:
     """A number for each hinge or slide. A ball has 4 in `position`, and 3 in the other channels."""
     index = state.index
-    joints = index.joints(sensor.probe.targets)
     channels = {
         "position": lambda: state.data.qpos[index.qpos_addresses(joints)],
         "velocity": lambda: state.data.qvel[index.dof_addresses(joints)],
