@@ -89,7 +89,6 @@ class Context:
         self._sensors = sensors
         self._index = sensors.index
         self._state = state
-        self._before = before
         self._given_call = _call
         self.key = key
         self.steps = steps
@@ -223,4 +222,7 @@ class Context:
         state = self._state.with_data(data, affects_physics=affects_physics)
         state.task_air_times = self._state.task_air_times
         action = vars(self).get("action")
-        return Context(self._sensors, state, action, self.key, self.steps, self._before, call or self._call)
+        changed = Context(self._sensors, state, action, self.key, self.steps, None, call or self._call)
+        if action is not None:
+            changed.previous = self.previous
+        return changed
