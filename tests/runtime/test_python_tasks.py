@@ -106,6 +106,17 @@ def test_forces_last_a_step_and_sensors_feel_them(brick, physics):
 
 
 @pytest.mark.slow
+def test_the_scene_s_terms_and_pushes_add_to_the_task_s():
+    gust = {"kind": "push", "target": "brick", "every": 0.05, "duration": 0.05, "force": [0, 0, 6]}
+    env = scene(BRICK, rewards={"alive": {"kind": "alive", "weight": 2}}, events={"gust": gust}).env(
+        task=Drone(), physics="mujoco"
+    )
+    state = env.step(env.step(env.reset(KEY), [1.0]), [1.0])
+    assert state.metrics["up"] == pytest.approx((4 + 6) / 2, abs=1e-4)
+    assert state.reward == state.metrics["reward/alive"] == 2
+
+
+@pytest.mark.slow
 def test_autoreset_carries_lasting_memory_into_layouts_and_observations(drones):
     state = drones.reset(KEY)
     for number in range(1, 8):
@@ -226,6 +237,7 @@ class Buttons:
         linear, angular = context.velocity("ball")
         metrics = {"pressed": context.touching("robot", "buttons"), "linear": linear, "angular": angular}
         metrics |= {"forces": context.actuator_force, "qacc": context.qacc, "paid": context.scene_task.reward}
+        assert context.velocity("buttons")[1].shape == (3, 3)
         return TaskResult(reward=1.0, metrics=metrics, world=context.with_respawn("goal", when=context.action[0] > 0))
 
     def observe(self, context, memory):

@@ -150,8 +150,7 @@ class Context:
     def velocity(self, frame: str) -> tuple[jax.Array, jax.Array]:
         """Linear and angular, in the world's axes, each shaped like the position that `pose` gives."""
         frames = self._frames(frame)
-        twists = [self._state.kinematics.twist(lambda moved, each=each: moved.pose(each)) for each in frames]  # type: ignore[misc]
-        linear, angular = (jnp.array([twist[part] for twist in twists]).reshape(-1, 3) for part in range(2))
+        linear, angular = self._state.kinematics.twist(lambda moved: moved.poses(frames))
         return (linear, angular) if _is_counted(self._index, frame) else (linear[0], angular[0])
 
     def sensor(self, channel: str) -> jax.Array:
