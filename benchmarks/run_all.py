@@ -19,6 +19,7 @@ SUITES = (
     "rendering",
     "lenses",
     "environments",
+    "locomotion",
     "memory",
     "scans",
     "rooms",

@@ -58,6 +58,8 @@ def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
     for randomization in program.variations:
         key_path = "/".join(map(str, randomization.value.at))
         yield randomization.address, f"{randomization.kind} {key_path}"
+    if program.constants_address is not None:
+        yield program.constants_address, "inertial constants"
     for library in program.libraries:
         yield library.address, f"library {library.entity} of {len(library.candidates)}"
     yield from signal_blocks(program).items()

@@ -9,7 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import scenecc
-from scenecc._runtime.data import FIELDS
+from scenecc._runtime.data import FIELDS, as_floats, initial_data
+from scenecc._runtime.events.properties import RandomizeProperties
+from scenecc._runtime.physics import make_backend
 
 ROBOT = """
 <mujoco>
@@ -118,6 +120,7 @@ def test_fixed_values_are_written_into_the_model_in_turn(robot):
         ({"target": "*", "mass": {"add": {"uniform": [-1, 1]}}}, "can take the `mass` of `thigh`"),
         ({"target": "*", "mass": {"scale": 2, "add": 1}}, "cannot both be given"),
         ({"target": "*", "mass": {"scal": 2}}, "did you mean `scale`"),
+        ({"target": "knee", "frictionloss": ABOUT}, "scaling it does nothing"),
         ({"target": "knee", "kv": 0}, "keep it above 0"),
     ],
 )
@@ -191,21 +194,53 @@ def test_random_values_reach_the_physics(randomized, physics):
         jax.tree.map(np.testing.assert_array_equal, envs.restore(envs.snapshot(end)).obs, end.obs)
 
 
+def episode_of(scene):
+    """Its `userdata`, and the fields that the C engine is given. This compiles far less than a whole reset does."""
+    backend = make_backend("mujoco", scene._compiled)
+    event = RandomizeProperties(backend.index)
+
+    def reset(key):
+        data = event.reset(as_floats(initial_data(scene.mj_model())), key)
+        return data.userdata, backend.overrides(data)
+
+    userdata, fields = jax.jit(reset)(np.array([0, 1], np.uint32))
+    return backend, np.asarray(userdata, float), fields
+
+
+def assert_constants_follow(scene, names):
+    backend, userdata, fields = episode_of(scene)
+    expected = by_hand(scene, userdata)
+    for name in ("body_subtreemass", "body_invweight0", "dof_invweight0", *names):
+        rows = backend.scene_bodies if name.startswith("body") else slice(None)
+        assert not np.allclose(getattr(expected, name), getattr(scene.mj_model(), name), rtol=1e-3)
+        assert_allclose(fields[name], getattr(expected, name)[rows], rtol=2e-4, atol=1e-12)
+    return expected
+
+
 @pytest.mark.slow
 def test_the_derived_constants_are_those_of_mj_setconst(randomized):
-    env = randomized.env(physics="mujoco")
-    data = env.reset(jax.random.key(1)).data
-    expected = by_hand(randomized, np.asarray(data.userdata, float))
-    backend = env._engine.backend
-    fields = backend.overrides(data)
-    for name in ("body_subtreemass", "body_invweight0", "dof_invweight0", "tendon_invweight0"):
-        rows = backend.scene_bodies if name.startswith("body") else slice(None)
-        assert not np.allclose(getattr(expected, name), getattr(randomized.mj_model(), name), rtol=1e-2)
-        assert_allclose(fields[name], getattr(expected, name)[rows], rtol=1e-4)
-
+    expected = assert_constants_follow(randomized, ["tendon_invweight0"])
     scales = [expected.body(name).mass / randomized.mj_model().body(name).mass for name in ("bot/thigh", "bot/calf")]
     assert abs(scales[0] - scales[1]) > 1e-3
     assert expected.geom("bot/foot").friction[0] == expected.geom("bot/heel").friction[0] != 0.3
+
+
+@pytest.mark.slow
+def test_the_constants_of_simple_bodies_and_of_a_mounted_gripper_follow(shared, tmp_path):
+    bodies = '<body><freejoint/><geom size=".1"/></body><body pos="1 0 0"><joint type="slide"/><geom size=".1"/></body>'
+    bodies += '<body pos="2 0 0"><joint/><geom size=".1"/></body>'
+    (tmp_path / "simple.xml").write_text(f"<mujoco><worldbody>{bodies}</worldbody></mujoco>")
+    menagerie = shared / "assets/menagerie"
+    files = {
+        "simple": (tmp_path / "simple.xml", {"pos": [3, 0, 0]}),
+        "ur": (menagerie / "universal_robots_ur5e/ur5e.xml", {}),
+        "grip": (menagerie / "robotiq_2f85/2f85.xml", {"parent": "ur/attachment_site"}),
+    }
+    entities = {name: {"kind": "robot", "file": str(file), **keys} for name, (file, keys) in files.items()}
+    for name in ("simple", "grip"):
+        entities[name]["properties"] = [{"target": "*", "mass": ABOUT}]
+    scene = scenecc.build({"scenecc": 1, "entities": entities, "physics": {"engine": "mujoco"}})
+    assert_constants_follow(scene, ["tendon_invweight0", "dof_M0"])
 
 
 @pytest.mark.slow

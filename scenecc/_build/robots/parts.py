@@ -43,6 +43,8 @@ class PartFinder:
             model.actuator_trntype, [mujoco.mjtTrn.mjTRN_JOINT.value, mujoco.mjtTrn.mjTRN_JOINTINPARENT.value]
         )
         self.driven_joints = {int(each): int(model.actuator_trnid[each, 0]) for each in np.flatnonzero(on_joint)}
+        self.limited = set(np.flatnonzero(model.actuator_forcelimited).tolist())
+        """The actuators with a force limit, from the file or from an earlier entry."""
 
     def find(self, group: PropertyGroup) -> Iterator[tuple[Part, Change]]:
         """Every key must reach some part, and so must every target."""
@@ -57,6 +59,7 @@ class PartFinder:
             if not parts:
                 message = f"nothing that {quoted(ref.name for ref in group.targets)} names has `{key}`"
                 raise PlacedFaultError(change.value.at, "unused-key", message, self._remedy(key, change))
+            self.limited |= {element for quantity, element in parts if quantity == "force_limit"}
             yield from ((part, change) for part in parts.values())
         for ref in idle:
             key, change = group.changes[0]
@@ -113,7 +116,7 @@ class PartFinder:
         joint = self.driven_joints.get(actuator)
         if joint is not None and self.model.jnt_actfrclimited[joint]:
             parts.append(Part("joint_force_limit", joint, actuator))
-        if self.model.actuator_forcelimited[actuator] or (change.operation == "set" and not parts):
+        if actuator in self.limited or (change.operation == "set" and not parts):
             parts.append(Part("force_limit", actuator, actuator))
         return parts
 

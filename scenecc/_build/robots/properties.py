@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import mujoco
@@ -10,7 +10,7 @@ import numpy as np
 
 from scenecc._build.robots.inertials import write_inertials
 from scenecc._build.robots.parts import PartFinder
-from scenecc._diagnostics import PlacedFaultError, Report
+from scenecc._diagnostics import KeyPath, PlacedFaultError, Report
 from scenecc._ir.program import Randomization
 from scenecc._ir.properties import Change, PropertyGroup
 from scenecc._ir.values import Value
@@ -43,6 +43,7 @@ def apply_properties(
             for part, change in list(finder.find(group)):
                 chains[part.quantity, part.element].append(dataclasses.replace(change, instance=part.instance))
 
+    _check_scales(model, chains, report)
     written: dict[tuple[str, int], np.ndarray] = {}
     targets: dict[Randomization, list[str]] = defaultdict(list)
     friction_geoms = []
@@ -71,6 +72,21 @@ def apply_properties(
             raise PlacedFaultError(at, "unsupported", message, "set it in the file instead")
     random = tuple(dataclasses.replace(each, targets=tuple(names)) for each, names in targets.items())
     return changed, AppliedProperties(random, tuple(friction_geoms))
+
+
+def _check_scales(model: mujoco.MjModel, chains: Mapping[tuple[str, int], list[Change]], report: Report) -> None:
+    """A `scale` has no effect if it meets nothing but zeros."""
+    has_effect: dict[KeyPath, bool] = defaultdict(bool)
+    for (quantity, element), changes in chains.items():
+        is_zero = not _read(model, quantity, element).any()
+        for change in changes:
+            if change.operation == "scale":
+                has_effect[change.value.at] |= not is_zero
+            elif change.value.random or change.value.nominal.any():
+                is_zero = False
+    for at in (at for at in has_effect if not has_effect[at]):
+        message = f"`{at[-1]}` is 0 in all of these parts, so scaling it does nothing"
+        report.error(at, "unused-key", message, "write an absolute value, or `{add: ...}`")
 
 
 def _effective(changes: list[Change]) -> tuple[Change, ...]:

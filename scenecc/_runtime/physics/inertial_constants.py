@@ -82,7 +82,6 @@ class InertialConstants:
             return _einsum("...i,ij,...j->...", jacobian, inverse, jacobian)
 
         of_bodies = jnp.stack([weights(linear).mean(axis=1), weights(self.angular).mean(axis=1)], axis=1)
-        of_bodies = jnp.where(of_bodies < mujoco.mjMINVAL, of_bodies[:, ::-1], of_bodies)
         of_dofs = _einsum("ij,j->i", _joint_means(model, self.dofs), jnp.diagonal(inverse))
         slides = model.body_simple[bodies] == _ONLY_SLIDES
         if slides.any():
