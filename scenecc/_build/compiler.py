@@ -203,10 +203,11 @@ class Compiler:
         textures = TextureWriter(self.spec, self.assets, self.randomization, self.world.folder, self.report)
         attachments = [arrangement.attachment(name) for name in arrangement.tree.parents]
         floor = _floor_geom(attachments) or self.existing_floor()
+        has_terrain = any(attachment.loaded.relief for attachment in attachments)
         for attachment in attachments:
             if robot := attachment.loaded.robot:
                 with self.mujoco_errors():
-                    floor = attach_robot(self.spec, attachment, robot, floor, self.report)
+                    floor = attach_robot(self.spec, attachment, robot, floor, self.report, has_terrain=has_terrain)
                 finish_properties(self.spec, robot, geoms.friction_priority, self.randomization)
             elif attachment.loaded.imported:
                 with self.mujoco_errors():

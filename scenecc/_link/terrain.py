@@ -1,7 +1,8 @@
 """The height of terrain, and starting on it, for NumPy at build time and for JAX in an episode."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -10,7 +11,9 @@ from scenecc import _rotations as rot
 from scenecc._ir.program import Placement
 from scenecc._ir.terrain import Terrain
 from scenecc._link import layout
+from scenecc._link.elements import element_ids
 from scenecc._link.index import SceneIndex
+from scenecc._link.pairs import collision_pairs
 from scenecc._link.surfaces import decode_grid
 from scenecc._rotations import Array, Pose
 
@@ -19,9 +22,32 @@ CONTACT_BIT = 1 << 30
 _NEAR_BOXES = 4
 
 
-def window_size(model: mujoco.MjModel, geoms: np.ndarray) -> int:
-    """How many of a terrain's boxes MJX collides with these geoms: some for each robot or object, and some to spare."""
-    return _NEAR_BOXES * (1 + len(np.unique(model.body_rootid[model.geom_bodyid[geoms]])))
+class BoxWindow(NamedTuple):
+    """The boxes of a terrain under MJX, which tests every pair of geoms in every substep. Each field holds geom ids."""
+
+    slots: np.ndarray
+    """The boxes that collide, and stand in for the nearest: some for each robot or object, and some to spare."""
+    idle: np.ndarray
+    movers: np.ndarray
+    """What can touch the boxes."""
+
+
+def box_window(model: mujoco.MjModel, entity: str, told_apart: Container[str] = ()) -> BoxWindow:
+    """`told_apart` names the geoms whose contacts are reported one by one, and which must stay themselves."""
+    named = element_ids(model, "geom").items()
+    boxes = np.array([geom for name, geom in named if name.startswith(f"{entity}/box") and name not in told_apart], int)
+    pairs = collision_pairs(model)
+    movers = np.setdiff1d(pairs[np.isin(pairs, boxes).any(axis=1)], boxes)
+    size = _NEAR_BOXES * (1 + len(np.unique(model.body_rootid[model.geom_bodyid[movers]])))
+    return BoxWindow(boxes[:size], boxes[size:], movers)
+
+
+def mjx_pairs(index: SceneIndex) -> np.ndarray:
+    """The `collision_pairs` that the MJX backend tests."""
+    pairs = collision_pairs(index.model)
+    for terrain in index.program.terrains:
+        pairs = pairs[~np.isin(pairs, box_window(index.model, terrain.entity).idle).any(axis=1)]
+    return pairs
 
 
 class Ground:

@@ -23,6 +23,7 @@ from scenecc._link.rooms import mjx_limits
 from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 from scenecc._link.terms import kind_of, terms_of
+from scenecc._link.terrain import mjx_pairs
 from scenecc._link.traced_channels import traced_channels
 from scenecc._memory.depth import depth_bytes
 
@@ -207,7 +208,7 @@ def _noise_bytes(index: SceneIndex, channel: Channel) -> int:
 def _workspace_bytes(index: SceneIndex) -> int:
     """MJX keeps up to four contacts of four rows for every pair of geoms, in dense matrices."""
     model = index.model
-    pairs = len(collision_pairs(model))
+    pairs = len(mjx_pairs(index))
     if index.program.rooms:
         pairs = min(pairs, sum(mjx_limits(index)))
     rows = 16 * pairs + model.njnt + 6 * model.neq

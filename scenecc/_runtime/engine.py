@@ -109,7 +109,7 @@ class Engine:
             cost=jnp.zeros(()),
             terminated=jnp.array(False),
             truncated=layout_failed,
-            metrics=_metrics(metrics, diverged=False, layout_failed=layout_failed, contact_overflow=False),
+            metrics=self._metrics(metrics, data, diverged=False, layout_failed=layout_failed, contact_overflow=False),
             _episode=Episode(
                 key=key,
                 steps=steps,
@@ -173,7 +173,9 @@ class Engine:
             cost=jnp.where(invalid, 0, cost + task.cost),
             terminated=terminated,
             truncated=(layout_failed | out_of_steps | terms.truncated) & ~terminated,
-            metrics=_metrics(metrics, diverged=diverged, layout_failed=layout_failed, contact_overflow=overflowed),
+            metrics=self._metrics(
+                metrics, stepped, diverged=diverged, layout_failed=layout_failed, contact_overflow=overflowed
+            ),
             _episode=episode._replace(
                 steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed, physics=self.physics_id()
             ),
@@ -199,6 +201,14 @@ class Engine:
         for event in self.events:
             data = event.after_task(data, key, steps)
         return state if data is state.data else state.with_data(data, affects_physics=False)
+
+    def _metrics(self, task_metrics: Mapping[str, Any], data: Data, **flags: Any) -> dict[str, jax.Array]:
+        own = {name: jnp.asarray(flag, bool) for name, flag in flags.items()}
+        for event in self.events:
+            own |= event.metrics(data)
+        if taken := task_metrics.keys() & {*own, "cost"}:
+            raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is the environment's")
+        return {**task_metrics, **own}
 
     def _blank_if(self, diverged: jax.Array, obs: dict[str, jax.Array]) -> dict[str, jax.Array]:
         """Keeps NaN out of a learner's buffers."""
@@ -240,9 +250,3 @@ def _with_terms(task_metrics: Mapping[str, Any], term_metrics: Mapping[str, Any]
     if taken := task_metrics.keys() & term_metrics.keys():
         raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is a term's in the scene")
     return {**task_metrics, **term_metrics}
-
-
-def _metrics(task_metrics: Mapping[str, Any], **flags: Any) -> dict[str, jax.Array]:
-    if taken := task_metrics.keys() & {*flags, "cost"}:
-        raise ValueError(f"the task's metrics may not use the name {min(taken)!r}, which is the environment's")
-    return {**task_metrics, **{name: jnp.asarray(flag, bool) for name, flag in flags.items()}}

@@ -6,7 +6,7 @@ import numpy as np
 from scenecc._diagnostics import Report
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import entity_of
-from scenecc._link.pairs import collision_pairs
+from scenecc._link.terrain import mjx_pairs
 
 _GEOM = mujoco.mjtGeom
 _SLOW_COST = 1500  # in the cost of a pair of capsules
@@ -15,12 +15,14 @@ _SLOW_COST = 1500  # in the cost of a pair of capsules
 def warn_if_slow(index: SceneIndex, report: Report) -> None:
     """MJX tests every pair in every substep, and a convex pair costs about the product of its vertex counts."""
     model = index.model
-    pairs = collision_pairs(model)
+    pairs = mjx_pairs(index)
     costs = 1 + _vertex_counts(model)[pairs].prod(axis=1) / 8
     if costs.sum() < _SLOW_COST:
         return
     entity_names, geom_entity = np.unique([entity_of(name) for name in index.geom_ids], return_inverse=True)
     entity_costs = np.bincount(geom_entity[pairs].ravel(), weights=np.repeat(costs, 2), minlength=len(entity_names))
+    is_terrain = np.isin(entity_names, [terrain.entity for terrain in index.program.terrains])
+    entity_costs[is_terrain] = 0  # the remedies are for what moves on it
     costliest = int(entity_costs.argmax())
     entity = index.names.entities[str(entity_names[costliest])]
     is_own = geom_entity[pairs] == costliest  # (pairs, 2)

@@ -13,15 +13,16 @@ from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report, quoted
 from scenecc._ir.world import EntitySpec
 from scenecc._link.names import entity_of
+from scenecc._link.terrain import CONTACT_BIT
 
 
 def attach_robot(
-    spec: mujoco.MjSpec, attachment: Attachment, robot: Robot, floor: str | None, report: Report
+    spec: mujoco.MjSpec, attachment: Attachment, robot: Robot, floor: str | None, report: Report, *, has_terrain: bool
 ) -> str | None:
     """Returns the name of the scene's floor geom, which is this robot's if there was none and it lies at z = 0."""
     name = attachment.entity.name
     own_floors = [geom for geom in robot.spec.geoms if _is_floor(robot, geom)]
-    keeps_floor = floor is None and _is_level_with_ground(attachment)
+    keeps_floor = floor is None and not has_terrain and _is_level_with_ground(attachment)
     left_out = [] if keeps_floor else [geom.name for geom in own_floors]
     world_geoms = {geom.name for geom in robot.spec.worldbody.geoms}
     frame = _add_frame(spec, attachment, robot)
@@ -44,11 +45,22 @@ def attach_robot(
         spec.add_exclude(bodyname1=other, bodyname2=f"{name}/{body}")
 
     if left_out:
-        _warn_of_own_floor(attachment.entity, report, replaced=floor is not None)
-        world.replace_floors(spec, [f"{name}/{geom}" for geom in left_out], floor)
+        planes = [f"{name}/{geom}" for geom in left_out]
+        _warn_of_own_floor(attachment.entity, report, replaced=floor is not None, has_terrain=has_terrain)
+        if has_terrain:
+            _pair_with_terrain(spec, planes)
+        world.replace_floors(spec, planes, floor)
     elif own_floors:
         floor = own_floors[0].name  # by now it has the prefix
     return floor
+
+
+def _pair_with_terrain(spec: mujoco.MjSpec, planes: list[str]) -> None:
+    """Terrain has too many geoms for explicit pairs, so what has one with these planes meets it through a bit."""
+    for pair in spec.pairs:
+        for geom, other in itertools.permutations((pair.geomname1, pair.geomname2)):
+            if other in planes:
+                spec.geom(geom).conaffinity |= CONTACT_BIT
 
 
 def _has_muscle_without_range(model: mujoco.MjModel) -> bool:
@@ -112,8 +124,11 @@ def _is_level_with_ground(attachment: Attachment) -> bool:
     return np.allclose([pose.pos[2], *pose.quat[1:3]], 0)
 
 
-def _warn_of_own_floor(entity: EntitySpec, report: Report, *, replaced: bool) -> None:
-    if replaced:
+def _warn_of_own_floor(entity: EntitySpec, report: Report, *, replaced: bool, has_terrain: bool) -> None:
+    if has_terrain:
+        outcome = "the terrain replaces it, and the settings of any contact pairs with it do not hold there"
+        remedy = "give the terrain a `friction` if it needs one"
+    elif replaced:
         outcome = "the scene's floor replaces it"
         remedy = "nothing needs doing"
     else:

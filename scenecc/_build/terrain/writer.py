@@ -10,6 +10,7 @@ from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.terrain.relief import THICKNESS, Relief
 from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.world import Body, Geom
+from scenecc._link.terrain import CONTACT_BIT
 
 _LEAST_HEIGHT = 1e-6  # MuJoCo refuses a height field of none
 # A box's faces, counterclockwise from outside. Bits 2, 1 and 0 of a corner's number are its x, y and z.
@@ -33,6 +34,9 @@ class TerrainWriter:
         if relief.heights is not None:
             shown.append(self._add_field(body, source, relief, relief.heights))
             colliding.append(shown[-1].name)
+        for geom in body.geoms:
+            if geom.contype:
+                geom.contype |= CONTACT_BIT
         assert source.color is not None
         for geom in shown:
             geom.material = materials.MATTE

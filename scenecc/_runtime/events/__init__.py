@@ -1,6 +1,7 @@
 """Events: changes to a world that come from neither its actions nor its physics."""
 
 from scenecc._runtime.events.commands import DrawCommands
+from scenecc._runtime.events.curriculum import TerrainCurriculum
 from scenecc._runtime.events.event import Event
 from scenecc._runtime.events.joints import RandomizeJoints
 from scenecc._runtime.events.libraries import DrawFromLibraries
@@ -20,6 +21,7 @@ EVENTS: list[type[Event]] = [
     RandomizeJoints,
     RandomizeNoise,
     DrawCommands,
+    TerrainCurriculum,
     ApplyPushes,
 ]
 """In the order in which they run. Each does nothing in a scene that does not use it."""

@@ -43,6 +43,10 @@ class Event:
         """Between the rewards and the observations, for changes that physics cannot feel. `steps` counts this one."""
         return data
 
+    def metrics(self, data: Data) -> dict[str, jax.Array]:
+        """What it reports after a reset and after each step."""
+        return {}
+
 
 def with_block(data: Data, address: int, parts: Mapping[int, jax.Array]) -> Data:
     """Writes a whole block, whose `parts` are keyed by where they start in it."""

@@ -9,25 +9,15 @@ import mujoco
 import numpy as np
 from mujoco import mjx
 
-from scenecc._link.elements import element_ids
-from scenecc._link.pairs import collision_pairs
-from scenecc._link.terrain import window_size
+from scenecc._link.terrain import box_window
 
 
 class TerrainWindow:
     """Only the first few boxes collide. Before each substep they take the places and sizes of the nearest."""
 
     def __init__(self, model: mujoco.MjModel, entity: str, told_apart: Container[str]) -> None:
-        """`told_apart` names the geoms whose contacts are reported one by one, and which must stay themselves."""
-        named = element_ids(model, "geom").items()
-        own = [geom for name, geom in named if name.startswith(f"{entity}/box") and name not in told_apart]
-        self._boxes = np.array(own, int)
-        pairs = collision_pairs(model)
-        self._movers = np.setdiff1d(pairs[np.isin(pairs, self._boxes).any(axis=1)], self._boxes)
-        size = window_size(model, self._movers)
-        self._slots = self._boxes[:size]
-        self.idle = self._boxes[size:]
-        """The geoms that must be taken out of collisions."""
+        self._slots, self.idle, self._movers = box_window(model, entity, told_apart)
+        self._boxes = np.concatenate([self._slots, self.idle])
 
     def around(self, model: Any, data: Any) -> tuple[Any, jax.Array]:
         """The `mjx.Model` for this state, and whether a box that was left out may be touched."""
