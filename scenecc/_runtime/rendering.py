@@ -52,9 +52,12 @@ def oblique_overview(index: SceneIndex) -> Sensor:
         if region and placement.mount.parent.name == "world" and max(region.extent, default=0) > 0.8 * extent:
             center = np.array(region.center)
             extent = max(extent, *region.extent)
+    if len(index.program.terrains) == 1:  # its border would dwarf it
+        center, extent = np.array(index.program.terrains[0].pos), max(index.program.terrains[0].size)
     distance = 1.65 * extent
     mount = Mount(Ref("world"), Value.fixed(center + distance * _OVERVIEW_FROM), look_at=Value.fixed(center))
-    return _overview_camera(mount, near=distance - 0.75 * extent, far=100 * distance)
+    near = 0.01 * distance if index.program.terrains else distance - 0.75 * extent
+    return _overview_camera(mount, near=near, far=100 * distance)
 
 
 def _from_above(index: SceneIndex) -> Sensor:
