@@ -1,4 +1,4 @@
-"""Scripted controllers for the two manipulation scenes. Each maps one world's state to an action.
+"""Scripted controllers for the manipulation scenes. Each maps one world's state to an action.
 
 python examples/scripted_arm.py pick_cube
 python examples/scripted_arm.py wipe --robot menagerie:franka_emika_panda/mjx_panda
@@ -22,15 +22,25 @@ def heading(quat):
     return jnp.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
+def pointing(quat):
+    """The frame's +z."""
+    w, x, y, z = quat
+    return jnp.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
+
+
+def square_up(hand_quat, cube_quat):
+    """The least turn about the vertical that lines the fingers up with two of the cube's faces."""
+    return (heading(cube_quat) - heading(hand_quat) + jnp.pi / 4) % (jnp.pi / 2) - jnp.pi / 4
+
+
 def pick_cube(env, state):
     """Lines up above the cube, goes down, closes, and carries. The fingers' gap shows how far it has got."""
     hand, hand_quat = env.pose(state, "robot/hand")
     cube, cube_quat = env.pose(state, "cube")
     goal, _ = env.pose(state, "goal")
-    w, x, y, z = hand_quat
-    pointing = jnp.array([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)])
-    to_cube = cube - (hand + 0.103 * pointing)
-    twist = (heading(cube_quat) - heading(hand_quat) + jnp.pi / 4) % (jnp.pi / 2) - jnp.pi / 4
+    direction = pointing(hand_quat)
+    to_cube = cube - (hand + 0.103 * direction)
+    twist = square_up(hand_quat, cube_quat)
     gap = jnp.linalg.norm(env.pose(state, "robot/left_finger")[0] - env.pose(state, "robot/right_finger")[0])
 
     off_line = jnp.linalg.norm(to_cube[:2]) + 0.05 * jnp.abs(twist)
@@ -38,9 +48,37 @@ def pick_cube(env, state):
     around = jnp.linalg.norm(to_cube) < jnp.where(gap < 0.07, 0.025, 0.012)
     holding = around & (gap < 0.046)
     move = jnp.where(holding, goal - cube, to_cube + hover)
-    turn = jnp.cross(pointing, jnp.array([0, 0, -1])).at[2].set(jnp.where(holding, 0, twist))
+    turn = jnp.cross(direction, jnp.array([0, 0, -1])).at[2].set(jnp.where(holding, 0, twist))
     gripper = jnp.where(around, -1.0, 1.0)
     return jnp.concatenate([0.4 * move / 0.04, 0.4 * turn / jnp.radians(6), gripper[None]])
+
+
+def carry(tool, item, spot, grasped, clearance):
+    """Where the tool should go, and whether to close, to set an item's center down at a spot beyond a rim."""
+    to_item, to_spot = item - tool, spot - item
+    up = jnp.array([0, 0, 1])
+    aside = jnp.linalg.norm(to_spot[:2])
+    arrived = (aside < 0.03) & (to_spot[2] > -0.008)
+
+    hover = jnp.clip(6 * (jnp.linalg.norm(to_item[:2]) - 0.008), 0, clearance + 0.04)
+    rise = to_spot[2] + jnp.clip(8 * (aside - 0.015), 0, clearance)
+    travel = to_spot.at[2].set(0) * jnp.clip(1.2 - rise / 0.04, 0, 1) + rise * up
+    move = jnp.where(grasped, travel, to_item + hover * up)
+    close = grasped | (jnp.linalg.norm(to_item) < 0.012)
+    return jnp.where(arrived, 0, move), close & ~arrived
+
+
+def place_in_bin(env, state):
+    """Grasps the cube square on, lifts it over the rim, and lets go just above the bin's floor."""
+    hand, hand_quat = env.pose(state, "robot/hand")
+    cube, cube_quat = env.pose(state, "cube")
+    spot = env.pose(state, "bin/bottom")[0] + jnp.array([0, 0, 0.02])
+    grasped = state.metrics["grasped"]
+    direction = pointing(hand_quat)
+    move, close = carry(hand + 0.103 * direction, cube, spot, grasped, clearance=0.1)
+    twist = jnp.where(grasped, 0, square_up(hand_quat, cube_quat))
+    turn = jnp.cross(direction, jnp.array([0, 0, -1])).at[2].set(twist)
+    return jnp.concatenate([0.4 * move / 0.04, 0.4 * turn / jnp.radians(6), jnp.where(close, -1.0, 1.0)[None]])
 
 
 def wipe(env, state):
@@ -49,7 +87,7 @@ def wipe(env, state):
     return 0.4 * offsets[jnp.linalg.norm(offsets, axis=-1).argmin()] / 0.02
 
 
-CONTROLLERS = {"pick_cube": pick_cube, "wipe": wipe}
+CONTROLLERS = {"pick_cube": pick_cube, "place_in_bin": place_in_bin, "wipe": wipe}
 
 
 def build(name, robot=None):

@@ -45,7 +45,8 @@ def entity_frames(loaded: LoadedEntity) -> dict[str, EntityFrame]:
     if isinstance(entity.content, Body):
         for site, pos in entity.content.sites.items():
             pose = Pose(np.array(pos), rot.IDENTITY)
-            frames[f"{entity.name}/{site}"] = EntityFrame(entity.name, pose, pose)
+            for instance, body in enumerate(instance_names(entity)):
+                frames[f"{body}/{site}"] = EntityFrame(body, pose, pose, instance=instance)
     return frames
 
 

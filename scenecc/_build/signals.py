@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from scenecc._build.actions import settle_group
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report
 from scenecc._ir import userdata
@@ -32,6 +33,11 @@ def settle_signals(index: SceneIndex, plan: RandomizationPlan, report: Report) -
     for sensor in program.sensors:
         with report.catching(sensor.at):
             sensors.append(_settled(index, sensor, plan))
+    actions = []
+    for group in program.actions:
+        with report.catching(group.at):
+            actions.append(settle_group(index, group, plan))
+    program = dataclasses.replace(program, actions=tuple(actions))
     action_address = None
     if readers := [sensor for sensor in program.sensors if sensor.kind == "action"]:
         size = len(action_names(index))

@@ -404,6 +404,19 @@ class ActionGroup:
     rotation_scale: float | None = None
     point: Vec3 = (0.0, 0.0, 0.0)
     gripper: bool = False
+    workspace: tuple[Vec3, Vec3] | None = None
+    """The positions at actions of -1 and 1, if poses are absolute."""
+    stiffness: float = 0.0
+    damping: float = 0.0
+    """Gains in operational space, per unit of mass."""
+    opens_at: tuple[str, ...] = ()
+    """For each actuator of a `gripper`, `high` or `low`. Before the build stage, one for all or none."""
+    delay: int = 0
+    """The longest, if it is random."""
+    random_delay: RandomDelay | None = None
+    queue_address: int | None = None
+    goal_address: int | None = None
+    """Where `userdata` keeps delayed actions, and the goal in operational space."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,10 @@ CURRICULUM_START = 1
 """The x and y at which the curriculum's target started."""
 CURRICULUM_SIZE = 3
 
+GOAL_QUAT = 3
+"""An arm's goal is a position and then a quaternion, and no offset."""
+GOAL_SIZE = 7
+
 INSTANCE_OPTION = 0
 """The number of the candidate that an instance has drawn from its library, or `ABSENT`."""
 INSTANCE_GEOM_SIZE = 1

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -138,7 +139,7 @@ class Rod(Part):
 
 
 class Bin(Part):
-    """A box that is open toward +z, centered on the origin."""
+    """A box that is open toward +z, centered on the origin. `NAME/bottom` is the middle of its floor, inside."""
 
     kind: Literal["bin"]
     size: RandomSize = key("Outer extents along x, y and z.")
@@ -159,6 +160,18 @@ class Bin(Part):
             boxes.append(((x - self.wall, half_wall, z - half_wall), (0.0, sign * (y - half_wall), half_wall)))
         labels = ["bottom", "wall0", "wall1", "wall2", "wall3"]
         return [Geom(f"{name}.{label}", "box", size, pos) for label, (size, pos) in zip(labels, boxes, strict=True)]
+
+
+def bin_frames(options: Sequence[ShapeOption]) -> dict[str, Vec3]:
+    """`bottom`, for an object with one bin whose floor is at the same place in every episode."""
+    floors = set()
+    for option in options:
+        bottoms = [geom for geom in option.geoms if geom.name.endswith(".bottom")]
+        if len(bottoms) != 1:
+            return {}
+        (box,) = bottoms
+        floors.add(tuple(rot.Pose(np.array(box.pos), np.array(box.quat)).apply(rot.Z * box.size[2]).tolist()))
+    return {"bottom": floors.pop()} if len(floors) == 1 else {}
 
 
 def _files(value: Any) -> str | tuple[str, ...]:

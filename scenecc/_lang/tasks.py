@@ -58,16 +58,31 @@ class Push(_Task):
         return dataclasses.replace(super().lower(at), object=self.ref(at, "object"))
 
 
-class Pick(_Task):
-    """Rewards reaching, grasping, carrying and holding still. Success, with the arm still, pays the bonus instead."""
-
-    kind: Literal["pick"]
+class _Carry(_Task):
     object: Name = key("The object to carry to the target.")
     fingers: Names = key("The bodies that must all press on the object for it to be grasped.")
     bonus: Number = key("The reward for a step that succeeds.", 5)
 
     def lower(self, at: KeyPath) -> program.Task:
         return dataclasses.replace(super().lower(at), object=self.ref(at, "object"), fingers=self.refs(at, "fingers"))
+
+
+class Pick(_Carry):
+    """Rewards reaching, grasping, carrying and holding still. Success, with the arm still, pays the bonus instead."""
+
+    kind: Literal["pick"]
+
+
+class PickAndPlace(_Carry):
+    """Rewards reaching, grasping, carrying and letting go. It succeeds once the object rests in or on the target."""
+
+    kind: Literal["place"]
+    target: Name = key("A bin, another object to stack on, or any other solid; or a goal to set the object down in.")
+    within: Positive | None = key(
+        "How far to the side of the target's frame the object may rest. Unset, anywhere on a solid, or within a "
+        "goal's radius.",
+        None,
+    )
 
 
 class Wipe(_Task):
@@ -84,5 +99,5 @@ class Wipe(_Task):
         return super().lower(at)
 
 
-TaskKinds = Reach | Push | Pick | Wipe
+TaskKinds = Reach | Push | Pick | PickAndPlace | Wipe
 Task = Annotated[TaskKinds, *by_kind(TaskKinds)]

@@ -1,7 +1,7 @@
 """The kinds of action, each with the function that finds the actuators that it drives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -9,10 +9,13 @@ import numpy as np
 from scenecc._diagnostics import PlacedFaultError, quoted
 from scenecc._ir.program import ActionGroup
 from scenecc._ir.values import Ref
-from scenecc._link.actuators import has_range, moved_body, servos
+from scenecc._link.actuators import has_range, motors, moved_body, servos
 from scenecc._link.index import HINGE, SLIDE, Frame, SceneIndex, ancestors, joints_above
 from scenecc._link.kinds import KindTable
 from scenecc._link.names import entity_of
+
+_POSE_FREEDOMS = 6
+_FINGER_JOINTS = 4  # a longer chain is an arm
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class ActuatorGroup:
     frame: Frame | None = None
     gripper: tuple[int, ...] = ()
     """Actuators that all follow the action's last number."""
+    closed_loop: bool = False
+    """The action sets a goal, and the controls follow it in every substep."""
 
 
 def actuator_group(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
@@ -64,10 +69,54 @@ def _range(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
     return found
 
 
+def _one_for_all(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
+    model = index.model
+    found = _one_per_actuator(index, group)
+    target = group.targets[0]
+    if not found.actuators:
+        raise PlacedFaultError(target.at, "no-gripper", f"`{target.name}` has no actuators", "name a gripper")
+    if unranged := [name for name, has in zip(found.names, has_range(model)[found.actuators], strict=True) if not has]:
+        remedy = "give it a `ctrlrange` in its file, or use `kind: range` with a `scale`"
+        raise PlacedFaultError(target.at, "no-control-range", f"no control range is set for {quoted(unranged)}", remedy)
+    bodies = {moved_body(model, actuator) for actuator in found.actuators}
+    if any(len(bodies.intersection(ancestors(model, body))) > _FINGER_JOINTS for body in bodies):
+        remedy = f"name only the actuators of the fingers, such as `{found.names[-1]}`"
+        raise PlacedFaultError(target.at, "no-gripper", "these actuators drive a whole arm", remedy)
+    return ActuatorGroup(group, (f"{target.name}.opening",), found.actuators)
+
+
 def _end_effector(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
     target = group.targets[0]
+    arm = _arm(index, target, servos(index.model))
+    if not arm:
+        remedy = "name the hand of an arm whose joints have position actuators"
+        if _arm(index, target, motors(index.model)):
+            remedy = "its joints have motors, so use `kind: operational_space`"
+        raise PlacedFaultError(target.at, "no-arm", f"no position actuator moves `{target.name}`", remedy)
+    return _cartesian(index, group, arm)
+
+
+def _operational_space(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
+    target = group.targets[0]
+    arm = _arm(index, target, motors(index.model))
+    if len(arm) < _POSE_FREEDOMS:
+        message = f"a pose takes {_POSE_FREEDOMS} joints with torque motors, and `{target.name}` has {len(arm)}"
+        remedy = "name the hand of such an arm, or use `kind: range`"
+        if _arm(index, target, servos(index.model)):
+            remedy = "its joints have position actuators, so use `kind: end_effector`"
+        raise PlacedFaultError(target.at, "no-arm", message, remedy)
+    # A torque lasts for a substep, and must not take away more than all of the velocity or the error.
+    longest = min(1 / group.damping, group.damping / group.stiffness)
+    if index.model.opt.timestep > longest:
+        message = f"with these gains the arm would shake at a timestep above {longest:.2g} s"
+        remedy = "lower `stiffness` or `physics.timestep`, or bring `damping_ratio` nearer to 1"
+        raise PlacedFaultError(group.at, "out-of-range", message, remedy)
+    return replace(_cartesian(index, group, arm), closed_loop=True)
+
+
+def _cartesian(index: SceneIndex, group: ActionGroup, arm: list[int]) -> ActuatorGroup:
+    target = group.targets[0]
     frame = index.frame(target)
-    arm = _arm(index.model, frame, target)
     axes = ["x", "y", "z"]
     if group.rotation_scale:
         axes += ["rx", "ry", "rz"]
@@ -78,16 +127,13 @@ def _end_effector(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
     return ActuatorGroup(group, tuple(f"{target.name}.{axis}" for axis in axes), arm, frame, gripper)
 
 
-def _arm(model: mujoco.MjModel, frame: Frame, target: Ref) -> list[int]:
-    """The servos of the hinges and slides that move the frame, from the base outwards."""
+def _arm(index: SceneIndex, target: Ref, among: np.ndarray) -> list[int]:
+    """The actuators, of a mask (nu,), on the hinges and slides that move the frame, from the base outwards."""
+    model = index.model
     on_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
-    servo_of = {int(model.actuator_trnid[servo, 0]): int(servo) for servo in np.flatnonzero(on_joint & servos(model))}
-    joints = [joint for joint in joints_above(model, frame.body) if model.jnt_type[joint] in (HINGE, SLIDE)]
-    arm = [servo_of[joint] for joint in joints if joint in servo_of]
-    if not arm:
-        remedy = "name the hand of an arm whose joints have position actuators"
-        raise PlacedFaultError(target.at, "no-arm", f"no position actuator moves `{target.name}`", remedy)
-    return arm
+    actuator_of = {int(model.actuator_trnid[each, 0]): int(each) for each in np.flatnonzero(on_joint & among)}
+    chain = joints_above(model, index.frame(target).body)
+    return [actuator_of[joint] for joint in chain if model.jnt_type[joint] in (HINGE, SLIDE) and joint in actuator_of]
 
 
 def _gripper(model: mujoco.MjModel, frame: Frame, arm: list[int], target: Ref) -> tuple[int, ...]:
@@ -102,5 +148,12 @@ def _gripper(model: mujoco.MjModel, frame: Frame, arm: list[int], target: Ref) -
 
 ACTIONS = KindTable[Callable[[SceneIndex, ActionGroup], ActuatorGroup]](
     "action",
-    {"range": _range, "offset": _one_per_actuator, "delta": _one_per_actuator, "end_effector": _end_effector},
+    {
+        "range": _range,
+        "offset": _one_per_actuator,
+        "delta": _one_per_actuator,
+        "gripper": _one_for_all,
+        "end_effector": _end_effector,
+        "operational_space": _operational_space,
+    },
 )

@@ -11,6 +11,13 @@ def servos(model: mujoco.MjModel) -> np.ndarray:
     return affine & direct & (model.actuator_biasprm[:, 1] < 0) & (model.actuator_gainprm[:, 0] != 0)
 
 
+def motors(model: mujoco.MjModel) -> np.ndarray:
+    """A mask, shaped (nu,), of the actuators whose force is proportional to their control."""
+    unbiased = (model.actuator_biastype == mujoco.mjtBias.mjBIAS_NONE) | ~model.actuator_biasprm.any(axis=1)
+    fixed_gain = (model.actuator_gaintype == mujoco.mjtGain.mjGAIN_FIXED) & (model.actuator_gainprm[:, 0] != 0)
+    return np.asarray(unbiased & fixed_gain & (model.actuator_dyntype == mujoco.mjtDyn.mjDYN_NONE))
+
+
 def holding(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
     """`data.ctrl`, with position actuators set to hold the pose in `data.qpos`. Limits are not applied."""
     for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_tendon, mujoco.mj_transmission):

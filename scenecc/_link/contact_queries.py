@@ -14,6 +14,7 @@ from scenecc._ir.values import Ref
 from scenecc._link.index import SceneIndex
 from scenecc._link.names import is_pattern
 from scenecc._link.sensors import SENSORS
+from scenecc._link.tasks import TASKS, rests_on_target
 from scenecc._link.terms import kind_of, terms_of
 
 _MOST_LISTED = 12
@@ -57,6 +58,10 @@ def contact_queries(program: Program) -> Iterator[tuple[ContactQuery, KeyPath]]:
     if program.task and program.task.object:
         for finger in program.task.fingers:
             yield ContactQuery(finger, (program.task.object,)), finger.at
+        if TASKS[program.task.kind].sets_down:
+            yield ContactQuery(program.task.object), program.task.object.at
+        if rests_on_target(program):
+            yield ContactQuery(program.task.object, (program.task.target,)), program.task.target.at
 
 
 def geoms_on(index: SceneIndex, parent: Ref, ref: Ref) -> np.ndarray:

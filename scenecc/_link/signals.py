@@ -13,6 +13,11 @@ def signal_blocks(program: Program) -> dict[int, str]:
     """What each block holds, by its address. They are the last in `userdata`."""
     blocks = {program.action_address: "last action"}
     blocks |= {command.address: f"command {name}" for name, command in commands_of(program).items()}
+    for number, group in enumerate(program.actions):
+        blocks[group.queue_address] = f"{group.delay} queued actions of group {number}"
+        blocks[group.goal_address] = f"goal of group {number}"
+        if group.random_delay:
+            blocks[group.random_delay.address] = f"delay of group {number}"
     for sensor in program.sensors:
         blocks |= {noise.address: f"noise {sensor.name}.{noise.channel}" for noise in sensor.noise_terms}
         if sensor.random_delay:

@@ -46,10 +46,10 @@ class Engine:
         self.sensors = SensorPipeline(compiled, tracer)
         self.physics = physics
         self.backend = make_backend(physics, compiled)
-        self.controller = Controller(self.index, self.initial)
+        self.controller = Controller(self.index, self.initial, self.backend)
         self.events = [event(self.index) for event in EVENTS]
         self.placer = Placer(self.index)
-        self.stepper = Stepper(self.index, self.backend)
+        self.stepper = Stepper(self.index, self.backend, self.controller)
         self.history = History(self.sensors, self.derive)
         scene_task = SceneTaskRunner(self.index, self.placer)
         self.python_task = None if task is None else PythonTaskRunner(task, self.sensors, scene_task)

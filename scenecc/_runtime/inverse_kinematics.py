@@ -15,6 +15,8 @@ _AT_LIMIT = 1e-4
 _ROTATION_WEIGHTS = (0.2, 0.2, 0.0, 0.0)
 """Meters that a radian counts for, in each iteration. Position has the last word when an arm cannot give both."""
 _MAX_ROTATION = 0.3  # radians of error corrected in one iteration
+_FAR_ITERATIONS = 16
+_FAR_DAMPING = 0.5  # meters; times the error it is a squared damping, which calms an arm that cannot reach
 
 
 class Chain:
@@ -38,8 +40,11 @@ class Chain:
         linear = jnp.where(is_hinge, rot.cross(axes, pose.pos[None] - anchors), axes)
         return pose, jnp.concatenate([linear, axes * is_hinge], axis=1).T
 
-    def solve(self, angles: jax.Array, goal: rot.Pose) -> jax.Array:
-        """Angles (n,) within the joints' limits that bring the tip near `goal`, starting from `angles`."""
+    def solve(self, angles: jax.Array, goal: rot.Pose, *, far: bool = False) -> jax.Array:
+        """Angles (n,) within the joints' limits that bring the tip near `goal`, starting from `angles`.
+
+        A goal that may be `far`, or out of reach, gets more iterations with shorter steps.
+        """
 
         def iterate(angles: jax.Array, rotation_weight: jax.Array) -> tuple[jax.Array, None]:
             pose, jacobian = self.forward(angles)
@@ -51,11 +56,13 @@ class Chain:
             gradient = (jacobian * error[:, None]).sum(axis=0)
             blocked = jnp.where(gradient > 0, angles >= self.high - _AT_LIMIT, angles <= self.low + _AT_LIMIT)
             jacobian *= ~blocked[None]
-            system = (jacobian[:, None] * jacobian[None]).sum(axis=-1) + _DAMPING**2 * jnp.eye(6)
-            change = (jacobian * _solve_linear(system, error)[:, None]).sum(axis=0)
+            damping = _DAMPING**2 + (_FAR_DAMPING * rot.norm(error) if far else 0)
+            system = (jacobian[:, None] * jacobian[None]).sum(axis=-1) + damping * jnp.eye(6)
+            change = (jacobian * solve_linear(system, error)[:, None]).sum(axis=0)
             return jnp.clip(angles + change, self.low, self.high), None
 
-        solved, _ = jax.lax.scan(iterate, angles, jnp.array(_ROTATION_WEIGHTS))
+        weights = _ROTATION_WEIGHTS[:1] * (_FAR_ITERATIONS if far else 0) + _ROTATION_WEIGHTS
+        solved, _ = jax.lax.scan(iterate, angles, jnp.array(weights))
         return solved
 
 
@@ -63,11 +70,15 @@ def limit_length(vector: jax.Array, length: float) -> jax.Array:
     return vector * (length / jnp.maximum(rot.norm(vector), length))
 
 
-def _solve_linear(system: jax.Array, rhs: jax.Array) -> jax.Array:
-    """Gauss-Jordan on a small positive definite system, which for a batch is far quicker than calling LAPACK."""
+def solve_linear(system: jax.Array, rhs: jax.Array) -> jax.Array:
+    """Gauss-Jordan on a small positive definite system, which for a batch is far quicker than calling LAPACK.
+
+    `system` is (n, n), and the result is shaped as `rhs` is: (n,) or (n, k).
+    """
 
     def eliminate(column: jax.Array, rows: jax.Array) -> jax.Array:
         pivot = rows[column] / rows[column, column]
         return (rows - rows[:, column, None] * pivot[None]).at[column].set(pivot)
 
-    return jax.lax.fori_loop(0, len(rhs), eliminate, jnp.column_stack([system, rhs]))[:, -1]
+    solved = jax.lax.fori_loop(0, len(rhs), eliminate, jnp.column_stack([system, rhs]))
+    return solved[:, len(rhs) :].reshape(rhs.shape)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from scenecc._link.index import SceneIndex
+from scenecc._runtime.actions.controller import Controller
 from scenecc._runtime.data import Data
 from scenecc._runtime.draws import park_absent
 from scenecc._runtime.motions.mover import Mover
@@ -16,11 +17,13 @@ Starts = Mapping[str, jax.Array]
 
 
 class Stepper:
-    def __init__(self, index: SceneIndex, backend: Backend) -> None:
+    def __init__(self, index: SceneIndex, backend: Backend, controller: Controller) -> None:
         self.index = index
         self.backend = backend
+        self.controller = controller
         self.movers = [Mover(index, entity, motion) for entity, motion in index.program.motions]
-        self._interleaved = any(index.affects_physics(mover.entity) for mover in self.movers)
+        is_pushed = any(index.affects_physics(mover.entity) for mover in self.movers)
+        self._interleaved = is_pushed or controller.is_closed_loop
 
     def starts(self, data: Data) -> dict[str, jax.Array]:
         return {mover.entity: data.mocap_pos[mover.mocap] for mover in self.movers}
@@ -41,6 +44,8 @@ class Stepper:
         def substep(carry: tuple[Data, jax.Array], number: jax.Array) -> tuple[tuple[Data, jax.Array], jax.Array]:
             data, seen_qpos = carry
             moved = self._move(data, seen_qpos[None], starts, substeps_before + number)
+            if self.controller.is_closed_loop:
+                moved = self.controller.feedback(moved)
             advanced = self._advance(moved, 1)
             return (advanced.data, moved.qpos), advanced.overflowed
 

@@ -15,7 +15,7 @@ from scenecc._link.index import SceneIndex
 from scenecc._link.motions import MOTIONS
 from scenecc._link.names import entity_of
 from scenecc._link.sensors import SENSORS
-from scenecc._link.tasks import TASKS
+from scenecc._link.tasks import TASKS, rests_on_target
 
 _PARENT_CHECKS = {"contact": check_contact_sensor, "force_torque": check_force_sensor}
 
@@ -96,7 +96,8 @@ def _check_actions(index: SceneIndex, report: Report) -> None:
             actuators = {*found.actuators, *found.gripper}
             if twice := sorted(actuators & driven):
                 message = f"an earlier group already drives {quoted(index.model.actuator(a).name for a in twice)}"
-                raise PlacedFaultError(group.at, "driven-twice", message, "give each actuator to one group")
+                remedy = "give each actuator to one group; `gripper: false` keeps an arm's group off its gripper"
+                raise PlacedFaultError(group.at, "driven-twice", message, remedy)
             driven |= actuators
 
 
@@ -111,7 +112,9 @@ def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
         target = index.entity(task.target)
         name = entity_of(task.target.name)
         placement = index.placements.get(name)
-        if task.within is None and not (target and target.radius):
+        if rests_on_target(index.program):
+            _check_support(index, task)
+        elif task.within is None and not (target and target.radius):
             message = f"`{task.target.name}` has no radius, so nothing says when it is reached"
             raise PlacedFaultError(task.target.at, "missing-key", message, "add `within`, or make it a `goal`")
         carried = placement and placement.region and placement.handles[0][0].kind == "mocap"
@@ -124,6 +127,18 @@ def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
         if task.object and not index.model.body_dofnum[index.model.body_weldid[index.frame(task.object).body]]:
             message = f"`{task.object.name}` is not free, so nothing can move it"
             raise PlacedFaultError(task.object.at, "not-free", message, "name an object without `fixed` or `motion`")
+
+
+def _check_support(index: SceneIndex, task: Task) -> None:
+    model = index.model
+    assert task.object is not None
+    solid = index.geoms([task.target]) & ((model.geom_contype | model.geom_conaffinity) != 0)
+    if not solid.any():
+        message = f"`{task.target.name}` does not collide, so nothing can rest on it"
+        raise PlacedFaultError(task.target.at, "not-solid", message, "name something that collides, or a `goal`")
+    if task.object.name == task.target.name:
+        message = f"`{task.object.name}` cannot be placed on itself"
+        raise PlacedFaultError(task.target.at, "conflicting-keys", message, "name another target")
 
 
 def _check_respawn(index: SceneIndex, name: str, at: KeyPath) -> None:

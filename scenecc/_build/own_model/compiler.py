@@ -7,6 +7,7 @@ from collections.abc import Callable
 import mujoco
 import numpy as np
 
+from scenecc._build.actions import keeps_state
 from scenecc._build.arrangement import Arrangement
 from scenecc._build.assets import Assets
 from scenecc._build.camera_sources import observe_every_camera
@@ -53,13 +54,16 @@ class OwnModelCompiler(Compiler):
             *filter(needs_room, world.rewards),
             *world.pushes,
         ]
-        self.extended = bool(additions)
+        needing_room = [(each.name, each.at) for each in additions]
+        needing_room += [("actions", group.at) for group in world.actions or () if keeps_state(group)]
+        self.extended = bool(needing_room)
         spec = mujoco.MjSpec()
-        if additions:
+        if needing_room:
             if own.spec is None:
-                message = f"`{additions[0].name}` needs room in the model, and a compiled model has none to give"
+                name, at = needing_room[0]
+                message = f"`{name}` needs room in the model, and a compiled model has none to give"
                 remedy = "give `model` the MJCF file or the MjSpec that it was compiled from"
-                raise PlacedFaultError(additions[0].at, "compiled-model", message, remedy)
+                raise PlacedFaultError(at, "compiled-model", message, remedy)
             spec = own.spec
             prepare_for_entities(spec)
         super().__init__(world, spec, assets, report, progress)

@@ -15,7 +15,7 @@ from scenecc._lang.motion import Motion
 from scenecc._lang.parsing import MistakeError
 from scenecc._lang.place import Placeable
 from scenecc._lang.randomness import Color, Friction, RandomNumber, random_number
-from scenecc._lang.shapes import Shape, shape_options
+from scenecc._lang.shapes import Shape, bin_frames, shape_options
 from scenecc._lang.textures import Textured
 
 
@@ -105,7 +105,8 @@ class Object(Textured, Placeable):
         self._refuse(at, ["joints", "packages"], "the object has no `file`", "remove it")
         options = self._options(at)
         drawn = options if len(options) > 1 or options[0].dimensions else ()
-        return Body(options[0].geoms, free=free, mass=self.maybe_value(at, "mass"), density=self.density, options=drawn)
+        mass = self.maybe_value(at, "mass")
+        return Body(options[0].geoms, bin_frames(options), free=free, mass=mass, density=self.density, options=drawn)
 
     def _options(self, at: KeyPath) -> tuple[ShapeOption, ...]:
         assert self.shape is not None

@@ -1,9 +1,11 @@
 """What each kind of action is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax
 
+from scenecc import _rotations as rot
 from scenecc._link.actions import ActuatorGroup
 from scenecc._link.index import SceneIndex
 from scenecc._runtime.data import Data
@@ -20,3 +22,5 @@ class Command:
     data: Data
     initial: Data
     """The `initial` keyframe."""
+    model_array: Callable[[str], rot.Array]
+    """A field of the joints or actuators, as this episode has it."""

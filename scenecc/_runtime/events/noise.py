@@ -20,9 +20,11 @@ class RandomizeNoise(Event):
     def _values(self) -> dict[int, Value | None]:
         """By their addresses."""
         values: dict[int, Value | None] = {}
-        for sensor in self.index.program.sensors:
-            if sensor.random_delay and sensor.random_delay.address is not None:
-                values[sensor.random_delay.address] = sensor.random_delay.steps
+        program = self.index.program
+        for delay in (*(sensor.random_delay for sensor in program.sensors), *(g.random_delay for g in program.actions)):
+            if delay and delay.address is not None:
+                values[delay.address] = delay.steps
+        for sensor in program.sensors:
             for noise in sensor.noise_terms:
                 if noise.address is not None:
                     values[noise.address + userdata.NOISE_STD] = noise.std

@@ -1,5 +1,6 @@
 """Grasp an object, carry it to a target, and hold it there."""
 
+import jax
 import jax.numpy as jnp
 
 from scenecc import _rotations as rot
@@ -15,14 +16,11 @@ _STATIC_SPEED = 0.2  # of the fastest joint
 
 def score(task: Task, before: DerivedState, after: DerivedState) -> Score:
     """With t(d) = 1 - tanh(5 d): t(hand to object) + grasped (1 + t(object to target)) + placed t(joint speed)."""
-    assert task.object is not None
     index = after.index
     chain = joints_above(index.model, index.frame(task.frame).body)
     arm_joints = [joint for joint in chain if index.model.jnt_type[joint] != FREE]
     speeds = after.data.qvel[index.dof_addresses(arm_joints)]
-    forces = [after.contact_force(ContactQuery(finger, (task.object,))) for finger in task.fingers]
-    grips = [rot.norm(force) >= _GRIP_FORCE for force in forces]
-    grasped = jnp.stack(grips).all()
+    grasped = is_grasped(task, after)
     distance = object_to_target(task, after)
     placed = distance <= tolerance(task, after)
     success = placed & (jnp.abs(speeds) <= _STATIC_SPEED).all()
@@ -30,3 +28,9 @@ def score(task: Task, before: DerivedState, after: DerivedState) -> Score:
     reaching, carrying, holding = 1 - jnp.tanh(5 * errors)
     reward = reaching + jnp.where(grasped, 1 + carrying, 0) + jnp.where(placed, holding, 0)
     return Score(jnp.where(success, task.bonus, reward), success, {"distance": distance, "grasped": grasped})
+
+
+def is_grasped(task: Task, state: DerivedState) -> jax.Array:
+    assert task.object is not None
+    forces = [state.contact_force(ContactQuery(finger, (task.object,))) for finger in task.fingers]
+    return jnp.stack([rot.norm(force) >= _GRIP_FORCE for force in forces]).all()
