@@ -19,3 +19,9 @@ def shared():
     if not folder:
         pytest.skip("SCENECC_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def menagerie(shared, monkeypatch):
+    """Lets `menagerie:` find its models without the network."""
+    monkeypatch.setenv("MENAGERIE_ROOT", str(shared / "assets/menagerie"))

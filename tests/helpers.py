@@ -14,6 +14,8 @@ import scenecc
 
 ROOT = Path(__file__).parents[1]
 SCENES = ROOT / "scenes"
+SELF_CONTAINED = [path for path in sorted(SCENES.glob("*.yaml")) if not path.stem.startswith("go1")]
+"""The shipped scenes that need nothing from Menagerie."""
 
 
 def described(text, **sections):

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 import pytest
 import yaml
-from helpers import ROOT, SCENES, python, scene, succeeded
+from helpers import ROOT, SCENES, SELF_CONTAINED, python, scene, succeeded
 
 import scenecc
 
@@ -52,7 +52,7 @@ def test_a_moved_bundle_opens_in_plain_mujoco(tabletop, tmp_path):
     assert not any(str(ROOT).encode() in content for content in contents(moved).values())
 
 
-@pytest.mark.parametrize("path", sorted(SCENES.glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SELF_CONTAINED, ids=lambda path: path.stem)
 def test_a_loaded_or_unpickled_scene_is_the_built_one(path, tmp_path):
     built = scenecc.build(path)
     built.write(tmp_path / "first")

@@ -13,13 +13,13 @@ from random import Random
 import numpy as np
 import pytest
 import yaml
-from helpers import SCENES, at_start
+from helpers import SCENES, SELF_CONTAINED, at_start
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import scenecc
 
-TEXTS = [path.read_text() for path in sorted(SCENES.glob("*.yaml"))]
+TEXTS = [path.read_text() for path in SELF_CONTAINED]
 EFFORT = int(os.environ.get("SCENECC_TEST_EFFORT", "1"))
 ODD = [
     None, True, 0, -1, 1, 3, 0.5, 1e-9, 1e-4, 1e5, 1e30, float("nan"), "", "x", "world", "table/top", "robot",

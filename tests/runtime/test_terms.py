@@ -328,6 +328,12 @@ def test_absent_instances_count_for_nothing():
     assert not state.terminated.any()
 
 
+def test_a_height_needs_a_base_that_every_episode_has():
+    balls = {"kind": "goal", "radius": 0.1, "count": {"choice": [1, 2]}, "place": {"extent": [1, 1]}}
+    low = {"kind": "height", "target": "balls", "over": "balls/1", "below": 0}
+    assert only_error(entities={"balls": balls}, terminations={"low": low}).code == "absent-instance"
+
+
 def test_a_model_of_your_own_takes_terms(biped):
     rewards = {"air": {"kind": "feet_air_time", "target": "*_foot", "weight": 1}}
     assert scene(model=str(biped), rewards=rewards).mj_model().nuserdata == 4

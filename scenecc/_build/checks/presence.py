@@ -10,6 +10,7 @@ from scenecc._link.index import SceneIndex
 from scenecc._link.libraries import presence_addresses
 from scenecc._link.names import entity_of
 from scenecc._link.tasks import TASKS
+from scenecc._link.terms import kind_of, terms_of
 
 
 def check_presence(index: SceneIndex, entities: Sequence[EntitySpec], report: Report) -> None:
@@ -34,6 +35,11 @@ def _needed_frames(program: Program) -> Iterator[Ref]:
     yield from (sensor.mount.parent for sensor in program.sensors)
     yield from (motion.target for _, motion in program.motions if motion.target)
     yield from (cost.target for _, cost in program.costs if cost.kind != "contact")
+    for term in terms_of(program):
+        if kind_of(term).target == "frame":
+            yield from term.targets
+        if "over" in kind_of(term).keys:
+            yield from term.others
     if task := program.task:
         yield from filter(None, (task.frame, task.object))
         if not TASKS[task.kind].removes_targets:
