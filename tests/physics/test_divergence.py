@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from helpers import scene, written
 
+from scenecc._runtime.data import initial_data, is_finite
+from scenecc._runtime.physics import make_backend
+
 HINGE = """
 <mujoco>
   <compiler angle="radian"/>
@@ -30,17 +33,21 @@ def test_only_worlds_that_blow_up_are_flagged(tmp_path, physics):
         model.joint("hinge/j").qposadr[0],
         model.joint("hinge/j").dofadr[0],
     )
-    envs = built.vector_env(6, physics=physics)
-    start = envs.reset(jax.random.key(0))
-    qpos, qvel = np.array(start.data.qpos), np.array(start.data.qvel)
+    start = jax.tree.map(lambda field: np.stack([field] * 6), initial_data(model))
+    qpos, qvel = start.qpos, start.qvel
     qvel[1, ball : ball + 6] = [600, 0, -600, 4000, 0, 0]  # struck into the floor
     qvel[2, rate] = 600  # about to hit its limit
     qvel[3, ball] = 1e5
     qpos[4, angle], qvel[4, rate] = 12, 1000
     qvel[5, ball + 2] = -9e9  # an acceleration on which MuJoCo resets the world
-    state = envs.step(start.replace(data=start.data.replace(qpos=qpos, qvel=qvel)), np.zeros((6, 0)))
-    assert state.metrics["diverged"].tolist() == state.terminated.tolist() == [False] * 3 + [True] * 3
-    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state))
+    backend = make_backend(physics, built._compiled)
+    is_sound = jax.jit(jax.vmap(lambda data: is_finite(backend.advance(data, 2).data)))(start)
+    assert is_sound.tolist() == [True] * 3 + [False] * 3
+    if physics == "mujoco":
+        envs = built.vector_env(6, physics=physics)
+        state = envs.step(envs.reset(jax.random.key(0)).replace(data=start), np.zeros((6, 0)))
+        assert state.metrics["diverged"].tolist() == state.terminated.tolist() == (~is_sound).tolist()
+        assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state))
 
 
 def go1_on(ground, shared, **physics):

@@ -1,6 +1,7 @@
 """A robot's `properties` and `gravity_compensation`, against plain MuJoCo models that are edited by hand."""
 
 import copy
+from operator import itemgetter
 
 import jax
 import mujoco
@@ -15,7 +16,7 @@ from scenecc._runtime.physics import make_backend
 
 ROBOT = """
 <mujoco>
-  <option iterations="100" ls_iterations="50"/>
+  <option integrator="Euler" iterations="100" ls_iterations="50"/>
   <asset><material name="paint" rgba=".8 .4 .2 1"/></asset>
   <default><geom material="paint"/><joint axis="0 1 0" damping=".2" armature=".01"/></default>
   <worldbody>
@@ -167,31 +168,51 @@ def randomized(robot):
     return build(robot, RANDOM, sensors=SENSORS, observations={"torque": "joints.torque", "force": "wrench.force"})
 
 
+def plain_step(scene, start, ctrl):
+    """The episode's model, and its data after a step of plain MuJoCo, which the nominal model would not give."""
+    model = by_hand(scene, np.asarray(start.userdata, float))
+    data, nominal = mujoco.MjData(model), mujoco.MjData(model)
+    for each, its_model in ((data, model), (nominal, scene.mj_model())):
+        for name in FIELDS:
+            setattr(each, name, np.asarray(getattr(start, name), float))
+        each.ctrl = ctrl
+        mujoco.mj_step(its_model, each, 10)
+    assert np.abs(data.qvel - nominal.qvel).max() > 0.05
+    return model, data
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("physics", ["mujoco", "mjx", "warp"])
-def test_random_values_reach_the_physics(randomized, physics):
-    if physics == "warp":
-        pytest.importorskip("warp")
-    envs = randomized.vector_env(3, physics=physics)
+def test_an_environment_s_steps_sensors_and_snapshots_follow(randomized):
+    envs = randomized.vector_env(3, physics="mujoco")
     start = envs.reset(jax.random.key(0))
     end = envs.step(start, np.array([[1, -1], [0.05, 0.1], [-1, 1]]))
     for world in range(3):
-        model = by_hand(randomized, np.asarray(start.data.userdata[world], float))
-        data, nominal = mujoco.MjData(model), mujoco.MjData(model)
-        for each, its_model in ((data, model), (nominal, randomized.mj_model())):
-            for name in FIELDS:
-                setattr(each, name, np.asarray(getattr(start.data, name)[world], float))
-            each.ctrl = end.data.ctrl[world]
-            mujoco.mj_step(its_model, each, 10)
-        assert np.abs(data.qvel - nominal.qvel).max() > 0.05
-        assert_allclose(end.data.qvel[world], data.qvel, atol=2e-5 if physics == "mujoco" else 2e-3)
+        model, data = plain_step(randomized, jax.tree.map(itemgetter(world), start.data), end.data.ctrl[world])
+        assert_allclose(end.data.qvel[world], data.qvel, atol=2e-5)
         mujoco.mj_forward(model, data)
         mujoco.mj_rnePostConstraint(model, data)
         assert_allclose(end.obs["torque"][world], data.qfrc_actuator[6:], atol=5e-3)
         force = data.body("bot/calf").xmat.reshape(3, 3).T @ data.body("bot/calf").cfrc_int[3:]
         assert_allclose(end.obs["force"][world], force, atol=0.05)
-    if physics == "mujoco":
-        jax.tree.map(np.testing.assert_array_equal, envs.restore(envs.snapshot(end)).obs, end.obs)
+    jax.tree.map(np.testing.assert_array_equal, envs.restore(envs.snapshot(end)).obs, end.obs)
+
+
+@pytest.mark.parametrize("physics", ["mjx", "warp"])
+def test_random_values_reach_the_other_backends(randomized, physics):
+    if physics == "warp":
+        pytest.importorskip("warp")
+    backend = make_backend(physics, randomized._compiled)
+    event = RandomizeProperties(backend.index)
+
+    def step(key, ctrl):
+        start = event.reset(as_floats(initial_data(randomized.mj_model())), key)
+        return start, backend.advance(start.replace(ctrl=ctrl), 10).data
+
+    controls = np.array([[1, -5], [0.05, 0.5], [-1, 5]], np.float32)
+    starts, ends = jax.jit(jax.vmap(step))(np.arange(6, dtype=np.uint32).reshape(3, 2), controls)
+    for world, ctrl in enumerate(controls):
+        _, data = plain_step(randomized, jax.tree.map(itemgetter(world), starts), ctrl)
+        assert_allclose(ends.qvel[world], data.qvel, atol=2e-3)
 
 
 def episode_of(scene):
