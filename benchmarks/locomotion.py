@@ -67,8 +67,7 @@ RANDOM = [
 ]
 CASES: dict[str, dict[str, Any]] = {
     "a floor": {"entities.ground": {"kind": "floor"}},
-    "rough terrain": {"entities.ground": ROUGH, "entities.go1.place": {"surface": "ground"}},
-    "rough terrain, random dynamics": {
+    "rough terrain, with random dynamics": {
         "entities.ground": ROUGH,
         "entities.go1.place": {"surface": "ground"},
         "entities.go1.properties": RANDOM,
