@@ -10,9 +10,9 @@ entities:
   robot:
     kind: robot
     file: builtin:arm  # or menagerie:franka_emika_panda/mjx_panda
-    keyframe: home
     parent: table/top
     pos: [-0.48, 0, 0]
+    joints: {joint2: -0.2, joint4: -2.1, joint6: 1.9, joint7: 0.7854, finger_joint1: 0.04}
   cube:
     kind: object
     shape: {kind: box, size: [0.04, 0.04, 0.04]}
