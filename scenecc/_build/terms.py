@@ -14,6 +14,7 @@ from scenecc._link.parts import find_parts, limited_joints
 from scenecc._link.terms import kind_of
 
 T = TypeVar("T", bound=Term)
+_ROUNDING = 0.1  # of a push's time: a smaller change needs no warning
 
 
 def needs_room(reward: Reward) -> bool:
@@ -35,6 +36,7 @@ def settle_terms(index: SceneIndex, program: Program, plan: RandomizationPlan, r
     for push in program.pushes:
         with report.catching(push.at):
             bodies = _pushed_bodies(index, push)
+            _warn_of_rounding(push, program.substeps * index.model.opt.timestep, report)
             address = plan.reserve(len(bodies) * userdata.PUSH_SIZE)
             pushes.append(dataclasses.replace(push, bodies=bodies, address=address))
     return dataclasses.replace(program, rewards=tuple(rewards), terminations=tuple(terminations), pushes=tuple(pushes))
@@ -75,6 +77,16 @@ def _check_reward(index: SceneIndex, reward: Reward) -> None:
     if reward.kind == "joint_limits" and (joints := index.joints(reward.targets)) and not limited_joints(model, joints):
         remedy = "name hinges or slides that have a range"
         raise PlacedFaultError((*at, "target"), "unused-key", "none of these joints has limits", remedy)
+
+
+def _warn_of_rounding(push: Push, dt: float, report: Report) -> None:
+    for time in filter(None, (push.every, push.duration)):
+        seconds = float(time.nominal[0])
+        rounded = max(round(seconds / dt), 1) * dt
+        is_too_short = seconds < dt * (1 - _ROUNDING)
+        if is_too_short or (not time.random and abs(rounded - seconds) > _ROUNDING * seconds):
+            message = f"{seconds:g} s becomes {rounded:g} s, since a push takes whole steps of {dt:g} s"
+            report.warn(time.at, "rounded-time", message, f"write {rounded:g}, and scale any force to suit")
 
 
 def _pushed_bodies(index: SceneIndex, push: Push) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from scenecc._lang.sensors.noise import Delay, lower_delay
 
 _End = Literal["auto", "high", "low"]
 _CORNERS = vector(vector(NUMBER, 3), 2)
+_FARTHEST_REACH = 50
 
 
 def _corners(value: Any) -> Any:
@@ -23,6 +24,8 @@ def _corners(value: Any) -> Any:
     if any(least > most for least, most in zip(low, high, strict=True)):
         remedy = "put the lowest x, y and z first"
         raise MistakeError("out-of-range", "the first corner lies beyond the second", remedy)
+    if (farthest := max(map(abs, (*low, *high)))) > _FARTHEST_REACH:
+        raise MistakeError("out-of-range", f"no arm reaches {farthest:g} m from its base", "write it in meters")
     return low, high
 
 

@@ -84,6 +84,12 @@ class PickAndPlace(_Carry):
         None,
     )
 
+    def lower(self, at: KeyPath) -> program.Task:
+        if self.on_success == "respawn":
+            message = "the target cannot respawn from under the object that rests on it"
+            raise PlacedFaultError((*at, "on_success"), "unknown-value", message, "use `terminate` or `continue`")
+        return super().lower(at)
+
 
 class Wipe(_Task):
     """Instances of the target vanish when the frame comes within reach. Rewards the share wiped, and getting closer."""

@@ -58,7 +58,8 @@ def _report_error(error: Any, at: KeyPath, report: Report) -> None:
         report.add("error", (*at, *cause.inside), cause.problem, on_key=on_key)
     elif error["type"] == "missing":
         name = error["loc"][-1]
-        report.error(at, "missing-key", f"`{at[-1]}` needs `{name}`", f"add `{name}`", on_key=True)
+        owner = f"{at[-2]}.{at[-1]}" if isinstance(at[-1], int) else at[-1]
+        report.error(at, "missing-key", f"`{owner}` needs `{name}`", f"add `{name}`", on_key=True)
     elif "list" in error["type"] or "tuple" in error["type"]:
         report.error(at, "wrong-type", f"expected a list, found {shown(found)}", "write [first, second]")
     else:  # plain values have parsers of their own, so pydantic itself checks only lists and mappings

@@ -267,6 +267,7 @@ def test_one_opens_fingers_whose_controls_run_opposite_ways_in_a_model_of_your_o
         ("kind: end_effector, target: arm/hand, workspace: [0, 1, 2]", "wrong-type", "[[x, y, z]"),
         ("kind: end_effector, target: arm/hand, workspace: [[1, 0, 0], [0, 1, 1]]", "out-of-range", "lowest"),
         (f"kind: end_effector, target: arm/hand, scale: 0.1, {WORKSPACE}", "conflicting-keys", "one"),
+        ("kind: end_effector, target: arm, workspace: [[300, 0, 0], [700, 0, 0]]", "out-of-range", "meters"),
         ("kind: range, delay: 0.02", "not-whole", "steps"),
     ],
 )

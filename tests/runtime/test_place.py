@@ -65,6 +65,7 @@ def test_each_bin_has_a_frame_on_its_floor():
 
 def test_a_target_that_cannot_carry_the_object_is_refused():
     assert only_error(cell("cube")).code == "conflicting-keys"
+    assert "from under" in only_error(cell("bin").replace("kind: place,", "kind: place, on_success: respawn,")).message
     assert (
         only_error(cell("bin").replace("bin: {kind: object,", "bin: {kind: object, collides: false,")).code
         == "not-solid"

@@ -367,3 +367,10 @@ def test_a_snapshot_from_before_a_reset_s_metrics_were_reported_still_opens(bric
     assert env.restore(snapshot).metrics["luck"] == 0.5
     older = {name: value for name, value in snapshot.items() if name not in ("metrics/luck", "memory/1")}
     assert env.restore(older).metrics["luck"] == 0
+
+
+def test_a_reset_s_metric_with_the_environment_s_name_is_left_out_with_a_warning(brick):
+    task = task_with(reset=lambda context: TaskResult(metrics={"cost": 0.5}))
+    with pytest.warns(UserWarning, match="`cost` is left out"):
+        state = jax.eval_shape(brick.env(task=task, physics="mujoco").reset, KEY)
+    assert "cost" not in state.metrics

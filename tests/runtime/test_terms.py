@@ -379,3 +379,9 @@ def test_a_mistake_in_a_term_is_reported_once(text, code, words):
     error = only_error(POINT + text)
     assert error.code == code
     assert words in str(error)
+
+
+@pytest.mark.parametrize(("duration", "warnings"), [(0.001, ["rounded-time"]), (0.029, ["rounded-time"]), (0.2, [])])
+def test_a_push_warns_if_whole_steps_change_its_impulse(duration, warnings):
+    push = {"kind": "push", "target": "bot", "force": [1, 0, 0], "duration": duration}
+    assert codes(scene(POINT, events={"gust": push})) == warnings

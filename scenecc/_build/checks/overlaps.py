@@ -43,6 +43,8 @@ def warn_of_overlaps(index: SceneIndex, initial: mujoco.MjData, arrangement: Arr
             remedy = "raise `keepout`, or remove it"
         elif any(room.entity == other for room in index.program.rooms):
             remedy = f"add `surface: {other}`, which keeps it on the free floor"
+        elif any(terrain.entity == other for terrain in index.program.terrains):
+            remedy = f"add `surface: {other}`, which rests it on the ground"
         elif other in index.names.entities and other not in arrangement.tree.ancestors(placement.entity):
             remedy += f"; or give `{other}` a `place` too, since placed entities keep clear of one another"
         message = f"`{placement.entity}` can start inside `{other}`"

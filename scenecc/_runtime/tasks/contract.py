@@ -13,6 +13,8 @@ from scenecc._link.specs import FLOAT, ArraySpec
 from scenecc._runtime.tasks.context import Context
 from scenecc._runtime.tasks.protocol import Task, TaskResult
 
+_ENVIRONMENT_METRICS = {"cost", "diverged", "layout_failed", "contact_overflow"}
+
 
 def check_task(task: Task) -> None:
     if isinstance(task, type) or not all(callable(getattr(task, name, None)) for name in ("reset", "step")):
@@ -102,6 +104,15 @@ def checked_memory(new: Any, old: Any, name: str, origin: str) -> Any:
             f"the task must return a `{name}` with the dtypes that {origin} gave it, such as 0.0 for a float"
         )
     return jax.tree.map(lambda new_leaf, old_leaf: jnp.asarray(new_leaf, old_leaf.dtype), new, old)
+
+
+def held_metrics(of_reset: Mapping[str, Any], of_step: Mapping[str, Any]) -> dict[str, jax.Array]:
+    """Those that only a reset gives. Release 0.1.0 let them have any name, so a taken one is no error."""
+    held = {name: value for name, value in of_reset.items() if name not in of_step}
+    for name in sorted(held.keys() & _ENVIRONMENT_METRICS):
+        warnings.warn(f"the reset's metric `{name}` is left out, since that name is the environment's", stacklevel=2)
+        del held[name]
+    return held
 
 
 def first_metric(name: str, value: jax.Array, like: Any) -> jax.Array:

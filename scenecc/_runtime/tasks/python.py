@@ -90,7 +90,7 @@ class PythonTaskRunner:
             name: contract.first_metric(name, first.get(name, jnp.zeros(())), like)
             for name, like in later.metrics.items()
         }
-        held = {name: value for name, value in first.items() if name not in metrics}
+        held = contract.held_metrics(first, metrics)
         memory = memory._replace(air_times={name: jnp.zeros(1) for name in later.air_times}, held_metrics=held)
         return TaskStep(state, layout_failed=world._call.layout_failed, memory=memory, metrics=metrics | held)
 
