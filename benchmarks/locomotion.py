@@ -21,7 +21,7 @@ from mujoco.batch import Batch
 
 import scenecc
 
-WORLDS, STEPS, SETTLING_STEPS, SUBSTEPS = 1024, 40, 10, 5
+WORLDS, STEPS, SETTLING_STEPS, SUBSTEPS = 4096, 25, 10, 5
 FEET = ["go1/FR", "go1/FL", "go1/RR", "go1/RL"]
 SCENE = f"""
 scenecc: 1
@@ -65,18 +65,26 @@ RANDOM = [
     {"target": "*", "mass": {"scale": {"uniform": [0.9, 1.1]}}, "kp": {"scale": {"uniform": [0.9, 1.1]}}},
     {"target": "trunk", "com": {"add": {"uniform": [-0.03, 0.03]}}},
 ]
-CASES: dict[str, dict[str, Any]] = {
-    "a floor": {"entities.ground": {"kind": "floor"}},
-    "rough terrain, with random dynamics": {
-        "entities.ground": ROUGH,
-        "entities.go1.place": {"surface": "ground"},
-        "entities.go1.properties": RANDOM,
-    },
+FLOOR = {"entities.ground": {"kind": "floor"}}
+SHIPPED = yaml.safe_load((Path(__file__).parents[1] / "scenes/go1_flat.yaml").read_text(encoding="utf-8"))
+# Each case's reward terms, if they are not those above, and its overrides.
+CASES: dict[str, tuple[dict[str, Any] | None, dict[str, Any]]] = {
+    "a floor, go1_flat's terms": (SHIPPED["rewards"], FLOOR | {"sensors.clock": SHIPPED["sensors"]["clock"]}),
+    "a floor, Playground's terms": (None, FLOOR),
+    "rough terrain, with random dynamics": (
+        None,
+        {
+            "entities.ground": ROUGH,
+            "entities.go1.place": {"surface": "ground"},
+            "entities.go1.properties": RANDOM,
+        },
+    ),
 }
 
 
-def build(overrides: dict[str, Any]) -> scenecc.Scene:
+def build(rewards: dict[str, Any] | None, overrides: dict[str, Any]) -> scenecc.Scene:
     source = yaml.safe_load(SCENE)
+    source["rewards"] = rewards or source["rewards"]
     go1 = Path(os.environ["SCENECC_TEST_DATA"]) / "assets/menagerie/unitree_go1/go1.xml"
     source["entities"]["go1"]["file"] = str(go1.resolve())
     feet = {foot.removeprefix("go1/"): foot for foot in FEET}
@@ -104,7 +112,7 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> tuple[Any, np.ndar
 
 
 def compare(case: str, worlds: int = WORLDS) -> dict[str, Any]:
-    scene = build(CASES[case])
+    scene = build(*CASES[case])
     envs = scene.vector_env(worlds)
     batch = Batch(bare_model(scene), worlds)
     actions = np.random.default_rng(0).uniform(-1, 1, (SETTLING_STEPS + STEPS, worlds, 12)).astype(np.float32)

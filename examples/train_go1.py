@@ -93,7 +93,7 @@ def save_plot(curve, tour, dt, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scene", nargs="?", default=Path(__file__).parents[1] / "scenes" / "go1_flat.yaml")
-    parser.add_argument("--steps", type=float, default=1e6)
+    parser.add_argument("--steps", type=float, default=2e6)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--output", "-o", type=Path, default=Path("build/go1"))
     options = parser.parse_args()

@@ -97,7 +97,11 @@ def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *a
                 ids, run_on = worlds[turn], function
             else:
                 ids, run_on = jax.lax.dynamic_slice(worlds, (turn * chunk,), (chunk,)), jax.vmap(function)
-            fresh = run_on(*jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], arguments))
+            given, kept = jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], (arguments, result))
+            # Always true. Without a branch, XLA moves work on constants out of the loop, and then never skips it.
+            fresh = jax.lax.cond(
+                worlds[turn * chunk] < size, lambda: run_on(*given), lambda: jax.tree.map(jnp.zeros_like, kept)
+            )
             return jax.tree.map(lambda old, new: old.at[ids].set(new, mode="drop"), result, fresh)
 
         turns = (needed.sum() + chunk - 1) // chunk

@@ -209,7 +209,9 @@ class _Runner:
             batch = self.batch(worlds)
             valid = np.ones(worlds, bool)
             for values, bound in zip(inputs, self.bounds, strict=True):
-                valid &= (np.abs(values) < bound).reshape(worlds, -1).all(axis=1)
+                is_within = np.abs(values) < bound
+                if not is_within.all():  # far quicker than going through the worlds
+                    valid &= is_within.reshape(worlds, -1).all(axis=1)
             batch.warning[...] = 0
             results = self._run(batch, inputs, valid)
             counts = batch.warning[..., 1]
