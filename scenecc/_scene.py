@@ -25,6 +25,7 @@ from scenecc._lang.lowering import SceneSource, read_scene
 from scenecc._link.actions import action_names
 from scenecc._link.compiled import Compiled
 from scenecc._link.specs import FLOAT, ArraySpec, observation_specs
+from scenecc._suites.catalog import make_python_task
 
 if TYPE_CHECKING:
     import gymnasium
@@ -73,12 +74,18 @@ class Scene:
     @property
     def observation_spec(self) -> Mapping[str, ArraySpec]:
         """The shape and dtype of each observation, for one world."""
-        return observation_specs(self._compiled.index)
+        specs = observation_specs(self._compiled.index)
+        if task := make_python_task(self._compiled):
+            from scenecc._runtime.tasks.contract import own_observations
+
+            specs |= own_observations(task, specs.keys())
+        return specs
 
     @property
     def action_spec(self) -> ArraySpec:
         """The shape and dtype of one world's action, with the name of each number. Actions run from -1 to 1."""
         names = action_names(self._compiled.index)
+        names += tuple(getattr(make_python_task(self._compiled), "own_actions", ()))
         return ArraySpec((len(names),), FLOAT, names)
 
     def mj_model(self) -> mujoco.MjModel:
@@ -229,7 +236,7 @@ def build_reporting(
 
 
 def build(source: SceneSource, *, overrides: Mapping[str, Any] | None = None) -> Scene:
-    """Compiles a scene file, or a mapping whose paths are relative to the current folder.
+    """Compiles a scene file, a shipped `builtin:NAME`, or a mapping whose paths are relative to the current folder.
 
     An MJCF file, an MjSpec or an MjModel is short for a scene that observes `NAME_rgb` and `NAME_depth` of its cameras.
     `overrides`, such as `{"sensors.side.width": 128}`, apply after the scene and all that it extends.

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from scenecc._builtin_scenes import shipped_scenes
+from scenecc._suites.catalog import RECIPES
 
 
 def register_with_gymnasium() -> None:
@@ -49,10 +50,21 @@ def _registering_loader(loader: Any) -> Any:
     return wrapped
 
 
+def gymnasium_ids() -> dict[str, str]:
+    """The id of each `builtin:` name. `guard_point_8ghosts` has `scenecc/GuardPoint8Ghosts-v1`.
+
+    A suite's task keeps its name. Where a shipped file has that id already, the task is its next version.
+    """
+    ids = {name: f"scenecc/{name.title().replace('_', '')}-v1" for name in shipped_scenes()}
+    taken = set(ids.values())
+    for name in RECIPES:
+        version = 2 if f"scenecc/{name}-v1" in taken else 1
+        ids[name] = f"scenecc/{name}-v{version}"
+    return ids
+
+
 def _register(gymnasium: ModuleType) -> None:
-    """`guard_point_8ghosts` becomes `scenecc/GuardPoint8Ghosts-v1`."""
-    for name in shipped_scenes():
-        env_id = f"scenecc/{name.title().replace('_', '')}-v1"
+    for name, env_id in gymnasium_ids().items():
         if env_id not in gymnasium.registry:
             gymnasium.register(
                 env_id,
@@ -65,10 +77,10 @@ def _register(gymnasium: ModuleType) -> None:
 def make_env(scene: str, overrides: Mapping[str, Any] | None = None, **options: Any) -> Any:
     from scenecc._scene import build
 
-    return build(shipped_scenes()[scene], overrides=overrides).gym_env(**options)
+    return build(f"builtin:{scene}", overrides=overrides).gym_env(**options)
 
 
 def make_vector_env(num_envs: int, scene: str, overrides: Mapping[str, Any] | None = None, **options: Any) -> Any:
     from scenecc._scene import build
 
-    return build(shipped_scenes()[scene], overrides=overrides).gym_vector_env(num_envs, **options)
+    return build(f"builtin:{scene}", overrides=overrides).gym_vector_env(num_envs, **options)

@@ -5,6 +5,9 @@ import pytest
 
 import scenecc  # noqa: F401  (sets XLA's flags before any test starts JAX)
 
+# No test downloads a robot. Those that need one take the `shared` fixture, and so skip without the folder.
+os.environ["SCENECC_SUITE_ROBOTS"] = str(Path(os.environ.get("SCENECC_TEST_DATA", "")).resolve() / "suites/robots")
+
 
 def pytest_collection_modifyitems(items):
     for item in items:

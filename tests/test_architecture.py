@@ -16,6 +16,7 @@ PACKAGE = ROOT / "scenecc"
 MAY_IMPORT = {
     "_ir": set(),
     "_ffi": set(),
+    "_suites": {"_ir", "_link.compiled", "ArraySpec", "Context", "Task", "TaskResult"},
     "_link": {"_ir"},
     "_lang": {"_ir", "_link"},
     "_trace": {"_ffi", "_ir.userdata"},
@@ -29,6 +30,7 @@ MAY_IMPORT["_watch"] = {*MAY_IMPORT, "_images"}
 ON_TOP = {"_cli", "_images", "_scene", "_shipped", "__init__", "__main__"}
 # Anything may import these, so they import no stage.
 UTILITIES = {path.stem for path in PACKAGE.glob("*.py")} - ON_TOP
+SUITE_TABLES = ("_suites.catalog", "_suites.robots")
 
 
 def imported_names(source, package):
@@ -51,7 +53,7 @@ def imports_of(paths):
 
 def imports_outside(allowed, paths):
     """A bare `import scenecc` passes, since it loads no stage and is how the version is read."""
-    prefixes = tuple(f"scenecc.{name}." for name in (*allowed, *UTILITIES, "__version__"))
+    prefixes = tuple(f"scenecc.{name}." for name in (*allowed, *UTILITIES, *SUITE_TABLES, "__version__"))
     internal = [(path, name) for path, name in imports_of(paths) if name.startswith("scenecc.")]
     return [f"{path} imports {name}" for path, name in internal if not f"{name}.".startswith(prefixes)]
 

@@ -49,6 +49,7 @@ SECTIONS = {
 TITLES = {
     "Document": "Top level",
     "Cost": "`cost`",
+    "PythonTask": "`python_task`",
     "Rooms": "`file: {choice: ...}`",
     "Room": "A choice",
     "TextureChoice": "`texture: {choice: ...}`",

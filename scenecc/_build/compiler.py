@@ -257,6 +257,7 @@ class Compiler:
             observations=world.observations,
             actions=self.default_actions() if world.actions is None else world.actions,
             task=world.task,
+            python_task=world.python_task,
             rewards=world.rewards,
             terminations=world.terminations,
             pushes=world.pushes,

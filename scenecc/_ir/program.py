@@ -11,6 +11,7 @@ from scenecc._diagnostics import KeyPath
 from scenecc._ir.depth import DepthModel, PointCloud, Spiral
 from scenecc._ir.library import Library
 from scenecc._ir.properties import Change
+from scenecc._ir.python_task import PythonTask
 from scenecc._ir.signals import ChannelNoise, CommandGenerator, RandomDelay, Transform
 from scenecc._ir.terms import Clock, Condition, Push, Reward
 from scenecc._ir.terrain import Terrain
@@ -495,6 +496,7 @@ class Program:
     rewards: tuple[Reward, ...] = ()
     terminations: tuple[Condition, ...] = ()
     pushes: tuple[Push, ...] = ()
+    python_task: PythonTask | None = None
     constants_address: int | None = None
     """Where `userdata` keeps the constants that follow from robots' random inertia."""
 

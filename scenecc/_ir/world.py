@@ -8,6 +8,7 @@ from typing import Any, Literal
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, PhysicsEngine, Region, Segments, Sensor, Task
 from scenecc._ir.properties import PropertyGroup
+from scenecc._ir.python_task import PythonTask
 from scenecc._ir.terms import Condition, Push, Reward
 from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
@@ -213,3 +214,4 @@ class World:
     rewards: tuple[Reward, ...] = ()
     terminations: tuple[Condition, ...] = ()
     pushes: tuple[Push, ...] = ()
+    python_task: PythonTask | None = None

@@ -7,12 +7,13 @@ from scenecc._ir.program import Segments
 from scenecc._lang.actions import Action
 from scenecc._lang.entities import Entity
 from scenecc._lang.events import Event
-from scenecc._lang.fields import PATH, listed, number, words
+from scenecc._lang.fields import PATH, Name, listed, number, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.observations import Channels
 from scenecc._lang.own_model import ModelSource
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
+from scenecc._lang.python_task import PythonTask
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.tasks import Task
 from scenecc._lang.terms import Reward, Termination
@@ -49,6 +50,9 @@ class Document(Model):
         "One group of actions, or a list of them in order. Unset, every actuator is mapped onto its range.", None
     )
     task: Task | None = key("The reward, and what success is.", None)
+    python_task: Name | PythonTask | None = key(
+        "A Python task that comes with scenecc, by name. A factory's `task=` wins over it.", None
+    )
     rewards: dict[str, Reward] = key("Terms that add to the task's reward, by name.", {})
     terminations: dict[str, Termination] = key("Conditions that end an episode, by name.", {})
     events: dict[str, Event] = key("What happens in the course of an episode, by name.", {})

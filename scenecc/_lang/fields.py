@@ -154,13 +154,14 @@ NUMBER, POSITIVE, NON_NEGATIVE = number(), number(positive=True), number(0)
 LENGTH = number(1e-5)  # MuJoCo finds no mass in anything much smaller
 NAME = Parsed(lambda value: tidy(_text(value)), {"type": "string"})
 PATH = Parsed(_path, {"type": "string"})
+FLAG = Parsed(_flag, {"type": "boolean"})
 DIRECTION = vector(NUMBER, 3, nonzero=True)
 
 Number = Annotated[float, NUMBER]
 Positive = Annotated[float, POSITIVE]
 NonNegative = Annotated[float, NON_NEGATIVE]
 Length = Annotated[float, LENGTH]
-Flag = Annotated[bool, Parsed(_flag, {"type": "boolean"})]
+Flag = Annotated[bool, FLAG]
 Name = Annotated[str, NAME]
 Names = Annotated[tuple[str, ...], listed(NAME)]
 FilePath = Annotated[str, PATH]

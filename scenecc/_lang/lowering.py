@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from scenecc import _limits
 from scenecc._diagnostics import Diagnostic, KeyPath, Report, SceneError, Source, file_error
+from scenecc._ir import python_task as ir
 from scenecc._ir.program import ActionGroup, PhysicsEngine
 from scenecc._ir.values import Ref
 from scenecc._ir.world import ModelImport, World
@@ -24,6 +25,7 @@ from scenecc._lang.observations import ObservationReader, default_observations
 from scenecc._lang.own_model import ModelSource, bare_model_scene, is_bare_model, refuse_other_sources
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.physics import Episode, Physics
+from scenecc._lang.python_task import PythonTask
 from scenecc._lang.reader import read_mapping
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.sensors.point_cloud import link_point_clouds, warn_of_exact_points
@@ -134,6 +136,7 @@ class _Lowering:
             observations=observations,
             actions=actions,
             task=task,
+            python_task=self.lower_python_task(),
             rewards=self.lower_terms("rewards", Reward, sensors),
             terminations=self.lower_terms("terminations", Termination, sensors),
             pushes=self.lower_terms("events", Event),
@@ -153,6 +156,11 @@ class _Lowering:
             message = f"`engine: {physics.engine}` has no PGS solver"
             self.report.error(("physics", "solver"), "conflicting-keys", message, "use `newton`, or `engine: mujoco`")
         return physics.engine
+
+    def lower_python_task(self) -> ir.PythonTask | None:
+        if "python_task" not in self.sections:
+            return None
+        return self.lower(PythonTask, self.sections["python_task"], ("python_task",))
 
     def lower_model(self, physics: Physics) -> ModelImport | None:
         if "model" not in self.sections:

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from scenecc._lang.reader import Numeral, Quoted
+from scenecc._suites.robots import REPOSITORIES
 
-_NOT_RELATIVE = re.compile(r"\s*(~|[\\/]|(builtin|menagerie|file):|[a-z][a-z0-9+.-]+://)", re.IGNORECASE)
+_SCHEMES = "|".join(("builtin", "menagerie", "file", *REPOSITORIES))
+_NOT_RELATIVE = re.compile(rf"\s*(~|[\\/]|({_SCHEMES}):|[a-z][a-z0-9+.-]+://)", re.IGNORECASE)
 
 
 @dataclass

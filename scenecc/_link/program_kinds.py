@@ -10,6 +10,7 @@ from scenecc._link.randomization import QUANTITIES
 from scenecc._link.sensors import SENSORS
 from scenecc._link.tasks import TASKS
 from scenecc._link.terms import CONDITIONS, REWARDS, conditions_of
+from scenecc._suites.catalog import PYTHON_TASKS
 
 
 def unknown_kinds(program: Program) -> list[str]:
@@ -23,4 +24,7 @@ def unknown_kinds(program: Program) -> list[str]:
         (CONDITIONS, [condition.kind for condition in conditions_of(program)]),
         (QUANTITIES, [randomization.kind for randomization in program.variations]),
     ]
-    return [f"the {table.noun} kind `{kind}`" for table, kinds in used for kind in kinds if kind not in table]
+    unknown = [f"the {table.noun} kind `{kind}`" for table, kinds in used for kind in kinds if kind not in table]
+    if program.python_task and program.python_task.name not in PYTHON_TASKS:
+        unknown.append(f"the Python task `{program.python_task.name}`")
+    return unknown

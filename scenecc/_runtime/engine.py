@@ -35,6 +35,7 @@ from scenecc._runtime.tasks.python import PythonTaskRunner
 from scenecc._runtime.tasks.runner import SceneTaskRunner, TaskRunner, Transition
 from scenecc._runtime.terms.runner import blank_metrics, evaluate_terms
 from scenecc._runtime.terms.swings import follow_swings
+from scenecc._suites.catalog import make_python_task
 
 
 class Engine:
@@ -52,6 +53,7 @@ class Engine:
         self.stepper = Stepper(self.index, self.backend, self.controller)
         self.history = History(self.sensors, self.derive)
         scene_task = SceneTaskRunner(self.index, self.placer)
+        task = make_python_task(compiled) if task is None else task
         self.python_task = None if task is None else PythonTaskRunner(task, self.sensors, scene_task)
         self.task_runner: TaskRunner = self.python_task or scene_task
         self.own_observations = self.python_task.own_observations if self.python_task else {}

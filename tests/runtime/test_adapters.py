@@ -9,8 +9,10 @@ import numpy as np
 import ppo_lagrangian
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import SCENES, scene
+from helpers import scene
 from PIL import Image
+
+from scenecc._builtin_scenes import builtin_names
 
 SHORT = """
     episode: {steps: 3}
@@ -34,7 +36,7 @@ def test_registered_environments_pass_the_checker(name):
 
 
 def test_every_shipped_scene_has_an_id():
-    assert sum(name.startswith("scenecc/") for name in gymnasium.registry) == len(list(SCENES.glob("*.yaml")))
+    assert sum(name.startswith("scenecc/") for name in gymnasium.registry) == len(builtin_names())
     assert gymnasium.make_vec("scenecc/SafetyPointGoal1-v1", 3, physics="mujoco").observation_space.shape == (3, 60)
 
 

@@ -7,13 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from scenecc import _limits
-from scenecc._builtin_scenes import shipped_scenes
-from scenecc._diagnostics import Diagnostic, KeyPath, PlacedFaultError, Report, SceneError, suggest
+from scenecc._builtin_scenes import FOLDER, builtin_name, builtin_names, shipped_scenes
+from scenecc._diagnostics import (
+    Diagnostic,
+    KeyPath,
+    PlacedFaultError,
+    Report,
+    SceneError,
+    Source,
+    file_error,
+    nearest,
+    suggest,
+)
 from scenecc._lang.document import check_version
 from scenecc._lang.fields import PATH
 from scenecc._lang.own_model import is_bare_model
 from scenecc._lang.parsing import MistakeError, shown
-from scenecc._lang.reader import read_file
+from scenecc._lang.reader import read_file, read_mapping
+from scenecc._suites.catalog import RECIPES
 
 OnRead = Callable[[Path], object]
 """Is told of each scene file before it is opened, and of one that is missing."""
@@ -35,9 +46,25 @@ class Layer:
 
 
 def file_layer(path: Path, on_read: OnRead) -> Layer:
+    """`path` may be `builtin:NAME`."""
+    name = builtin_name(path)
+    if name in RECIPES:
+        return _recipe_layer(name)
+    if name is not None:
+        if name not in shipped_scenes():
+            raise file_error(path, "unknown-scene", *_no_such_builtin(name))
+        path = shipped_scenes()[name]
     on_read(path)
     data, report = read_file(path)
     return Layer(data, report, path.absolute().parent, path)
+
+
+def _recipe_layer(name: str) -> Layer:
+    recipe = RECIPES[name]
+    folder = FOLDER / "suites"
+    data, _ = read_mapping({"scenecc": 1, "extends": [folder / part for part in recipe.parts], **recipe.changes})
+    label = f"builtin:{name}"
+    return Layer(data, Report(Source(label, has_lines=False)), folder, Path(label))
 
 
 def with_bases(root: Layer, on_read: OnRead) -> list[Layer]:
@@ -128,9 +155,8 @@ class _BaseReader:
         except MistakeError as mistake:
             remedy = "name a scene file or `builtin:NAME`, or list several; write a path with forward slashes"
             raise PlacedFaultError(at, mistake.problem.code, mistake.problem.message, remedy) from None
-        scheme, _, name = text.partition(":")
-        if scheme.lower() == "builtin":
-            return _builtin(name.strip(), at)
+        if (name := builtin_name(text)) is not None:
+            return _builtin(name, at)
         if is_bare_model(text):
             raise PlacedFaultError(at, "wrong-type", f"`{text}` is a model, not a scene file", f"write `model: {text}`")
         folder = layer.path.parent if layer.path else Path()
@@ -150,11 +176,15 @@ def _entries(extends: Any) -> list[tuple[KeyPath, Any]]:
 
 
 def _builtin(name: str, at: KeyPath) -> Path:
-    scenes = shipped_scenes()
-    name = name.removesuffix(".yaml")
-    if name not in scenes:
-        raise PlacedFaultError(at, "unknown-scene", f"no shipped scene is `{name}`", suggest(name, scenes, "builtin:"))
-    return scenes[name]
+    if name not in builtin_names():
+        raise PlacedFaultError(at, "unknown-scene", *_no_such_builtin(name))
+    return shipped_scenes().get(name, Path(f"builtin:{name}"))
+
+
+def _no_such_builtin(name: str) -> tuple[str, str]:
+    """The message and the remedy."""
+    meant = nearest(name, builtin_names())
+    return f"no shipped scene is `{name}`", f"did you mean `builtin:{meant}`?" if meant else "`scenecc list` names them"
 
 
 def _missing_remedy(path: Path, layer: Layer) -> str:
@@ -163,6 +193,6 @@ def _missing_remedy(path: Path, layer: Layer) -> str:
     siblings = []
     if os.path.isdir(path.parent):  # noqa: PTH112
         siblings = [found.name for found in sorted(path.parent.glob("*.y*ml")) if found != layer.path]
-    if path.stem in shipped_scenes() and path.stem not in (Path(name).stem for name in siblings):
+    if path.stem in builtin_names() and path.stem not in (Path(name).stem for name in siblings):
         return f"did you mean `builtin:{path.stem}`?"
     return suggest(path.name, siblings) if siblings else f"a relative path starts from `{layer.folder}`"

@@ -1,0 +1,1 @@
+"""The tasks of published benchmark suites: their names, their robots' files and their Python tasks."""
