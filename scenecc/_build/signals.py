@@ -11,7 +11,7 @@ from scenecc._ir.signals import ChannelNoise, CommandGenerator, Transform
 from scenecc._ir.values import Distribution, Value
 from scenecc._link.actions import action_names
 from scenecc._link.index import SceneIndex
-from scenecc._link.specs import is_spoiled, reading_shape
+from scenecc._link.specs import is_spoiled, part_spec, reading_shape
 from scenecc._link.terms import kind_of
 
 
@@ -90,9 +90,21 @@ def _widened(value: Value, width: int) -> Value:
 
 
 def _check_transform(index: SceneIndex, channel: Channel, transform: Transform, report: Report) -> None:
+    width = reading_shape(index, channel)[-1]
+    if transform.components:
+        if max(transform.components) >= width:
+            message = f"`{'.'.join(channel)}` has {width} components, so none is number {max(transform.components)}"
+            remedy = f"write numbers from 0 to {width - 1}"
+            raise PlacedFaultError((*transform.at, "components"), "out-of-range", message, remedy)
+        width = len(transform.components)
+    if transform.encoding == "rotation_matrix" and width % 4:
+        message = f"{width} numbers of `{'.'.join(channel)}` are not quaternions, which have 4 each"
+        remedy = "name a channel of quaternions, or pick them with `components`"
+        raise PlacedFaultError((*transform.at, "encoding"), "wrong-length", message, remedy)
+    width = part_spec(index, channel, transform).shape[-1]
     for name, numbers in (("scale", transform.scale), ("offset", transform.offset)):
         if numbers:
-            _check_length(len(numbers), reading_shape(index, channel)[-1], channel, (*transform.at, name))
+            _check_length(len(numbers), width, channel, (*transform.at, name))
     if transform.clean and not is_spoiled(index, channel):
         message = f"`clean` does nothing, since `{'.'.join(channel)}` has no noise and no delay"
         report.warn((*transform.at, "clean"), "unused-key", message, "remove `clean`", on_key=True)

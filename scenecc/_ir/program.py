@@ -280,6 +280,8 @@ class Proximity:
     elevation_bins: int | None
     falloff: Literal["exp", "linear"]
     far: float | None
+    flat: bool = False
+    """Targets are taken at height 0, and their offsets are cut to the sensor's xy plane."""
 
     @property
     def kind(self) -> str:
@@ -296,6 +298,8 @@ class Probe:
     """Those that a `contact` feels with; if empty, all of its parent's."""
     air_time_address: int | None = None
     """Where `userdata` keeps the seconds since a `contact` last touched."""
+    sort: bool = False
+    """An `mjcf` joins its targets in the order of their names."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What lies between a true value and an observation: noise, latency and transforms; and the commands to a policy."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.values import Ref, Value
@@ -66,7 +67,10 @@ class Transform:
     clip: tuple[float, float] | None = None
     clean: bool = False
     """The reading is taken without noise and delay."""
+    components: tuple[int, ...] | None = None
+    encoding: Literal["sin_cos", "rotation_matrix"] | None = None
+    """These two act first, in this order, along the last axis."""
 
     @property
     def changes_values(self) -> bool:
-        return bool(self.scale or self.offset or self.clip)
+        return bool(self.scale or self.offset or self.clip or self.components or self.encoding)

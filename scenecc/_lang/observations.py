@@ -1,25 +1,31 @@
 """`observations`: names for sensors' channels, and what is done to their readings."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, suggest
 from scenecc._ir.program import Channel, Observation, Sensor
 from scenecc._ir.signals import Transform
-from scenecc._lang.fields import NUMBER, Flag, Name, listed, vector
+from scenecc._lang.fields import NUMBER, Flag, Name, listed, number, vector, words
 from scenecc._lang.model import Model, key, kinds_of
 from scenecc._lang.sensors import SensorKinds
 from scenecc._lang.validation import validate
 
 _Numbers = Annotated[tuple[float, ...], listed(NUMBER)]
+_Indices = Annotated[tuple[int, ...], listed(number(0, whole=True))]
+_Encoding = Literal["sin_cos", "rotation_matrix"]
 
 
 class Transformed(Model):
-    """In place of a channel's name: clip(reading x scale + offset). With any of those three keys it is float32."""
+    """In place of a channel's name: clip(reading x scale + offset). With any key but `clean` it is float32."""
 
     channel: Name = key("Such as `wrist.depth`.")
+    components: _Indices | None = key("Keeps only these along the reading's last axis, counted from 0.", None)
+    encoding: Annotated[_Encoding, words(_Encoding)] | None = key(
+        "Then turns each angle into its sine and cosine, or each quaternion into a rotation matrix, row by row.", None
+    )
     scale: _Numbers | None = key("Multiplies the reading: one number, or one for each along its last axis.", None)
     offset: _Numbers | None = key("Is added after `scale`, in the same way.", None)
     clip: Annotated[tuple[float, float], vector(NUMBER, 2)] | None = key("The least and the greatest result.", None)
@@ -31,9 +37,9 @@ class Transformed(Model):
         if self.clip and self.clip[0] >= self.clip[1]:
             remedy = "write [low, high], with low below high"
             raise PlacedFaultError((*at, "clip"), "out-of-range", "the low end is not below the high end", remedy)
-        if not (self.clean or self.written("scale", "offset", "clip")):
+        if not (self.clean or self.written("components", "encoding", "scale", "offset", "clip")):
             return Transform()
-        return Transform(at, self.scale, self.offset, self.clip, self.clean)
+        return Transform(at, self.scale, self.offset, self.clip, self.clean, self.components, self.encoding)
 
 
 _Part = Annotated[

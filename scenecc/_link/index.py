@@ -135,15 +135,22 @@ class SceneIndex:
             return np.flatnonzero(np.isin(self.model.geom_bodyid, [self.body_ids[body] for body in bodies]))
         return np.array(self._matches(ref, self.geom_ids, "body or geom"), int)
 
-    def mjcf_sensor(self, ref: Ref) -> int:
+    def mjcf_sensors(self, refs: Iterable[Ref]) -> list[int]:
+        """In the order given, and in the model's within a pattern."""
         sensors = element_ids(self.model, "sensor")
-        return sensors[self.names.part(ref, sensors, "sensor", "unknown-sensor")]
+        picked = []
+        for ref in refs:
+            if self._is_pattern(ref, sensors):
+                picked += self._matches(ref, sensors, "sensor")
+            else:
+                picked.append(sensors[self.names.part(ref, sensors, "sensor", "unknown-sensor")])
+        return list(dict.fromkeys(picked))
 
     @cached_property
     def read_mjcf_sensors(self) -> list[int]:
         """The model's sensors that the scene's read."""
         reading = [sensor for sensor in self.program.sensors if SENSORS[sensor.kind].targets == "sensor"]
-        return sorted({self.mjcf_sensor(sensor.probe.targets[0]) for sensor in reading})
+        return sorted(self.mjcf_sensors(ref for sensor in reading for ref in sensor.probe.targets))
 
     def joints(self, refs: Iterable[Ref]) -> list[int]:
         """In the model's order, without free joints."""

@@ -75,7 +75,7 @@ def _joint_velocities(index: SceneIndex, probe: Probe) -> Shape:
 
 
 def _mjcf_reading(index: SceneIndex, probe: Probe) -> Shape:
-    return (int(index.model.sensor_dim[index.mjcf_sensor(probe.targets[0])]),)
+    return (int(index.model.sensor_dim[index.mjcf_sensors(probe.targets)].sum()),)
 
 
 def _action(index: SceneIndex, probe: Probe) -> Shape:

@@ -12,6 +12,7 @@ from scenecc._link.index import SceneIndex
 from scenecc._link.sensors import SENSORS
 
 FLOAT = np.dtype(np.float32)
+_ENCODED_WIDTHS = {"sin_cos": (1, 2), "rotation_matrix": (4, 9)}
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,20 @@ def channel_spec(index: SceneIndex, channel: Channel) -> ArraySpec:
     return ArraySpec(shape, np.dtype(channel_type.dtype))
 
 
-def _part_spec(index: SceneIndex, channel: Channel, transform: Transform) -> ArraySpec:
+def part_spec(index: SceneIndex, channel: Channel, transform: Transform) -> ArraySpec:
+    """After the transform."""
     spec = channel_spec(index, channel)
-    return ArraySpec(spec.shape, FLOAT) if transform.changes_values else spec
+    if not transform.changes_values:
+        return spec
+    width = len(transform.components) if transform.components else spec.shape[-1]
+    if transform.encoding:
+        taken, given = _ENCODED_WIDTHS[transform.encoding]
+        width = width // taken * given
+    return ArraySpec((*spec.shape[:-1], width), FLOAT)
 
 
 def observation_spec(index: SceneIndex, observation: Observation) -> ArraySpec:
-    specs = [_part_spec(index, channel, transform) for channel, transform in observation.parts]
+    specs = [part_spec(index, channel, transform) for channel, transform in observation.parts]
     if not observation.joined:
         return specs[0]
     dtype = specs[0].dtype if len({spec.dtype for spec in specs}) == 1 else FLOAT
@@ -80,6 +88,8 @@ def _type_bounds(index: SceneIndex, dtype: np.dtype) -> np.ndarray:
 def part_bounds(index: SceneIndex, channel: Channel, transform: Transform) -> np.ndarray:
     """The least and the greatest value after a transform, shaped (2, 1) or (2, the reading's last axis)."""
     ends = _type_bounds(index, channel_spec(index, channel).dtype).astype(FLOAT)[:, None]
+    if transform.encoding:
+        ends = np.array([[-1], [1]], FLOAT)
     scale = np.array(transform.scale or 1, FLOAT)
     ends = np.where(scale == 0, 0, ends) * scale + np.array(transform.offset or 0, FLOAT)
     return np.clip(np.sort(ends, axis=0), *(transform.clip or (-np.inf, np.inf))).astype(FLOAT)
@@ -93,7 +103,7 @@ def observation_bounds(index: SceneIndex, observation: Observation) -> tuple[np.
         return np.full(spec.shape, low), np.full(spec.shape, high)
     parts = []
     for channel, transform in observation.parts:
-        shape = channel_spec(index, channel).shape
+        shape = part_spec(index, channel, transform).shape
         parts.append([np.broadcast_to(end, shape).ravel() for end in part_bounds(index, channel, transform)])
     low, high = np.concatenate(parts, axis=1)
     return low.reshape(spec.shape), high.reshape(spec.shape)

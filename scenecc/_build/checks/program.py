@@ -82,7 +82,7 @@ def check_sensor(index: SceneIndex, sensor: Sensor, report: Report) -> None:
         "frame": index.frame,
         "bodies": index.frames,
         "geoms": lambda ref: index.geoms([ref]),
-        "sensor": index.mjcf_sensor,
+        "sensor": lambda ref: index.mjcf_sensors([ref]),
         "joints": lambda ref: index.joints([ref]),
     }
     _each(report, lookups[kind.targets], sensor.probe.targets)

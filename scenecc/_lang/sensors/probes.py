@@ -4,7 +4,7 @@ from typing import Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import Probe
-from scenecc._lang.fields import Name, Names
+from scenecc._lang.fields import Flag, Name, Names
 from scenecc._lang.model import key
 from scenecc._lang.sensors.base import BaseSensor, PosedSensor
 
@@ -20,13 +20,17 @@ class Joints(BaseSensor):
 
 
 class Mjcf(BaseSensor):
-    """The reading of a sensor that the `model` or a robot's file declares, as MuJoCo computes it."""
+    """The readings of sensors that the `model` or a robot's file declares, as MuJoCo computes them, joined."""
 
     kind: Literal["mjcf"]
-    source: Name = key("The MJCF sensor: its own name in a `model`, or one such as `go1/gyro` in a robot.")
+    source: Names = key(
+        "MJCF sensors: their own names in a `model`, ones such as `go1/gyro` in a robot, or patterns such as "
+        "`go1/touch_*`, whose matches come in the file's order."
+    )
+    sort: Flag = key("Joins them in the order of their names instead, character by character.", False)
 
     def probe(self, at: KeyPath) -> Probe:
-        return Probe("mjcf", (self.ref(at, "source"),))
+        return Probe("mjcf", self.refs(at, "source"), sort=self.sort)
 
 
 class Compass(PosedSensor):

@@ -1,8 +1,8 @@
 from typing import Annotated, Literal
 
-from scenecc._diagnostics import KeyPath
+from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
-from scenecc._lang.fields import Names, Positive, number, words
+from scenecc._lang.fields import Flag, Names, Positive, number, words
 from scenecc._lang.model import key
 from scenecc._lang.sensors.base import PosedSensor
 
@@ -20,7 +20,11 @@ class Proximity(PosedSensor):
     elevation_bins: _Bins | None = key("Bands from straight down to straight up, on a new first axis.", None)
     falloff: Annotated[_Falloff, words(_Falloff)] = key("At distance d: exp(-d), or 1 - d / far.", "exp")
     far: Positive | None = key("Beyond this a target reads 0. Unset, 3 for `linear` and endless for `exp`.", None)
+    flat: Flag = key("Takes every target at height 0, and measures only in the sensor's own xy plane.", False)
 
     def probe(self, at: KeyPath) -> program.Proximity:
+        if self.flat and self.elevation_bins:
+            message = "a `flat` sensor has no elevations"
+            raise PlacedFaultError((*at, "flat"), "conflicting-keys", message, "remove `flat` or `elevation_bins`")
         far = self.far or (_LINEAR_RANGE if self.falloff == "linear" else None)
-        return program.Proximity(self.refs(at, "target"), self.bins, self.elevation_bins, self.falloff, far)
+        return program.Proximity(self.refs(at, "target"), self.bins, self.elevation_bins, self.falloff, far, self.flat)

@@ -6,6 +6,7 @@ A target at u bins round from +x, with k = floor(u) and f = u - k, offers its st
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from scenecc import _rotations as rot
 from scenecc._derivatives import arctan2
@@ -14,6 +15,8 @@ from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import unless_absent
 from scenecc._runtime.kinematics import separation
 
+_XY = np.array([1, 1, 0], np.float32)
+
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     """Shaped (bins,), or (elevation_bins, bins)."""
@@ -21,11 +24,7 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     assert isinstance(probe, Proximity)
     index = state.index
     pose = state.kinematics.pose(index.sensor_frame(sensor))
-    offsets = [
-        separation(pose.pos, state.kinematics.poses(index.frames(target)), flat=index.is_disc(target))
-        for target in probe.targets
-    ]
-    local = rot.unrotate(pose.quat, jnp.concatenate(offsets))
+    local = _offsets(state, probe, pose)
     x, y, z = local.T
     azimuth = arctan2(y, x) / (2 * jnp.pi) % 1
     bodies = [frame.body for target in probe.targets for frame in index.frames(target)]
@@ -36,6 +35,17 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
         bands = _shares(elevation, probe.elevation_bins, wraps=False)
         offers = bands[:, :, None] * offers[:, None, :]
     return offers.max(axis=0, initial=0)
+
+
+def _offsets(state: DerivedState, probe: Proximity, pose: rot.Pose) -> jax.Array:
+    """To each target, in the sensor's axes, shaped (targets, 3)."""
+    index = state.index
+    targets = [(state.kinematics.poses(index.frames(ref)), index.is_disc(ref)) for ref in probe.targets]
+    if probe.flat:
+        on_floor = jnp.concatenate([poses.pos for poses, _ in targets]) * _XY
+        return rot.unrotate(pose.quat, on_floor - pose.pos) * _XY
+    offsets = [separation(pose.pos, poses, flat=is_disc) for poses, is_disc in targets]
+    return rot.unrotate(pose.quat, jnp.concatenate(offsets))
 
 
 def _strength(probe: Proximity, distance: jax.Array) -> jax.Array:
