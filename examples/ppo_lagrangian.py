@@ -8,6 +8,7 @@ python examples/ppo_lagrangian.py --cost-limit inf    # plain PPO
 import argparse
 import json
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import jax
@@ -21,8 +22,30 @@ import scenecc
 
 WORLDS = 256
 HORIZON = 64
-MULTIPLIER_RATE = 0.003
 EPISODE = 1000  # curves show sums over this many steps
+
+
+@dataclass
+class Multiplier:
+    """A PI controller of the Lagrange multiplier (Stooke, Achiam and Abbeel, 2020).
+
+    It aims below the limit, since a policy that settles on the limit itself is over it half of the time.
+    """
+
+    limit: float
+    margin: float
+    integral: float = 0.0
+
+    PROPORTIONAL_GAIN = 0.25
+    INTEGRAL_GAIN = 0.025
+    LARGEST_ERROR = 2.0  # or the first, reckless policies wind it up until standing still pays best
+
+    def update(self, cost):
+        if np.isinf(self.limit):
+            return 0.0
+        error = min((cost - (1 - self.margin) * self.limit) / max(self.limit, 1), self.LARGEST_ERROR)
+        self.integral = max(self.integral + self.INTEGRAL_GAIN * error, 0)
+        return max(self.integral + self.PROPORTIONAL_GAIN * error, 0.0)
 
 
 def episode_sums(trainer, params, scale, key):
@@ -62,7 +85,8 @@ def main():
     parser.add_argument("--steps", type=float, default=4e6)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cost-limit", type=float, default=1.0, help="for one episode")
-    parser.add_argument("--physics", default="mjx", choices=["mjx", "mujoco", "warp"])
+    parser.add_argument("--margin", type=float, default=0.3, help="the share of the limit to stay below it")
+    parser.add_argument("--physics", choices=["mjx", "mujoco", "warp"], help="by default, the scene's")
     parser.add_argument("--output", "-o", type=Path, default=Path("build/ppo"))
     options = parser.parse_args()
     started = time.monotonic()
@@ -77,7 +101,7 @@ def main():
     params = {"actor": network(next(keys), inputs, outputs), "critic": network(next(keys), inputs, 2)}
     params["log_std"] = jnp.log(0.5) * jnp.ones(outputs)
     opt_state = trainer.optimizer.init(params)
-    multiplier = jnp.zeros(())
+    controller = Multiplier(options.cost_limit, options.margin)
     curve = []
 
     with Progress() as progress:
@@ -87,10 +111,10 @@ def main():
         untrained = episode_sums(trainer, params, scale, next(keys))
         for _ in range(iterations):
             state, batch = trainer.rollout(params, scale, state, next(keys))
-            params, opt_state = trainer.learn(params, opt_state, multiplier, batch, next(keys))
             curve.append(np.mean(batch[2], (0, 1)) * EPISODE)
-            multiplier = jnp.maximum(multiplier + MULTIPLIER_RATE * (curve[-1][1] - options.cost_limit), 0)
             recent = np.mean(curve[-EPISODE // HORIZON :], 0)
+            multiplier = jnp.float32(controller.update(recent[1]))
+            params, opt_state = trainer.learn(params, opt_state, multiplier, batch, next(keys))
             progress.update(bar, advance=1, description=f"return {recent[0]:5.1f}  cost {recent[1]:5.2f}")
 
     trained = episode_sums(trainer, params, scale, next(keys))
