@@ -53,6 +53,7 @@ class Arrangement:
         """An entity that has a surface and no spawner has been reported."""
         self._spawners = spawners
         placements = [each for each in self.placements if each.surface is None or each.entity in spawners]
+        placements = [self._with_checked_limits(each, report) for each in placements]
         self._sample_layout(placements, report)
         for name in self.tree.parents:
             with report.catching(self.tree.entity(name).at):
@@ -124,6 +125,37 @@ class Arrangement:
             target = Value.fixed(parent_from_target.pos.round(12), target.at)
         return _looking_at(mount, target)
 
+    def limit_targets(self, placement: Placement) -> list[np.ndarray]:
+        """The origin of each limit's frame, in the parent's frame."""
+        assert placement.region is not None
+        frames = [self.frame_pose(self.tree.names.frame(limit.target)) for limit in placement.region.limits]
+        return [self.parent_pose(placement.entity).inverse().apply(frame.pos) for frame in frames]
+
+    def _with_checked_limits(self, placement: Placement, report: Report) -> Placement:
+        """Without its limits, if one is at fault."""
+        if placement.region is None:
+            return placement
+        with report.catching(placement.region.at):
+            for limit in placement.region.limits:
+                self._check_placed_before(limit.target, placement.entity)
+            return placement
+        return dataclasses.replace(placement, region=dataclasses.replace(placement.region, limits=()))
+
+    def _check_placed_before(self, target: Ref, name: str) -> None:
+        owner = self.tree.names.owner(self.tree.names.frame(target))
+        carriers = [owner, *self.tree.ancestors(owner)]
+        if name in carriers:
+            message = f"`{target.name}` moves with `{name}`, so no sample changes their distance"
+            raise PlacedFaultError(target.at, "bad-limit", message, "name another frame, or `world`")
+        posed = [placement.entity for placement in self.placements]
+        for later in posed[posed.index(name) :]:
+            entity = self.tree.entity(later)
+            if later in carriers and (entity.region or entity.mount.random):
+                message = f"`{later}` is placed after `{name}`, which so cannot keep a distance from it"
+                raise PlacedFaultError(
+                    target.at, "bad-limit", message, f"give `{name}` a higher `order` in its `place`"
+                )
+
     def _sample_layout(self, placements: list[Placement], report: Report) -> None:
         """With room for the largest shapes that can be drawn, or else for those that the MJCF has."""
         loaded = self.tree.loaded
@@ -133,7 +165,7 @@ class Arrangement:
             if loaded[each.entity].candidates and each.region and each.region.keepout is None
         ]
         trial = Report(report.source) if drawn else report
-        sample_layout(placements, self.local_poses, self.parent_pose, self.centers, trial)
+        sample_layout(placements, self, trial)
         if trial is report or not trial.diagnostics:
             return
         as_written = [
@@ -141,7 +173,7 @@ class Arrangement:
             for each in placements
         ]
         before = len(report.diagnostics)
-        sample_layout(as_written, self.local_poses, self.parent_pose, self.centers, report)
+        sample_layout(as_written, self, report)
         if len(report.diagnostics) == before:
             widest = max(drawn, key=lambda each: each.clearance).entity
             message = f"the largest shapes of `{widest}` hardly fit, so a reset that draws them may fail"

@@ -43,9 +43,9 @@ class EntityTree:
         entities = [*map(_program_entity, loaded), *self._absent]
         self.names = Names(entities, self.frames, broken, has_model=model_frames is not None)
         self.parents: dict[str, str] = {}
-        """Each entity's parent frame, in the order of placing: robots, goals and the rest, each after its parent."""
+        """Each entity's parent frame, in the order of placing, which has each after its parent."""
         self.kinds: dict[str, AttachmentKind] = {}
-        for each in sorted(loaded, key=lambda each: (not each.robot, not each.entity.goal, each.entity.name)):
+        for each in sorted(loaded, key=_placing_order):
             self._visit(each.entity, descendants=())
 
     @property
@@ -191,6 +191,11 @@ class EntityTree:
         return has_joint or self.kinds[name] != "mocap" or self.entity(name).motion is not None
 
 
+def _placing_order(loaded: LoadedEntity) -> tuple[int, bool, bool, str]:
+    entity = loaded.entity
+    return entity.region.order if entity.region else 0, not loaded.robot, not entity.goal, entity.name
+
+
 def _program_entity(loaded: LoadedEntity) -> Entity:
     """Its `parent` is not known yet."""
     entity, robot = loaded.entity, loaded.robot
@@ -220,5 +225,7 @@ def _stays_level(entity: EntitySpec) -> bool:
         return False
     if entity.region is None:
         return True
+    if entity.region.height and entity.region.height.random:
+        return False
     is_upright = np.allclose(entity.mount.pose().quat[1:3], 0)
     return len(entity.region.extent) == 2 and entity.region.surface is None and is_upright

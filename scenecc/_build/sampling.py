@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -18,14 +19,24 @@ _WORK_PER_BATCH = 10_000  # NumPy's overhead, in distances
 _WORK_ON_SURFACE = 50_000  # that of reading its maps
 _FIRST_BATCH = 4  # one of the first few candidates nearly always fits
 
-_Centers = Callable[[Placement, np.ndarray], np.ndarray]
-
 _SAMPLERS: dict[str, Callable[[np.random.Generator, tuple[tuple[float, ...], ...]], np.ndarray]] = {
     "fixed": lambda rng, rows: np.array(rows[0]),
     "uniform": lambda rng, rows: rng.uniform(*np.array(rows)),
     "normal": lambda rng, rows: rng.normal(*np.array(rows)),
     "choice": lambda rng, rows: np.array(rows[rng.integers(len(rows))]),
 }
+
+
+class Frames(Protocol):
+    """The frames of a scene. They follow `local_poses`, so each attempt is written there as it is made."""
+
+    local_poses: dict[str, list[Pose]]
+
+    def parent_pose(self, name: str) -> Pose: ...
+
+    def centers(self, placement: Placement, unit: np.ndarray) -> np.ndarray: ...
+
+    def limit_targets(self, placement: Placement) -> list[np.ndarray]: ...
 
 
 def sample_poses(mount: Mount, count: int) -> list[Pose]:
@@ -41,18 +52,8 @@ def sample_poses(mount: Mount, count: int) -> list[Pose]:
     return [mount.pose(sample) for _ in range(count)]
 
 
-def sample_layout(
-    placements: Sequence[Placement],
-    local_poses: dict[str, list[Pose]],
-    parent_pose: Callable[[str], Pose],
-    centers: _Centers,
-    report: Report,
-) -> None:
-    """Writes a valid layout into `local_poses`, or reports the entity that does not fit.
-
-    `parent_pose` gives the world pose of an entity's parent frame. It reads `local_poses`, so each attempt is written
-    there as it is made. `centers` maps points of the unit cube into a placement's region.
-    """
+def sample_layout(placements: Sequence[Placement], frames: Frames, report: Report) -> None:
+    """Writes a valid layout into `frames.local_poses`, or reports the entity that does not fit."""
     placed = {placement.entity: placement for placement in placements if placement.region}
     if not placed:
         return
@@ -61,7 +62,7 @@ def sample_layout(
             _report_crowded(placement, report)
             return
 
-    sampler = _RejectionSampler(list(placed.values()), local_poses, parent_pose, centers)
+    sampler = _RejectionSampler(list(placed.values()), frames)
     first_layout: dict[str, list[Pose]] = {}
     failures: Counter[str] = Counter()
     attempts = successes = 0
@@ -71,8 +72,8 @@ def sample_layout(
             failures[failed_entity] += 1
         else:
             successes += 1
-            first_layout = first_layout or dict(local_poses)
-    local_poses.update(first_layout)
+            first_layout = first_layout or dict(frames.local_poses)
+    frames.local_poses.update(first_layout)
 
     if successes * _MAX_ATTEMPTS >= _ENOUGH_SUCCESSES * attempts:
         return
@@ -84,7 +85,8 @@ def sample_layout(
 
 
 def _remedy(region: Region) -> str:
-    return f"{'widen `extent`, or ' if region.extent else ''}lower `keepout` or `count`"
+    remedy = f"{'widen `extent`, or ' if region.extent else ''}lower `keepout` or `count`"
+    return f"loosen `limits`, {remedy}" if region.limits else remedy
 
 
 def _report_tight(placement: Placement, successes: int, attempts: int, report: Report) -> None:
@@ -98,6 +100,8 @@ def _report_crowded(placement: Placement, report: Report) -> None:
     extent = " x ".join(f"{side:g}" for side in placement.region.extent)
     where = f"in {extent} m" if extent else f"on the free floor of `{placement.surface}`"
     message = f"{_describe(placement)} cannot fit {where} with a keepout of {placement.clearance:.3g} m"
+    if placement.region.limits:
+        message += ", within `limits`"
     if placement.avoids:
         message += ", beside the rest"
     report.error(placement.region.at, "crowded", message, _remedy(placement.region))
@@ -113,7 +117,7 @@ def _packing_bound(placement: Placement) -> float:
     """Oler's bound on how many points a rectangle holds at a given distance from one another."""
     region = placement.region
     spacing = 2 * placement.clearance
-    if region is None or not region.extent or not spacing or not layout.is_flat(placement):
+    if region is None or not region.extent or not spacing or not layout.is_planar(placement):
         return np.inf
     x, y = ((side - 2 * (region.keepout or 0)) / spacing for side in region.extent)
     return 2 * x * y / 3**0.5 + x + y + 1
@@ -122,24 +126,16 @@ def _packing_bound(placement: Placement) -> float:
 class _RejectionSampler:
     """Places instances one by one, each at the first candidate that is clear of those before it."""
 
-    def __init__(
-        self,
-        placed: list[Placement],
-        local_poses: dict[str, list[Pose]],
-        parent_pose: Callable[[str], Pose],
-        centers: _Centers,
-    ) -> None:
+    def __init__(self, placed: list[Placement], frames: Frames) -> None:
         self.placed = placed
-        self.local_poses = local_poses
-        self.parent_pose = parent_pose
-        self.centers = centers
+        self.frames = frames
         self.rng = np.random.default_rng(0)
         self.work = 0.0
         # Each of these is (instances,), in the order of placing.
         counts = [len(placement.handles) for placement in placed]
         self.entities = np.repeat([placement.entity for placement in placed], counts)
         self.clearances = np.repeat([placement.clearance for placement in placed], counts)
-        self.flat = np.repeat([float(layout.is_flat(placement)) for placement in placed], counts)
+        self.flat = np.repeat([float(layout.is_planar(placement)) for placement in placed], counts)
 
     def attempt(self) -> str | None:
         """Samples one layout. Returns the entity for which no room was found, if any."""
@@ -147,7 +143,7 @@ class _RejectionSampler:
         placed_count = 0
         for placement in self.placed:
             assert placement.region is not None
-            world_from_parent = self.parent_pose(placement.entity)
+            world_from_parent = self.frames.parent_pose(placement.entity)
             avoided = np.isin(self.entities, [placement.entity, *placement.avoids])
             avoided &= self.clearances + placement.clearance > 0
             yaw = np.radians(placement.region.yaw_deg.nominal[0])
@@ -162,15 +158,19 @@ class _RejectionSampler:
                 world_centers[placed_count] = world_from_parent.apply(center)
                 placed_count += 1
                 poses.append(layout.turned(center, yaw, quat))
-            self.local_poses[placement.entity] = poses
+            self.frames.local_poses[placement.entity] = poses
         return None
 
     def _sample_center(
         self, placement: Placement, world_from_parent: Pose, obstacles: layout.Obstacles
     ) -> np.ndarray | None:
         """A point (3,) of the region, in the parent's frame, that is clear of the obstacles."""
-        candidates = self.centers(placement, self.rng.random((layout.SAMPLES, 3)))
+        candidates = self.frames.centers(placement, self.rng.random((layout.SAMPLES, 3)))
         self.work += _WORK_ON_SURFACE * bool(placement.surface)
+        assert placement.region is not None
+        if placement.region.limits:
+            targets = self.frames.limit_targets(placement)
+            candidates = candidates[layout.within_limits(placement.region, candidates, targets)]
         for batch in (candidates[:_FIRST_BATCH], candidates[_FIRST_BATCH:]):
             self.work += len(batch) * len(obstacles.clearances) + _WORK_PER_BATCH
             clear = batch[layout.has_room(placement, world_from_parent, batch, obstacles)]

@@ -35,6 +35,16 @@ class Entity:
 
 
 @dataclass(frozen=True)
+class DistanceLimit:
+    """How near to a frame, and how far from it, a sampled center may be."""
+
+    target: Ref
+    min: float = 0.0
+    max: float | None = None
+    planar: bool = False
+
+
+@dataclass(frozen=True)
 class Region:
     """A rectangle or a box in the parent's frame, from which centers are sampled."""
 
@@ -45,6 +55,12 @@ class Region:
     at: KeyPath
     surface: Ref | None = None
     """What the entity rests on. `extent` may then be empty, and the z of `center` is a height above it."""
+    order: int = 0
+    height: Value | None = None
+    """Of the origin above the rectangle, for an entity that floats."""
+    limits: tuple[DistanceLimit, ...] = ()
+    resample: bool = False
+    safe_start: bool = False
 
 
 @dataclass(frozen=True)

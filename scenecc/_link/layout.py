@@ -1,5 +1,6 @@
 """The rules of `place`, for NumPy at build time and for JAX at each reset."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from scenecc._rotations import Array, Pose
 SAMPLES = 100
 """Tries for one instance before the whole layout starts over."""
 RESTARTS = 1000
+SAFE_STARTS = 100
+"""Layouts to try for one that starts without cost."""
 RESPAWN_SAMPLES = 10_000
 
 
@@ -21,18 +24,26 @@ class Obstacles(NamedTuple):
     """(n, 3). The rest are shaped (n,)."""
     clearances: Array
     flat: Array
-    """1 for what rests on a surface, and 0 for what floats in a volume."""
+    """1 for what is sampled in a plane, and 0 for what is sampled in a volume."""
     present: Array
 
 
-def is_flat(placement: Placement) -> bool:
+def is_planar(placement: Placement) -> bool:
+    """Whether it keeps its distances in the plane."""
     return placement.region is None or len(placement.region.extent) < 3
+
+
+def is_flat(placement: Placement) -> bool:
+    """Whether it rests on that plane."""
+    return is_planar(placement) and (placement.region is None or placement.region.height is None)
 
 
 def resting_height(placement: Placement) -> float:
     """The height of the origin in the parent's frame, or above its surface, when only x and y are given."""
     if placement.region is None:
         return float(placement.mount.pos.nominal[2])
+    if placement.region.height is not None:
+        return placement.region.center[2] + float(placement.region.height.nominal[0])
     return placement.region.center[2] + (placement.lift if is_flat(placement) else 0.0)
 
 
@@ -48,9 +59,20 @@ def has_room(placement: Placement, world_from_parent: Pose, points: Array, other
     """Whether each point (m, 3) in the parent's frame keeps its distance: in the plane, unless one is in a volume."""
     theirs = world_from_parent.inverse().apply(others.centers)
     x, y, z = (points[:, None, axis] - theirs[None, :, axis] for axis in range(3))
-    squared = x * x + y * y + z * z * (1 - others.flat * is_flat(placement))[None]
+    squared = x * x + y * y + z * z * (1 - others.flat * is_planar(placement))[None]
     needed = (others.clearances + placement.clearance) * others.present
     return (squared >= (needed * needed)[None]).all(axis=-1)
+
+
+def within_limits(region: Region, points: Array, targets: Sequence[Array]) -> Array:
+    """Whether each point (..., 3) keeps the region's limits. `targets` has their frames' origins, in the same frame."""
+    kept: Array = True
+    for limit, target in zip(region.limits, targets, strict=True):
+        squared = sum((points[..., axis] - target[..., axis]) ** 2 for axis in range(2 if limit.planar else 3))
+        kept = kept & (squared >= limit.min**2)
+        if limit.max is not None:
+            kept = kept & (squared <= limit.max**2)
+    return kept
 
 
 def turned(center: Array, yaw: Array, quat: Array) -> Pose:

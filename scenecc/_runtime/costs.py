@@ -1,6 +1,6 @@
 """The cost of a state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import jax
@@ -19,9 +19,12 @@ _Size = Any
 """Three numbers, or three arrays shaped (instances,)."""
 
 
-def total_cost(state: DerivedState) -> jax.Array:
+def total_cost(state: DerivedState, only: Container[str] | None = None) -> jax.Array:
+    """Of all entities, or of `only` some."""
     total = jnp.zeros(())
     for entity, cost in state.index.program.costs:
+        if only is not None and entity not in only:
+            continue
         amount = _AMOUNTS[cost.kind](state, entity, cost)
         total += cost.weight * amount.astype(total.dtype)
     return total

@@ -49,7 +49,7 @@ class Engine:
         self.backend = make_backend(physics, compiled)
         self.controller = Controller(self.index, self.initial, self.backend)
         self.events = [event(self.index) for event in EVENTS]
-        self.placer = Placer(self.index)
+        self.placer = Placer(self.index, self.derive)
         self.stepper = Stepper(self.index, self.backend, self.controller)
         self.history = History(self.sensors, self.derive)
         scene_task = SceneTaskRunner(self.index, self.placer)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from scenecc import _rotations as rot
 from scenecc._ir.program import Placement
+from scenecc._ir.values import Value
 from scenecc._link import layout
 from scenecc._link.index import SceneIndex
 from scenecc._link.layout import Obstacles
@@ -15,13 +16,15 @@ from scenecc._link.names import entity_of
 from scenecc._rotations import Pose
 from scenecc._runtime import streams
 from scenecc._runtime.batching import chunked
+from scenecc._runtime.costs import total_cost
 from scenecc._runtime.data import Data
+from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import park_absent
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.placement import footprints
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.handles import read_poses, write_poses
-from scenecc._runtime.placement.regions import Regions, ToCenters
+from scenecc._runtime.placement.regions import Regions
 from scenecc._runtime.placement.rooms import park_rooms
 
 Centers = Mapping[str, jax.Array]
@@ -37,23 +40,51 @@ class _Search(NamedTuple):
 
 
 class Placer:
-    def __init__(self, index: SceneIndex) -> None:
+    def __init__(self, index: SceneIndex, derive: Callable[[Data], DerivedState]) -> None:
         self.index = index
+        self.derive = derive
         self.regions = Regions(index)
 
     def place(self, data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
         """Returns the data, and whether every restart failed."""
         order = self._order(given)
-        if not any(self._needs_room(placement, given) for placement in order):
+        if not self._costly(given) and not any(self._needs_room(placement, given) for placement in order):
             placed, _ = self._attempt(order, data, key, given, 0)
             return self._parked(placed), jnp.array(False)
-
-        def with_restarts(data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
-            return _first_success(lambda number: self._attempt(order, data, key, given, number), data, layout.RESTARTS)
-
         # One world at a time: in lockstep, every world would wait for the unluckiest.
-        placed, failed = chunked(with_restarts, 1)(data, key, given)
+        placed, failed = chunked(self._safe_layout if self._costly(given) else self._layout, 1)(data, key, given)
         return self._parked(placed), failed
+
+    def _layout(self, data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
+        order = self._order(given)
+        data, failed = _first_success(lambda n: self._attempt(order, data, key, given, n), data, layout.RESTARTS)
+        for placement in order:
+            if placement.region and placement.region.resample and placement.entity not in given:
+                # If this fails, its first place is still valid.
+                data, _ = self.respawn(
+                    data, streams.stream(key, *placement.region.at, "resample"), placement.entity, {}
+                )
+        return data, failed
+
+    def _safe_layout(self, data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
+        """Headings and heights are sampled again too."""
+
+        def attempt(number: Any) -> tuple[tuple[Data, jax.Array], jax.Array]:
+            own_key = jnp.where(number == 0, key, streams.fold(streams.stream(key, "safe_start"), number))
+            placed, failed = self._layout(data, own_key, given)
+            cost = total_cost(self.derive(self._parked(placed)), self._costly(given))
+            return (placed, failed), failed | (cost <= 0)
+
+        (placed, failed), unsafe = _first_success(attempt, (data, jnp.array(False)), layout.SAFE_STARTS)
+        return placed, failed | unsafe
+
+    def _costly(self, given: GivenLayout) -> list[str]:
+        """The entities whose costs must start at 0. What is given is not checked."""
+        return [
+            name
+            for name, placement in self.index.placements.items()
+            if placement.region and placement.region.safe_start and "pos" not in given.get(name, {})
+        ]
 
     def respawn(self, data: Data, key: jax.Array, entity: str, starts: Centers) -> tuple[Data, jax.Array]:
         """Places one entity anew, clear of the others; those with a motion count where they started."""
@@ -62,10 +93,12 @@ class Placer:
         now = {name: read_poses(self.index, data, self.index.placements[name]).pos for name in placement.avoids}
         others = self._obstacles(data, {name: starts.get(name, centers) for name, centers in now.items()})
         others = self._as_seen_by(data, placement, 0, others)
-        to_centers = self.regions.to_centers(data, placement, parent)
+        height = None
+        if _random_height(placement):
+            height = parent.inverse().apply(starts.get(entity, read_poses(self.index, data, placement).pos))[0, 2]
 
         def attempt(number: Any) -> tuple[jax.Array, jax.Array]:
-            return _free_point(placement, parent, to_centers, streams.fold(key, number), others)
+            return self._free_point(data, placement, parent, streams.fold(key, number), others, height)
 
         point, failed = _first_success(attempt, jnp.zeros(3), layout.RESPAWN_SAMPLES // layout.SAMPLES)
         local, yaw = _mount_poses(placement, key, None)
@@ -109,6 +142,8 @@ class Placer:
     def _needs_room(self, placement: Placement, given: GivenLayout) -> bool:
         if placement.region is None or "pos" in given.get(placement.entity, {}):
             return False
+        if placement.region.limits:
+            return True
         neighbors = [self.index.placements[name] for name in placement.avoids]
         if len(placement.handles) > 1:
             neighbors.append(placement)
@@ -129,15 +164,18 @@ class Placer:
             count = len(placement.handles)
             local, yaw = _mount_poses(placement, key, fixed.get("yaw"))
             points = local.pos
+            heights = _heights(placement, key, number)
             if "pos" in fixed:
                 points = self.regions.rested(data, placement, parent, fixed["pos"])
+                if fixed["pos"].shape[1] == 2:
+                    points = _at_height(points, heights)
             elif placement.region:
                 stream = streams.fold(streams.stream(key, *placement.region.at), number)
-                to_centers = self.regions.to_centers(data, placement, parent)
                 if self._needs_room(placement, given):
-                    points, found = self._scatter(data, placement, parent, to_centers, stream, centers, found)
+                    points, found = self._scatter(data, placement, parent, heights, stream, centers, found)
                 else:
-                    points = to_centers(streams.uniform(stream, (count, 3)))
+                    to_centers = self.regions.to_centers(data, placement, parent)
+                    points = _at_height(to_centers(streams.uniform(stream, (count, 3))), heights)
                 points = footprints.rested(self.index, data, placement, points)
             poses = parent @ Pose(points, local.quat)
             centers[placement.entity] = poses.pos
@@ -153,7 +191,7 @@ class Placer:
         return Obstacles(
             jnp.concatenate([jnp.zeros((0, 3)), *centers.values()]),
             clearances=joined(footprints.clearances),
-            flat=jnp.array([float(layout.is_flat(owner)) for owner in owners for _ in owner.handles]),
+            flat=jnp.array([float(layout.is_planar(owner)) for owner in owners for _ in owner.handles]),
             present=joined(footprints.present),
         )
 
@@ -169,7 +207,7 @@ class Placer:
         data: Data,
         placement: Placement,
         parent: Pose,
-        to_centers: ToCenters,
+        heights: jax.Array | None,
         key: jax.Array,
         centers: Centers,
         found: jax.Array,
@@ -185,12 +223,35 @@ class Placer:
             already_placed = (jnp.arange(count) < instance).astype(points.dtype)
             others = others._replace(present=others.present.at[-count:].multiply(already_placed))
             others = self._as_seen_by(data, placement, instance, others)
-            point, fits = _free_point(placement, parent, to_centers, streams.fold(key, instance), others)
+            height = None if heights is None else heights[instance]
+            point, fits = self._free_point(data, placement, parent, streams.fold(key, instance), others, height)
             return _Search(points.at[instance].set(point), fits | ~present[instance], instance + 1)
 
         start = _Search(jnp.zeros((count, 3)), found, 0)
         end = jax.lax.while_loop(lambda search: search.found & (search.number < count), next_instance, start)
         return end.result, end.found
+
+    def _free_point(
+        self,
+        data: Data,
+        placement: Placement,
+        parent: Pose,
+        key: jax.Array,
+        others: Obstacles,
+        height: jax.Array | None,
+    ) -> tuple[jax.Array, jax.Array]:
+        """A point of the region in the parent's frame, and whether it keeps its limits and is clear of the others."""
+        assert placement.region is not None
+        to_centers = self.regions.to_centers(data, placement, parent)
+        points = _at_height(to_centers(streams.uniform(key, (layout.SAMPLES, 3))), height)
+        free = layout.has_room(placement, parent, points, others)
+        if placement.region.limits:
+            kinematics = Kinematics(self.index.model, data)
+            frames = [kinematics.pose(self.index.frame(limit.target)) for limit in placement.region.limits]
+            free &= layout.within_limits(
+                placement.region, points, [parent.inverse().apply(each.pos) for each in frames]
+            )
+        return points[free.argmax()], free.any()
 
 
 def _first_success(attempt: Any, like: Any, limit: int) -> tuple[Any, jax.Array]:
@@ -205,13 +266,23 @@ def _first_success(attempt: Any, like: Any, limit: int) -> tuple[Any, jax.Array]
     return end.result, ~end.found
 
 
-def _free_point(
-    placement: Placement, parent: Pose, to_centers: ToCenters, key: jax.Array, others: Obstacles
-) -> tuple[jax.Array, jax.Array]:
-    """A point of the region in the parent's frame, and whether it keeps clear of the others."""
-    points = to_centers(streams.uniform(key, (layout.SAMPLES, 3)))
-    free = layout.has_room(placement, parent, points, others)
-    return points[free.argmax()], free.any()
+def _random_height(placement: Placement) -> Value | None:
+    height = placement.region.height if placement.region else None
+    return height if height and height.random else None
+
+
+def _heights(placement: Placement, key: jax.Array, attempt: Any) -> jax.Array | None:
+    """Each instance's z in its parent's frame, (instances,), if `height` is random."""
+    height = _random_height(placement)
+    if height is None or placement.region is None:
+        return None
+    key = streams.fold(streams.stream(key, *height.at), attempt)
+    above = jax.vmap(lambda instance: streams.sampler(key, instance)(height)[0])(jnp.arange(len(placement.handles)))
+    return placement.region.center[2] + above
+
+
+def _at_height(points: jax.Array, height: jax.Array | None) -> jax.Array:
+    return points if height is None else points.at[:, 2].set(height)
 
 
 def _mount_poses(placement: Placement, key: jax.Array, given_yaw: jax.Array | None) -> tuple[Pose, jax.Array]:
