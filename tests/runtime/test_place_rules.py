@@ -150,7 +150,7 @@ def test_what_comes_first_is_uniform_and_what_comes_last_makes_way():
         ({"limits": [{"min": 2, "max": 1}]}, "conflicting-keys", "less than"),
         ({"limits": [{"target": "b", "max": 1}]}, "bad-limit", "another frame"),
         ({"limits": [{"target": "c", "max": 1}]}, "bad-limit", "higher `order`"),
-        ({"limits": [{"target": "d", "max": 1}]}, "unknown-name", "c"),
+        ({"limits": [{"target": "d", "max": 1}]}, "unknown-entity", "`d`"),
         ({"limits": [{"min": 5}]}, "crowded", "`limits`"),
         ({"extent": [2, 2, 2], "height": 1}, "conflicting-keys", "two numbers"),
         ({"safe_start": True}, "unused-key", "`cost`"),
