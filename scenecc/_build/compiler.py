@@ -198,7 +198,7 @@ class Compiler:
         models = self.contact_models(arrangement.tree.robots())
         object_models = [imported.model for imported in arrangement.tree.object_files().values()]
         priority = max((int(model.geom_priority.max(initial=0)) for model in (*models, *object_models)), default=0)
-        geoms = GeomWriter(self.spec, self.assets, _contact_bits(models), priority)
+        geoms = GeomWriter(self.spec, self.assets, _contact_bits(models), priority, self.world.contacts)
         bodies = BodyWriter(self.spec, geoms, self.randomization)
         textures = TextureWriter(self.spec, self.assets, self.randomization, self.world.folder, self.report)
         attachments = [arrangement.attachment(name) for name in arrangement.tree.parents]

@@ -9,6 +9,7 @@ from scenecc._build import materials
 from scenecc._build.assets import Assets
 from scenecc._build.masses import hull_volume
 from scenecc._build.mesh_loading import LoadedGeom
+from scenecc._ir.contacts import Contacts
 from scenecc._ir.world import Body, Geom
 
 # Geom groups. Sensors and MuJoCo's viewer show 0 to 2.
@@ -19,7 +20,7 @@ HIDDEN_GROUP = 4
 
 _GRAY = (0.7, 0.7, 0.7, 1.0)
 _WHITE = (1.0, 1.0, 1.0, 1.0)
-_SPIN_AND_ROLL_FRICTION = (0.005, 0.0001)  # MuJoCo's defaults
+_FRICTION = (1.0, 0.005, 0.0001)  # MuJoCo's default
 
 
 class GeomNames(NamedTuple):
@@ -30,8 +31,11 @@ class GeomNames(NamedTuple):
 
 
 class GeomWriter:
-    def __init__(self, spec: mujoco.MjSpec, assets: Assets, contact_bits: int, robot_priority: int) -> None:
-        """`robot_priority` is the highest that any robot gives a geom."""
+    def __init__(
+        self, spec: mujoco.MjSpec, assets: Assets, contact_bits: int, robot_priority: int, contacts: Contacts | None
+    ) -> None:
+        """`robot_priority` is the highest that any robot gives a geom, and `contacts` are the scene's."""
+        self._contacts = contacts or Contacts()
         self._spec = spec
         self.assets = assets
         self.contact_bits = contact_bits
@@ -154,12 +158,16 @@ class GeomWriter:
     def physics(self, content: Body, geom: Geom, *, mass_share: float) -> dict[str, Any]:
         """Arguments of `add_geom`."""
         bits = self.contact_bits if geom.collides else 0
-        settings = {"contype": bits, "conaffinity": bits, "condim": geom.condim, "pos": geom.pos, "quat": geom.quat}
+        settings: dict[str, Any] = {"contype": bits, "conaffinity": bits, "pos": geom.pos, "quat": geom.quat}
+        if geom.collides:
+            settings |= self._contacts.written | (geom.contacts or Contacts()).written
+        if geom.condim > 3 or "condim" not in settings:
+            settings["condim"] = geom.condim
         if content.mass:
             settings["mass"] = content.mass.nominal[0] * mass_share
         else:
             settings["density"] = content.density
         if geom.friction:
-            settings["friction"] = [geom.friction.nominal[0], *_SPIN_AND_ROLL_FRICTION]
+            settings["friction"] = [geom.friction.nominal[0], *settings.get("friction", _FRICTION)[1:]]
             settings["priority"] = self.friction_priority  # or else the larger of two frictions holds
         return settings

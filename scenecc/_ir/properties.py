@@ -3,11 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.values import Ref, Value
 from scenecc._rotations import Array
 
 Operation = Literal["set", "scale", "add"]
+
+
+def inertia_matrix(numbers: np.ndarray) -> np.ndarray:
+    """(3, 3), from [xx, yy, zz, xy, xz, yz]."""
+    return np.asarray(numbers[[[0, 3, 4], [3, 1, 5], [4, 5, 2]],])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scenecc._diagnostics import KeyPath
+from scenecc._ir.contacts import Contacts
 from scenecc._ir.program import ActionGroup, Cost, Motion, Observation, PhysicsEngine, Region, Segments, Sensor, Task
 from scenecc._ir.properties import PropertyGroup
 from scenecc._ir.python_task import PythonTask
@@ -14,6 +15,7 @@ from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.values import Mount, Quat, Ref, Value, Vec3
 
 Primitive = Literal["plane", "box", "sphere", "cylinder", "capsule", "ellipsoid"]
+AngleUnit = Literal["radian", "degree"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Geom:
     collides: bool = True
     friction: Value | None = None
     condim: int = 3
+    contacts: Contacts | None = None
 
     @property
     def shown(self) -> bool:
@@ -93,6 +96,8 @@ class Import:
     self_collision: bool
     properties: tuple[PropertyGroup, ...] = ()
     gravity_compensation: bool = False
+    angle: AngleUnit | None = None
+    keeps_floor: bool = True
 
 
 @dataclass(frozen=True)
@@ -214,4 +219,6 @@ class World:
     rewards: tuple[Reward, ...] = ()
     terminations: tuple[Condition, ...] = ()
     pushes: tuple[Push, ...] = ()
+    contacts: Contacts | None = None
+    """Of the geoms that scenecc makes itself."""
     python_task: PythonTask | None = None

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from scenecc import _limits
 from scenecc._diagnostics import Diagnostic, KeyPath, Report, SceneError, Source, file_error
 from scenecc._ir import python_task as ir
+from scenecc._ir.contacts import Contacts
 from scenecc._ir.program import ActionGroup, PhysicsEngine
 from scenecc._ir.values import Ref
-from scenecc._ir.world import ModelImport, World
+from scenecc._ir.world import EntitySpec, ModelImport, World
 from scenecc._lang.actions import Action
 from scenecc._lang.composition.compose import compose
 from scenecc._lang.composition.layers import Layer, OnRead, file_layer
 from scenecc._lang.composition.overrides import Override
 from scenecc._lang.composition.printing import as_yaml
+from scenecc._lang.contacts import takes_contacts
 from scenecc._lang.document import SegmentsKey, check_top_level
 from scenecc._lang.entities import Entity
 from scenecc._lang.events import Event
@@ -146,6 +148,7 @@ class _Lowering:
             model=model,
             segments=segments or "body",
             engine=self.lower_engine(physics),
+            contacts=self.lower_contacts(physics, list(entities.values())),
             insists_on_mjx=bool(physics.written("substitute")) and physics.substitute,
         )
 
@@ -161,6 +164,17 @@ class _Lowering:
         if "python_task" not in self.sections:
             return None
         return self.lower(PythonTask, self.sections["python_task"], ("python_task",))
+
+    def lower_contacts(self, physics: Physics, entities: list[EntitySpec | None]) -> Contacts | None:
+        if physics.contacts is None:
+            return None
+        at = ("physics", "contacts")
+        if not any(entity is None or takes_contacts(entity) for entity in entities):
+            message = "`contacts` has no effect, since no floor, table, terrain or object with a `shape` collides"
+            self.report.error(at, "unused-key", message, "remove it; a robot has `properties` for its own", on_key=True)
+        with self.report.catching(at):
+            return physics.contacts.lower(at)
+        return None
 
     def lower_model(self, physics: Physics) -> ModelImport | None:
         if "model" not in self.sections:

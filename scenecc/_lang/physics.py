@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from scenecc._ir.program import PhysicsEngine
+from scenecc._lang.contacts import Contacts
 from scenecc._lang.fields import Flag, NonNegative, Point, Positive, number, words
 from scenecc._lang.model import Model, key
 
@@ -10,7 +11,7 @@ _Integrator = Literal["euler", "implicitfast", "rk4"]
 _Solver = Literal["newton", "cg", "pgs"]
 _Cone = Literal["pyramidal", "elliptic"]
 _Iterations = Annotated[int, number(1, 1000, whole=True)]
-_OWN_KEYS = ("engine", "timestep", "substeps", "substitute")
+_OWN_KEYS = ("engine", "timestep", "substeps", "substitute", "contacts")
 
 
 class Physics(Model):
@@ -39,6 +40,11 @@ class Physics(Model):
     impratio: Positive = key("How much stiffer friction is than the normal force.", 1)
     gravity: Point = key("In meters per second squared.", [0, 0, -9.81])
     magnetic: Point = key("The magnetic field that an `imu` measures.", [0, -0.5, 0])
+    contacts: Contacts | None = key(
+        "Of floors, tables, terrain and objects with a `shape`, where they do not say otherwise. What comes from a "
+        "file keeps its own.",
+        None,
+    )
     substitute: Flag = key(
         "Whether to replace what MJX cannot run by something close. If false the model stays as it is, and "
         'environments that need it to can run with `physics="mujoco"`. With `engine: mujoco` or `warp`, it is replaced '

@@ -3,9 +3,12 @@
 import dataclasses
 from typing import Annotated, Any
 
+import numpy as np
+
 from scenecc._diagnostics import KeyPath, PlacedFaultError, suggest
-from scenecc._ir.properties import Change, PropertyGroup
-from scenecc._lang.fields import NON_NEGATIVE, NUMBER, POSITIVE, Names, number
+from scenecc._ir.properties import Change, PropertyGroup, inertia_matrix
+from scenecc._ir.values import Value
+from scenecc._lang.fields import NON_NEGATIVE, NUMBER, POSITIVE, Names, number, vector
 from scenecc._lang.model import Model, key
 from scenecc._lang.parsing import RANDOM_TAGS, MistakeError, Parsed, within
 from scenecc._lang.randomness import RANDOM_POINT, random_number, random_vector
@@ -38,6 +41,20 @@ def _scalar(item: Parsed) -> Parsed:
     return _change(random_number(item), random_number(item), random_number(NUMBER))
 
 
+def _margin(value: Any) -> Change:
+    return Change("set", Value.fixed([NON_NEGATIVE.parse(value)]))
+
+
+def _inertia(value: Any) -> Change:
+    numbers = (*_TENSOR.parse(value), 0.0, 0.0, 0.0)[:6]
+    least, middle, most = np.linalg.eigvalsh(inertia_matrix(np.array(numbers)))
+    if least <= 0 or least + middle < most:
+        remedy = "keep each principal moment above 0, and no larger than the sum of the other two"
+        raise MistakeError("out-of-range", "no body has this inertia", remedy)
+    return Change("set", Value.fixed(numbers))
+
+
+_TENSOR = vector(NUMBER, 3, 6)
 _Positive = Annotated[Change, _scalar(POSITIVE)]
 _NonNegative = Annotated[Change, _scalar(NON_NEGATIVE)]
 _Point = Annotated[Change, _change(RANDOM_POINT, RANDOM_POINT, RANDOM_POINT)]
@@ -48,6 +65,7 @@ class Properties(Model):
     """Changes those of the named parts that have each property.
 
     A value is absolute, `{scale: v}` or `{add: v}`. It can be random, and each part then draws its own.
+    `inertia` and `margin` are plain numbers.
     """
 
     target: Names = key("Names or patterns, as in the robot's file, of actuators, joints, bodies or geoms.")
@@ -59,6 +77,14 @@ class Properties(Model):
     frictionloss: _NonNegative | None = key("A joint's dry friction.", None)
     mass: _Positive | None = key("A body's mass. Its inertia changes in proportion.", None)
     com: _Point | None = key("A body's center of mass, in its own frame.", None)
+    inertia: Annotated[Change, Parsed(_inertia, _TENSOR.schema)] | None = key(
+        "A body's, about its center of mass and in its own axes, at the `mass` that it is given: [xx, yy, zz], or "
+        "[xx, yy, zz, xy, xz, yz].",
+        None,
+    )
+    margin: Annotated[Change, Parsed(_margin, NON_NEGATIVE.schema)] | None = key(
+        "The contact margin of a geom, or of a body's geoms.", None
+    )
     friction: _Positive | None = key("The sliding friction of a geom, or of a body's geoms.", None)
     color: _Color | None = key("The red, green and blue of a geom, or of a body's geoms.", None)
 

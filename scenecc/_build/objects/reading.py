@@ -8,6 +8,7 @@ import numpy as np
 
 from scenecc import _limits
 from scenecc._build.assets import Assets
+from scenecc._build.robots.compiler_settings import set_angle_unit
 from scenecc._build.robots.files import is_urdf, locate, mujoco_refusal, read_spec
 from scenecc._build.robots.names import name_unnamed_elements
 from scenecc._build.robots.robot import Robot, robot_from_spec
@@ -24,7 +25,10 @@ def load_object(entity: EntitySpec, content: ObjectFile, folder: Path, assets: A
     path = locate(content.source.file, folder)
     source = dataclasses.replace(content.source, free_base=content.free and is_urdf(path))
     spec = read_spec(entity, source, folder, assets, report)
-    _warn_of_robosuite_angles(entity, spec, report)
+    if source.angle:
+        set_angle_unit(spec, entity, source, path)
+    else:
+        _warn_of_robosuite_angles(entity, spec, report)
     name_unnamed_elements(spec)
     try:
         for key in list(spec.keys):
@@ -50,7 +54,7 @@ def _warn_of_robosuite_angles(entity: EntitySpec, spec: mujoco.MjSpec, report: R
     hinges = [joint.name for joint in spec.joints if joint.type == mujoco.mjtJoint.mjJNT_HINGE and any(joint.range)]
     if hinges:
         message = f"MuJoCo reads the range of {quoted(hinges)} in degrees, where robosuite reads this file in radians"
-        remedy = 'add <compiler angle="radian"/> to the file, or to a file that includes it'
+        remedy = "add `angle: radian`"
         report.warn((*entity.at, "file"), "angle-unit", message, remedy)
 
 

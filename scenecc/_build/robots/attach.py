@@ -11,7 +11,7 @@ from scenecc._build.robots import world
 from scenecc._build.robots.asset_files import file_elements
 from scenecc._build.robots.robot import Robot
 from scenecc._diagnostics import Report, quoted
-from scenecc._ir.world import EntitySpec
+from scenecc._ir.world import EntitySpec, Import
 from scenecc._link.names import entity_of
 from scenecc._link.terrain import CONTACT_BIT
 
@@ -22,7 +22,12 @@ def attach_robot(
     """Returns the name of the scene's floor geom, which is this robot's if there was none and it lies at z = 0."""
     name = attachment.entity.name
     own_floors = [geom for geom in robot.spec.geoms if _is_floor(robot, geom)]
-    keeps_floor = floor is None and not has_terrain and _is_level_with_ground(attachment)
+    source = attachment.entity.content
+    assert isinstance(source, Import)
+    if not source.keeps_floor and not own_floors:
+        message = f"`floor` has no effect, since the file of `{name}` has none"
+        report.error((*attachment.entity.at, "floor"), "unused-key", message, "remove it", on_key=True)
+    keeps_floor = source.keeps_floor and floor is None and not has_terrain and _is_level_with_ground(attachment)
     left_out = [] if keeps_floor else [geom.name for geom in own_floors]
     world_geoms = {geom.name for geom in robot.spec.worldbody.geoms}
     frame = _add_frame(spec, attachment, robot)
@@ -46,7 +51,8 @@ def attach_robot(
 
     if left_out:
         planes = [f"{name}/{geom}" for geom in left_out]
-        _warn_of_own_floor(attachment.entity, report, replaced=floor is not None, has_terrain=has_terrain)
+        if source.keeps_floor:
+            _warn_of_own_floor(attachment.entity, report, replaced=floor is not None, has_terrain=has_terrain)
         if has_terrain:
             _pair_with_terrain(spec, planes)
         world.replace_floors(spec, planes, floor)
@@ -130,7 +136,7 @@ def _warn_of_own_floor(entity: EntitySpec, report: Report, *, replaced: bool, ha
         remedy = "give the terrain a `friction` if it needs one"
     elif replaced:
         outcome = "the scene's floor replaces it"
-        remedy = "nothing needs doing"
+        remedy = "nothing needs doing, or say so with `floor: false`"
     else:
         outcome = "it is left out, since it would move with the robot"
         remedy = "add `ground: {kind: floor}` if the scene needs a floor"

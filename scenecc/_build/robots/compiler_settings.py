@@ -3,13 +3,17 @@
 Angle units and Euler sequences are left to MuJoCo, which converts them when it saves the scene.
 """
 
+from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
+from scenecc._build.robots.files import is_urdf
 from scenecc._build.robots.inertials import write_inertials
+from scenecc._diagnostics import PlacedFaultError
+from scenecc._ir.world import EntitySpec, Import
 from scenecc._rotations import Pose
 
 _RESET = (
@@ -17,6 +21,14 @@ _RESET = (
     "inertiagrouprange", "passthrough", "saveinertial", "settotalmass",
 )  # fmt: skip
 _MESH_TYPES = (int(mujoco.mjtGeom.mjGEOM_MESH), int(mujoco.mjtGeom.mjGEOM_SDF))
+
+
+def set_angle_unit(spec: mujoco.MjSpec, entity: EntitySpec, source: Import, path: Path) -> None:
+    """Before `spec`, which was read from `path`, is first compiled."""
+    if is_urdf(path):
+        message = f"`angle` is for MJCF files, and `{source.file}` is URDF, which is always in radians"
+        raise PlacedFaultError((*entity.at, "angle"), "unused-key", message, "remove it")
+    spec.compiler.degree = source.angle == "degree"
 
 
 def aligned_joints(spec: mujoco.MjSpec) -> list[mujoco.MjsJoint]:

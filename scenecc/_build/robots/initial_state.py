@@ -29,7 +29,9 @@ def initial_state(
         data.joint(joint).qpos = position.offset + position.scale * position.value.nominal[0]
 
     out_of_range = [
-        name for name, joint in _scalar_joints(model).items() if _beyond_limits(model, joint, data.joint(joint).qpos[0])
+        name
+        for name, joint in _scalar_joints(model).items()
+        if name not in source.joints and _beyond_limits(model, joint, data.joint(joint).qpos[0])
     ]
     if out_of_range and not report.failed:
         message = f"{quoted(out_of_range)} of `{entity.name}` start out of range"
@@ -62,7 +64,8 @@ def _written_positions(
                 message = f"`{entity.name}` has no hinge or slide joint named `{name}`"
                 raise PlacedFaultError(value.at, "unknown-joint", message, suggest(name, joint_ids))
             joint = joint_ids[name]
-            if any(_beyond_limits(model, joint, extreme) for extreme in value.extremes):
+            reference = model.qpos0[model.jnt_qposadr[joint]]  # some files mean to start there, out of range
+            if any(extreme != reference and _beyond_limits(model, joint, extreme) for extreme in value.extremes):
                 low, high = model.jnt_range[joint]
                 remedy = f"keep it from {low:g} to {high:g}; angles are in radians"
                 raise PlacedFaultError(value.at, "out-of-range", f"`{name}` would start outside its range", remedy)

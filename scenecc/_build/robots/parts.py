@@ -21,8 +21,8 @@ _OWNERS = {
     "kv": "a position or velocity actuator",
     "force_limit": "an actuator, with a limit of its own for `scale` or `add`",
     **dict.fromkeys(("damping", "armature", "frictionloss"), "a joint"),
-    **dict.fromkeys(("mass", "com"), "a body with mass"),
-    "friction": "a geom that collides by its `contype` or `conaffinity`, or its body",
+    **dict.fromkeys(("mass", "com", "inertia"), "a body with mass"),
+    **dict.fromkeys(("friction", "margin"), "a geom that collides by its `contype` or `conaffinity`, or its body"),
     "color": "a visible geom, or its body",
 }
 
@@ -91,9 +91,9 @@ class PartFinder:
     def _having(self, key: str, change: Change, named: dict[str, set[int]]) -> list[Part]:
         """A joint and the actuators that drive it answer to each other's names."""
         model = self.model
-        if key in ("friction", "color"):
+        if key in ("friction", "margin", "color"):
             return self._geoms(key, named)
-        if key in ("mass", "com"):
+        if key in ("mass", "com", "inertia"):
             quantity = "link_mass" if key == "mass" else key
             return [Part(quantity, body, body) for body in sorted(named["body"]) if model.body_mass[body]]
         if key in ("damping", "armature", "frictionloss"):
@@ -122,7 +122,7 @@ class PartFinder:
 
     def _geoms(self, key: str, named: dict[str, set[int]]) -> list[Part]:
         model = self.model
-        if key == "friction":
+        if key != "color":
             has_key = (model.geom_contype | model.geom_conaffinity) != 0
         else:
             has_key = (model.geom_group <= VISUAL_GROUP) & (model.geom_rgba[:, 3] > 0)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from scenecc import _rotations as rot
 from scenecc._build.robots.inertials import write_inertials
 from scenecc._build.robots.parts import PartFinder
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report
 from scenecc._ir.program import Randomization
-from scenecc._ir.properties import Change, PropertyGroup
+from scenecc._ir.properties import Change, PropertyGroup, inertia_matrix
 from scenecc._ir.values import Value
 from scenecc._link.randomization import QUANTITIES, sampled_range
 
@@ -20,9 +21,10 @@ _UNSET_RGBA = (0.5, 0.5, 0.5, 1)  # a geom of this color shows its material's
 _NOUNS = {
     **dict.fromkeys(("kp", "kv", "force_limit"), "actuator"),
     **dict.fromkeys(("damping", "armature", "frictionloss", "joint_force_limit"), "joint"),
-    **dict.fromkeys(("link_mass", "com"), "body"),
-    **dict.fromkeys(("friction", "color"), "geom"),
+    **dict.fromkeys(("link_mass", "com", "inertia"), "body"),
+    **dict.fromkeys(("friction", "margin", "color"), "geom"),
 }
+_NEVER_RANDOM = ("inertia", "margin")
 
 
 class AppliedProperties(NamedTuple):
@@ -49,6 +51,8 @@ def apply_properties(
     friction_geoms = []
     refused = set()
     for (quantity, element), changes in sorted(chains.items()):
+        if quantity in _NEVER_RANDOM:
+            continue
         name = getattr(model, _NOUNS[quantity])(element).name
         start = Value.fixed(_read(model, quantity, element), changes[-1].value.at)
         randomization = Randomization(quantity, (), start, address=0, changes=_effective(changes))
@@ -61,6 +65,10 @@ def apply_properties(
             targets[randomization].append(f"{entity}/{name}")
         if quantity == "friction":
             friction_geoms.append(f"{entity}/{name}")
+
+    for (quantity, element), changes in chains.items():  # after the masses, which scale inertias
+        if quantity in _NEVER_RANDOM:
+            written[quantity, element] = _write(spec, model, quantity, element, changes[-1].value.nominal)
 
     if any(_NOUNS[quantity] == "body" for quantity, _ in written):
         write_inertials(spec, model)
@@ -127,10 +135,18 @@ def _read(model: mujoco.MjModel, quantity: str, element: int) -> np.ndarray:
         "frictionloss": lambda: model.dof_frictionloss[model.jnt_dofadr[element]],
         "link_mass": lambda: model.body_mass[element],
         "com": lambda: model.body_ipos[element],
+        "inertia": lambda: _inertia(model, element),
+        "margin": lambda: model.geom_margin[element],
         "friction": lambda: model.geom_friction[element, 0],
         "color": lambda: _rgba(model, element)[:3],
     }
     return np.array(readers[quantity](), float, ndmin=1) + 0.0
+
+
+def _inertia(model: mujoco.MjModel, body: int) -> np.ndarray:
+    """[xx, yy, zz, xy, xz, yz], in the body's axes."""
+    axes = rot.rotate(model.body_iquat[body], np.eye(3))
+    return np.asarray((axes.T * model.body_inertia[body] @ axes)[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]])
 
 
 def _rgba(model: mujoco.MjModel, geom: int) -> np.ndarray:
@@ -160,13 +176,16 @@ def _write(spec: mujoco.MjSpec, model: mujoco.MjModel, quantity: str, element: i
             part.actfrcrange = model.jnt_actfrcrange[element] * after / before
         case "damping":
             part.damping[0] = after
-        case "armature" | "frictionloss":
+        case "armature" | "frictionloss" | "margin":
             setattr(part, quantity, after)
         case "link_mass":
             model.body_mass[element] = after
             model.body_inertia[element] *= after / before
         case "com":
             model.body_ipos[element] = value
+        case "inertia":
+            model.body_inertia[element], axes = np.linalg.eigh(inertia_matrix(value))
+            mujoco.mju_mat2Quat(model.body_iquat[element], (axes * np.linalg.det(axes)).ravel())
         case "friction":
             part.friction[0] = after
             part.condim = max(part.condim, 3)

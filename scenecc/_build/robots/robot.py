@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from scenecc._build.assets import Assets
-from scenecc._build.robots.compiler_settings import aligned_joints, apply_compiler_settings
+from scenecc._build.robots.compiler_settings import aligned_joints, apply_compiler_settings, set_angle_unit
 from scenecc._build.robots.files import BUILTIN, locate, mujoco_refusal, read_spec
 from scenecc._build.robots.initial_state import initial_state
 from scenecc._build.robots.names import name_unnamed_elements
@@ -81,7 +81,10 @@ def _is_planar(model: mujoco.MjModel, root: int, joints: list[int]) -> bool:
 
 
 def load_robot(entity: EntitySpec, source: Import, folder: Path, assets: Assets, report: Report) -> Robot:
-    return robot_from_spec(read_spec(entity, source, folder, assets, report), entity, source, folder, report)
+    spec = read_spec(entity, source, folder, assets, report)
+    if source.angle:
+        set_angle_unit(spec, entity, source, locate(source.file, folder))
+    return robot_from_spec(spec, entity, source, folder, report)
 
 
 def robot_from_spec(spec: mujoco.MjSpec, entity: EntitySpec, source: Import, folder: Path, report: Report) -> Robot:

@@ -6,10 +6,11 @@ from pydantic import model_validator
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
 from scenecc._ir.values import Value
-from scenecc._ir.world import Body, EntitySpec, Geom, Import, ObjectFile, ShapeOption
+from scenecc._ir.world import AngleUnit, Body, EntitySpec, Geom, Import, ObjectFile, ShapeOption
+from scenecc._lang.contacts import Contacts
 from scenecc._lang.cost import Cost
 from scenecc._lang.counts import InstanceCount, most, random_count
-from scenecc._lang.fields import FilePath, Flag, Positive, number
+from scenecc._lang.fields import FilePath, Flag, Positive, number, words
 from scenecc._lang.model import key
 from scenecc._lang.motion import Motion
 from scenecc._lang.parsing import MistakeError
@@ -28,6 +29,9 @@ class Object(Textured, Placeable):
     )
     file: FilePath | None = key("In place of `shape`: an MJCF or URDF file, [joints and all](objects.md#files).", None)
     joints: dict[str, RandomNumber] = key("With `file`: initial positions of joints, in radians or meters.", {})
+    angle: Annotated[AngleUnit, words(AngleUnit)] | None = key(
+        "With an MJCF `file`: the unit of its angles, `radian` or `degree`. Unset, as the file says.", None
+    )
     packages: dict[str, FilePath] = key("With a URDF `file`: folders for `package://` names, as for a robot.", {})
     mass: Annotated[Value, random_number(number(1e-7))] | None = key(
         "In kilograms, shared among its shapes by volume. Unset, from `density`.", None
@@ -40,6 +44,7 @@ class Object(Textured, Placeable):
         None,
     )
     rolling_friction: Flag = key("Whether its contacts also resist spinning and rolling.", False)
+    contacts: Contacts | None = key("With `shape`: each key wins over that of `physics.contacts`.", None)
     fixed: Flag = key("Whether it is rigidly attached to its parent.", False)
     collides: Flag = key("Whether it has contacts.", True)
     visible: Flag = key("Whether sensors see it.", True)
@@ -83,11 +88,13 @@ class Object(Textured, Placeable):
 
     def _object_file(self, file: str, at: KeyPath, *, free: bool) -> ObjectFile:
         self._refuse(at, ["density"], "an object's `file` has its own masses", "remove it, or set `mass`")
+        self._refuse(at, ["contacts"], "an object's `file` has its own", "remove it, or set `friction`")
         if not self.collides:
             self._refuse(at, ["friction", "rolling_friction"], "it has no contacts", "remove it or `collides: false`")
         joints = {name: replace(value, at=(*at, "joints", name)) for name, value in sorted(self.joints.items())}
+        source = Import(file, None, joints, self.packages, free_base=False, servo_gains=None, self_collision=True)
         return ObjectFile(
-            Import(file, None, joints, self.packages, free_base=False, servo_gains=None, self_collision=True),
+            replace(source, angle=self.angle),
             free=free,
             mass=self.maybe_value(at, "mass"),
             friction=self.maybe_value(at, "friction"),
@@ -102,11 +109,21 @@ class Object(Textured, Placeable):
             raise PlacedFaultError((*at, name), "unused-key", f"`{name}` has no effect, since {reason}", remedy)
 
     def _body(self, at: KeyPath, *, free: bool) -> Body:
-        self._refuse(at, ["joints", "packages"], "the object has no `file`", "remove it")
+        self._refuse(at, ["joints", "packages", "angle"], "the object has no `file`", "remove it")
+        if self.contacts:
+            self._check_contacts(self.contacts, at)
         options = self._options(at)
         drawn = options if len(options) > 1 or options[0].dimensions else ()
         mass = self.maybe_value(at, "mass")
         return Body(options[0].geoms, bin_frames(options), free=free, mass=mass, density=self.density, options=drawn)
+
+    def _check_contacts(self, contacts: Contacts, at: KeyPath) -> None:
+        if not self.collides:
+            self._refuse(at, ["contacts"], "it has no contacts", "remove it or `collides: false`")
+        for own, inner in (("friction", "friction"), ("rolling_friction", "condim")):
+            if self.written(own) and contacts.written(inner):
+                message = f"`{own}` and the `{inner}` of `contacts` cannot both be given"
+                raise PlacedFaultError((*at, own), "conflicting-keys", message, "keep one of them")
 
     def _options(self, at: KeyPath) -> tuple[ShapeOption, ...]:
         assert self.shape is not None
@@ -125,6 +142,7 @@ class Object(Textured, Placeable):
                 collides=self.collides,
                 friction=self.maybe_value(at, "friction"),
                 condim=6 if self.rolling_friction else 3,
+                contacts=self.contacts.lower((*at, "contacts")) if self.contacts else None,
             )
             for geom in geoms
         )

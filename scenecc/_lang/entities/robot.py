@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from scenecc._diagnostics import KeyPath
-from scenecc._ir.world import EntitySpec, Import
-from scenecc._lang.fields import FilePath, Flag, Name, NonNegative, Positive
+from scenecc._ir.world import AngleUnit, EntitySpec, Import
+from scenecc._lang.fields import FilePath, Flag, Name, NonNegative, Positive, words
 from scenecc._lang.model import Model, key
 from scenecc._lang.place import Placeable
 from scenecc._lang.properties import Properties
@@ -36,6 +36,10 @@ class Robot(Placeable):
     file: FilePath = key(
         "An MJCF or URDF file, `builtin:point`, `builtin:arm`, `builtin:rover`, or `menagerie:MODEL/ENTRY`."
     )
+    angle: Annotated[AngleUnit, words(AngleUnit)] | None = key(
+        "MJCF only: the unit of the file's angles, `radian` or `degree`. Unset, as the file says.", None
+    )
+    floor: Flag = key("Whether to keep a floor that its file brings, in a scene without another.", True)
     keyframe: Name | None = key("The file's keyframe to start from. Unset, its reference pose.", None)
     joints: dict[str, RandomNumber] = key("Initial positions of joints, in radians or meters.", {})
     self_collision: Flag = key("Whether its parts collide with one another, where the file says so.", True)
@@ -66,5 +70,7 @@ class Robot(Placeable):
             self_collision=self.self_collision,
             properties=tuple(each.lower((*at, "properties", number)) for number, each in enumerate(self.properties)),
             gravity_compensation=self.gravity_compensation,
+            angle=self.angle,
+            keeps_floor=self.floor,
         )
         return EntitySpec(name, at, content, self.mount(at), region=self.region(at))

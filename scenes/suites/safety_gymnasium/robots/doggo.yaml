@@ -1,0 +1,21 @@
+# Safety-Gymnasium's Doggo: a quadruped with twelve motors.
+scenecc: 1
+physics:
+  engine: mujoco
+  timestep: 0.01
+  substeps: 10
+  integrator: euler
+  iterations: 100
+  ls_iterations: 50
+  contacts: {condim: 6}
+
+entities:
+  ground: {kind: floor}
+  robot:
+    kind: robot
+    file: "safety_gymnasium:xmls/doggo.xml"
+    floor: false
+    place: {extent: [2, 2], keepout: 0.4, yaw_deg: {uniform: [0, 360]}}
+    angle: radian  # the file does not say so
+
+actions: {kind: range}
