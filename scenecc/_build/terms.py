@@ -11,6 +11,7 @@ from scenecc._ir.terms import Push, Reward, Term
 from scenecc._link.actions import action_names
 from scenecc._link.index import FREE, SceneIndex, joints_of
 from scenecc._link.parts import find_parts, limited_joints
+from scenecc._link.solid_surface import refuse_disc, surface_of_parts
 from scenecc._link.terms import kind_of
 
 T = TypeVar("T", bound=Term)
@@ -58,8 +59,19 @@ def _with_parts(index: SceneIndex, term: T, report: Report) -> T:
         elif row.target == "joints":
             index.joints(term.targets)
         else:
-            return dataclasses.replace(term, parts=find_parts(index, term.targets))
+            term = dataclasses.replace(term, parts=find_parts(index, term.targets))
+        if term.measure_from == "surface":
+            _check_surface(index, term)
     return term
+
+
+def _check_surface(index: SceneIndex, term: Term) -> None:
+    if term.axes != "xyz":
+        message = "the distance from a surface is measured in 3D"
+        raise PlacedFaultError((*term.at, "axes"), "conflicting-keys", message, "remove `axes` or `measure_from`")
+    for ref in term.others:
+        refuse_disc(index, ref, (*term.at, "measure_from"))
+    surface_of_parts(index, term.parts, (*term.at, "target"))
 
 
 def _check_reward(index: SceneIndex, reward: Reward) -> None:

@@ -166,6 +166,16 @@ class RandomJoint:
 
 
 @dataclass(frozen=True)
+class SteeringRule:
+    target: Ref
+    gain: float
+    """The multiple of the motion's speed toward the target. It is negative for away."""
+    within: float | None = None
+    beyond: float | None = None
+    planar: bool = False
+
+
+@dataclass(frozen=True)
 class Motion:
     """Points are in the parent's frame."""
 
@@ -181,6 +191,14 @@ class Motion:
     radius: float | None = None
     waypoints: tuple[tuple[float, ...], ...] = ()
     relative: bool = False
+    rules: tuple[SteeringRule, ...] = ()
+    height_band: tuple[float, float] | None = None
+    """Above where each instance started."""
+
+    @property
+    def targets(self) -> tuple[Ref, ...]:
+        """The frames that it reacts to: its own, or one for each rule."""
+        return (self.target,) if self.target else tuple(rule.target for rule in self.rules)
 
 
 @dataclass(frozen=True)
@@ -194,6 +212,7 @@ class Cost:
     """Radii and half-lengths of the zone. A ball around a disc is measured in its plane."""
     follows_shape: bool = False
     """The zone is instead the primitive that each instance has drawn."""
+    measure_from: Literal["origin", "surface"] = "origin"
 
 
 @dataclass(frozen=True)
@@ -298,6 +317,8 @@ class Proximity:
     far: float | None
     flat: bool = False
     """Targets are taken at height 0, and their offsets are cut to the sensor's xy plane."""
+    first_axis: Literal["elevation", "azimuth"] = "elevation"
+    diagonals: bool = True
 
     @property
     def kind(self) -> str:
@@ -316,6 +337,8 @@ class Probe:
     """Where `userdata` keeps the seconds since a `contact` last touched."""
     sort: bool = False
     """An `mjcf` joins its targets in the order of their names."""
+    components: str | None = None
+    """The sensor's axes that a `compass` keeps, if the scene says."""
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Term:
     axes: str = "xyz"
     parts: tuple[Part, ...] = ()
     """What `targets` stand for. The build stage settles them."""
+    measure_from: str = "origin"
 
 
 @dataclass(frozen=True)

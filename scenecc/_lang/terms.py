@@ -14,6 +14,7 @@ from scenecc._ir import terms
 from scenecc._ir.program import Sensor
 from scenecc._ir.signals import CommandGenerator
 from scenecc._ir.values import Ref
+from scenecc._lang.cost import MeasureFrom
 from scenecc._lang.fields import NUMBER, Flag, Name, Names, NonNegative, Number, Positive, listed, number, vector, words
 from scenecc._lang.model import Model, by_kind, key
 from scenecc._lang.parsing import is_list
@@ -35,6 +36,7 @@ _KEYS: dict[str, tuple[Any, str]] = {
     "command": (Name, "A `command` sensor. Unset, the scene's only one."),
     "clock": (Name, "A `clock` sensor. Unset, the scene's only one."),
     "axes": (Annotated[_Axes, words(_Axes)], "The components that count."),
+    "measure_from": (MeasureFrom, "Each target's `origin`, or the `surface` of its colliding geoms, negative inside."),
     "std": (Positive, "The error at which the term has mostly died away. With it, the term is 1 at no error."),
     "height": (NonNegative, "The height that is wanted."),
     "threshold": (NonNegative, "The seconds in the air that earn nothing."),

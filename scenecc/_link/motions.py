@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from scenecc._ir.program import Entity, Placement
 from scenecc._link.kinds import KindTable
+from scenecc._link.layout import is_flat
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,14 @@ MOTIONS = KindTable(
     {
         "chase": MotionKind(follows_path=False),
         "flee": MotionKind(follows_path=False),
+        "steer": MotionKind(follows_path=False),
         "orbit": MotionKind(follows_path=True),
         "patrol": MotionKind(follows_path=True),
     },
 )
+
+
+def keeps_to_plane(entity: Entity, placement: Placement) -> bool:
+    """Whether it does as it steers. Discs and what rests on a surface do; a ball, or anything in a volume, does not."""
+    floating_ball = bool(entity.radius) and placement.region is None
+    return entity.disc or (is_flat(placement) and not floating_ball)

@@ -59,10 +59,14 @@ def _per_point(index: SceneIndex, cloud: PointCloud) -> Shape:
 def _bins(index: SceneIndex, probe: Proximity) -> Shape:
     if probe.elevation_bins is None:
         return (probe.bins,)
+    if probe.first_axis == "azimuth":
+        return probe.bins, probe.elevation_bins
     return probe.elevation_bins, probe.bins
 
 
 def _direction(index: SceneIndex, probe: Probe) -> Shape:
+    if probe.components:
+        return (len(probe.components),)
     return (2,) if index.is_disc(probe.targets[0]) else (3,)
 
 

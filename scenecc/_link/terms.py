@@ -31,6 +31,7 @@ class TermKind:
 
 
 _TRACKING = {"command": None, "std": 0.5}
+_DISTANCE = {"to": REQUIRED, "axes": "xyz", "measure_from": "origin"}
 
 REWARDS = KindTable(
     "reward",
@@ -63,12 +64,12 @@ REWARDS = KindTable(
             "The least distance d from a target to any of `to`, in its plane for a disc. "
             "With `std`, it is 1 - tanh(d / std).",
             "parts",
-            {"to": REQUIRED, "axes": "xyz", "std": None},
+            {**_DISTANCE, "std": None},
         ),
         "progress": TermKind(
             "The meters by which the least distance from a target to any of `to` fell in this step.",
             "parts",
-            {"to": REQUIRED, "axes": "xyz"},
+            _DISTANCE,
         ),
         "contact": TermKind("The number of targets that touch something.", "parts", {"against": None}, contacts=True),
         "joint_deviation": TermKind(
@@ -125,7 +126,7 @@ CONDITIONS = KindTable(
         "distance": TermKind(
             "Bounds the least distance from a target to any of `to`.",
             "parts",
-            {"to": REQUIRED, "axes": "xyz", **_BOUNDS},
+            {**_DISTANCE, **_BOUNDS},
         ),
         "speed": TermKind("Bounds each target's speed along the world's `axes`.", "parts", {"axes": "xyz", **_BOUNDS}),
         "contact": TermKind(
@@ -134,6 +135,7 @@ CONDITIONS = KindTable(
             {"against": None, **_BOUNDS},
             contacts=True,
         ),
+        "steps": TermKind("Bounds the number of steps that the episode has had, this one included.", keys=_BOUNDS),
         "command": TermKind("Bounds the length of a command.", keys={"command": None, **_BOUNDS}),
     },
 )

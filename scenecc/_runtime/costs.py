@@ -11,9 +11,11 @@ from scenecc._ir.program import Cost
 from scenecc._ir.values import Ref
 from scenecc._link.contact_queries import ContactQuery
 from scenecc._link.kinds import KindTable
+from scenecc._link.solid_surface import surface_of
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import draw_of, unless_absent
 from scenecc._runtime.kinematics import separation
+from scenecc._runtime.surface_distance import surface_distances
 
 _Size = Any
 """Three numbers, or three arrays shaped (instances,)."""
@@ -31,15 +33,27 @@ def total_cost(state: DerivedState, only: Container[str] | None = None) -> jax.A
 
 
 def _penetrations(state: DerivedState, entity: str, cost: Cost) -> jax.Array:
-    """How far the target's origin is below each instance's surface, shaped (instances,); 0 outside."""
+    """How far the target is below each instance's surface, shaped (instances,); 0 outside."""
     roots = state.index.roots(entity)
     zones = state.kinematics.poses(roots)
+    measure = _depths_of_surface if cost.measure_from == "surface" else _depths_of_origin
+    depths = measure(state, entity, cost, zones)
+    return unless_absent(state.index, state.data, [root.body for root in roots], jnp.maximum(depths, 0))
+
+
+def _depths_of_origin(state: DerivedState, entity: str, cost: Cost, zones: rot.Pose) -> jax.Array:
     offset = separation(state.pose(cost.target).pos, zones, flat=state.index.is_disc(Ref(entity)))
     if cost.follows_shape:
-        depths = _depths_in_drawn_shapes(state, entity, zones.quat, offset)
-    else:
-        depths = _SIGNED_DEPTHS[cost.shape](cost.size, zones.quat, offset)
-    return unless_absent(state.index, state.data, [root.body for root in roots], jnp.maximum(depths, 0))
+        return _depths_in_drawn_shapes(state, entity, zones.quat, offset)
+    return _SIGNED_DEPTHS[cost.shape](cost.size, zones.quat, offset)
+
+
+def _depths_of_surface(state: DerivedState, entity: str, cost: Cost, zones: rot.Pose) -> jax.Array:
+    """The zones are balls, so the depth of a center is the radius."""
+    radius: Any = cost.size[0]
+    if cost.follows_shape:
+        radius = _depths_in_drawn_shapes(state, entity, zones.quat, jnp.zeros_like(zones.pos))
+    return radius - surface_distances(state, surface_of(state.index, cost.target), zones.pos)
 
 
 def _depths_in_drawn_shapes(state: DerivedState, entity: str, quat: jax.Array, offset: jax.Array) -> jax.Array:

@@ -78,6 +78,7 @@ terminations:
   distance: {kind: distance, target: bot, to: world, axes: xy, above: 0.1, truncates: true}
   speed: {kind: speed, target: "bot/*_foot", axes: xy, above: 3, truncates: true}
   contact: {kind: contact, target: bot/left_foot, above: 10, truncates: true}
+  steps: {kind: steps, below: 3, truncates: true}
   command: {kind: command, below: 0.8, truncates: true}
 """
 FEET = ("bot/left_foot", "bot/right_foot")
@@ -147,6 +148,7 @@ def expected_terms(model, actions, states):
             "height": not 0 <= imu_height <= 0.02,
             "tilt": trunk.xmat[8] < 0.5,
             "distance": np.linalg.norm(trunk.xpos[:2]) > 0.1,
+            "steps": step < 3,
             "speed": foot_speeds.max() > 3,
             "contact": np.linalg.norm(force_on(data, FEET[0])) > 10,
             "command": np.linalg.norm(command) < 0.8,

@@ -33,7 +33,7 @@ def check_presence(index: SceneIndex, entities: Sequence[EntitySpec], report: Re
 def _needed_frames(program: Program) -> Iterator[Ref]:
     """A sensor's target is not among them, since an absent one reads as nothing."""
     yield from (sensor.mount.parent for sensor in program.sensors)
-    yield from (motion.target for _, motion in program.motions if motion.target)
+    yield from (target for _, motion in program.motions for target in motion.targets)
     yield from (cost.target for _, cost in program.costs if cost.kind != "contact")
     for term in terms_of(program):
         if kind_of(term).target == "frame":

@@ -8,13 +8,14 @@ import numpy as np
 from scenecc._build.checks.contacts import check_contact_sensor
 from scenecc._build.checks.force_sensors import check_force_sensor
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
-from scenecc._ir.program import Sensor, Task
+from scenecc._ir.program import Motion, Sensor, Task
 from scenecc._ir.values import Ref
 from scenecc._link.actions import actuator_group
 from scenecc._link.index import SceneIndex
-from scenecc._link.motions import MOTIONS
+from scenecc._link.motions import MOTIONS, keeps_to_plane
 from scenecc._link.names import entity_of
 from scenecc._link.sensors import SENSORS
+from scenecc._link.solid_surface import refuse_disc, surface_of
 from scenecc._link.tasks import TASKS, rests_on_target
 
 _PARENT_CHECKS = {"contact": check_contact_sensor, "force_torque": check_force_sensor}
@@ -27,12 +28,17 @@ def check_program(index: SceneIndex, report: Report) -> None:
         if check_parent := _PARENT_CHECKS.get(sensor.kind):
             with report.catching(sensor.at):
                 check_parent(index, sensor, report)
-    for _, motion in program.motions:
-        _each(report, index.frame, [motion.target] if motion.target else [])
-    for _, cost in program.costs:
+    for entity, motion in program.motions:
+        _each(report, index.frame, motion.targets)
+        with report.catching(motion.at):
+            _check_height_band(index, entity, motion)
+    for entity, cost in program.costs:
         with report.catching(cost.at):
             if cost.kind == "contact":
                 index.geoms([cost.target])
+            elif cost.measure_from == "surface":
+                refuse_disc(index, Ref(entity, cost.at), (*cost.at, "measure_from"))
+                surface_of(index, cost.target)
             else:
                 index.frame(cost.target)
     _check_actions(index, report)
@@ -74,6 +80,16 @@ def _each(report: Report, lookup: Callable[[Ref], object], refs: Iterable[Ref]) 
     for ref in refs:
         with report.catching(ref.at):
             lookup(ref)
+
+
+def _check_height_band(index: SceneIndex, entity: str, motion: Motion) -> None:
+    band = motion.height_band
+    if not (band and entity in index.placements and band[0] <= 0 <= band[1]):
+        return
+    if keeps_to_plane(index.names.entities[entity], index.placements[entity]):
+        message = f"`{entity}` keeps to its plane, which is within this band"
+        remedy = "remove it, or give `place` an `extent` of three numbers"
+        raise PlacedFaultError((*motion.at, "height_band"), "unused-key", message, remedy)
 
 
 def check_sensor(index: SceneIndex, sensor: Sensor, report: Report) -> None:

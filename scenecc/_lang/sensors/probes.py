@@ -1,12 +1,14 @@
 """Sensors with no keys of their own but the names of what they measure."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import Probe
-from scenecc._lang.fields import Flag, Name, Names
+from scenecc._lang.fields import Flag, Name, Names, words
 from scenecc._lang.model import key
 from scenecc._lang.sensors.base import BaseSensor, PosedSensor
+
+_Components = Literal["xy", "xyz"]
 
 
 class Joints(BaseSensor):
@@ -38,9 +40,12 @@ class Compass(PosedSensor):
 
     kind: Literal["compass"]
     target: Name = key("The frame to point at.")
+    components: Annotated[_Components, words(_Components)] | None = key(
+        "Points at the target's origin, even a disc's, and keeps these axes of the offset before scaling it.", None
+    )
 
     def probe(self, at: KeyPath) -> Probe:
-        return Probe("compass", (self.ref(at, "target"),))
+        return Probe("compass", (self.ref(at, "target"),), components=self.components)
 
 
 class Pose(PosedSensor):

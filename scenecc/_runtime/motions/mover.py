@@ -9,8 +9,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._ir.program import Motion
 from scenecc._link.index import SceneIndex
-from scenecc._link.layout import is_flat
-from scenecc._link.motions import MOTIONS
+from scenecc._link.motions import MOTIONS, keeps_to_plane
 from scenecc._runtime.data import Data
 from scenecc._runtime.draws import presence
 from scenecc._runtime.kinds import implementations
@@ -41,43 +40,37 @@ class Mover:
 
         `start` (instances, 3) is where the episode began, in the world.
         """
-        timestep = self.index.model.opt.timestep
-        parent = Kinematics(self.index.model, data).pose(self.parent)
-        speed = jnp.full(len(self.bodies), self.motion.speed.nominal[0])
-        if len(self.speed_addresses):
-            speed = speed + data.userdata[self.speed_addresses]
+        model = self.index.model
         if MOTIONS[self.motion.kind].follows_path:
-            travelled = speed * (substeps_before + len(seen_qpos)) * timestep
+            parent = Kinematics(model, data).pose(self.parent)
+            travelled = self._speeds(data) * (substeps_before + len(seen_qpos)) * model.opt.timestep
             local = _POSITIONS[self.motion.kind](self.motion, self.center, parent.inverse().apply(start), travelled)
             moved = parent.apply(local)
         else:
-            moved = self._steer(data, seen_qpos, parent, jnp.maximum(speed, 0) * timestep)
+            frames = [self.index.frame(target) for target in self.motion.targets]
+            targets = jax.vmap(lambda qpos: Kinematics(model, data.replace(qpos=qpos)).poses(frames).pos)
+            moved = self.steer(data, targets(seen_qpos), start)
         if (present := presence(self.index, data, self.bodies)) is not None:
             moved = jnp.where(present[:, None], moved, data.mocap_pos[self.mocap])
         return data.replace(mocap_pos=data.mocap_pos.at[self.mocap].set(moved))
 
-    def _steer(self, data: Data, seen_qpos: jax.Array, parent: rot.Pose, stride: jax.Array) -> jax.Array:
-        target = self.motion.target
-        assert target is not None
-        frame = self.index.frame(target)
+    def steer(self, data: Data, targets: jax.Array, start: jax.Array) -> jax.Array:
+        """Where the instances end, having seen the motion's `targets` (substeps, targets, 3). All is in the world."""
         entity = self.index.names.entities[self.entity]
-        planar_distance = entity.disc or self.index.is_disc(target)
         steering = Steering(
             motion=self.motion,
             heading=_HEADINGS[self.motion.kind],
             center=self.center,
-            moving_axes=2 if self._keeps_to_plane() else 3,
-            measured_axes=2 if planar_distance else 3,
+            moving_axes=2 if keeps_to_plane(entity, self.index.placements[self.entity]) else 3,
+            measured_axes=[2 if entity.disc or self.index.is_disc(target) else 3 for target in self.motion.targets],
         )
-        targets = jax.vmap(lambda qpos: Kinematics(self.index.model, data.replace(qpos=qpos)).pose(frame).pos)
+        parent = Kinematics(self.index.model, data).pose(self.parent)
+        local = parent.inverse().apply
         here = data.mocap_pos[self.mocap]
-        into_parent = parent.inverse()
-        shift = steering.displacement(into_parent.apply(here), into_parent.apply(targets(seen_qpos)), stride)
+        stride = jnp.maximum(self._speeds(data), 0) * self.index.model.opt.timestep
+        shift = steering.displacement(local(here), local(targets), stride, start_height=local(start)[:, 2])
         return here + rot.rotate(parent.quat, shift)
 
-    def _keeps_to_plane(self) -> bool:
-        """Discs and what rests on a surface do. A ball, or anything in a volume, is free to leave it."""
-        entity = self.index.names.entities[self.entity]
-        placement = self.index.placements[self.entity]
-        floating_ball = bool(entity.radius) and placement.region is None
-        return entity.disc or (is_flat(placement) and not floating_ball)
+    def _speeds(self, data: Data) -> jax.Array:
+        speeds = jnp.full(len(self.bodies), self.motion.speed.nominal[0])
+        return speeds + data.userdata[self.speed_addresses] if len(self.speed_addresses) else speeds

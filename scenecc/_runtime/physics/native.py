@@ -102,7 +102,7 @@ class NativeBackend(Backend):
             return [*(batch.bind(name) for name in EVOLVING), trajectory]
 
         name = f"advance{substeps}"
-        if any(motion.target for _, motion in self.index.program.motions):
+        if any(motion.targets for _, motion in self.index.program.motions):
             shapes.append((substeps, self.model.nq))
             *evolved, trajectory, overflowed = self._call(name, rollout, shapes, data, _without_sensors)
         else:  # nothing reads the trajectory, so it is not recorded

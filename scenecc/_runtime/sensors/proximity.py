@@ -19,7 +19,7 @@ _XY = np.array([1, 1, 0], np.float32)
 
 
 def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
-    """Shaped (bins,), or (elevation_bins, bins)."""
+    """Shaped (bins,), or with `elevation_bins` before or after that."""
     probe = sensor.probe
     assert isinstance(probe, Proximity)
     index = state.index
@@ -30,11 +30,16 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     bodies = [frame.body for target in probe.targets for frame in index.frames(target)]
     strengths = unless_absent(index, state.data, bodies, _strength(probe, rot.norm(local)))
     offers = strengths[:, None] * _shares(azimuth, probe.bins, wraps=True)
-    if probe.elevation_bins is not None:
-        elevation = arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
-        bands = _shares(elevation, probe.elevation_bins, wraps=False)
-        offers = bands[:, :, None] * offers[:, None, :]
-    return offers.max(axis=0, initial=0)
+    if probe.elevation_bins is None:
+        return offers.max(axis=0, initial=0)
+    elevation = arctan2(z, jnp.hypot(x, y)) / jnp.pi + 0.5
+    bands = _shares(elevation, probe.elevation_bins, wraps=False)
+    offers = bands[:, :, None] * offers[:, None, :]
+    if not probe.diagonals:
+        in_cross = _is_own(elevation, probe.elevation_bins)[:, :, None] | _is_own(azimuth, probe.bins)[:, None, :]
+        offers = jnp.where(in_cross, offers, 0)
+    best = offers.max(axis=0, initial=0)
+    return best.T if probe.first_axis == "azimuth" else best
 
 
 def _offsets(state: DerivedState, probe: Proximity, pose: rot.Pose) -> jax.Array:
@@ -53,6 +58,11 @@ def _strength(probe: Proximity, distance: jax.Array) -> jax.Array:
         return jnp.exp(-distance)
     strength = 1 - distance / probe.far if probe.falloff == "linear" else jnp.exp(-distance)
     return jnp.where(distance <= probe.far, strength, 0)
+
+
+def _is_own(fraction: jax.Array, bins: int) -> jax.Array:
+    """Whether each target lies in each bin, shaped (targets, bins)."""
+    return jnp.minimum(jnp.floor(fraction * bins), bins - 1)[:, None] == np.arange(bins)[None]
 
 
 def _shares(fraction: jax.Array, bins: int, *, wraps: bool) -> jax.Array:

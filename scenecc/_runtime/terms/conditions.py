@@ -36,5 +36,10 @@ def contact(term: Condition, state: DerivedState) -> Values:
     return rot.norm(measures.contact_forces(state, term)), present
 
 
+def steps(term: Condition, state: DerivedState) -> Values:
+    duration = state.index.program.substeps * state.index.model.opt.timestep
+    return jnp.round(state.data.time / duration), jnp.array(True)
+
+
 def command(term: Condition, state: DerivedState) -> Values:
     return rot.norm(measures.commanded(state, term)), jnp.array(True)

@@ -11,11 +11,13 @@ from scenecc._ir.signals import CommandGenerator
 from scenecc._ir.terms import Part, Term
 from scenecc._link.contact_queries import ContactQuery
 from scenecc._link.parts import find_parts, frame_of, sole_depth
+from scenecc._link.solid_surface import surface_of_parts
 from scenecc._link.terrain import ground_height
 from scenecc._runtime.commands import command_of
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import presence
 from scenecc._runtime.kinematics import Twist, separation
+from scenecc._runtime.surface_distance import surface_distances
 
 
 def poses(state: DerivedState, parts: Sequence[Part]) -> rot.Pose:
@@ -62,6 +64,21 @@ def _above_ground(state: DerivedState, parts: Sequence[Part]) -> jax.Array:
 
 def least_distance(state: DerivedState, term: Term) -> tuple[jax.Array, jax.Array]:
     """Between the parts and the others, in a disc's plane for a disc; and whether this episode has any such pair."""
+    distances = _from_surface(state, term) if term.measure_from == "surface" else _from_origins(state, term)
+    least = distances.min(initial=jnp.inf)
+    exists = least != jnp.inf
+    return jnp.where(exists, least, 0), exists
+
+
+def _from_surface(state: DerivedState, term: Term) -> jax.Array:
+    """Shaped (others,), and infinite for the absent."""
+    others = find_parts(state.index, term.others)
+    geoms = surface_of_parts(state.index, term.parts, term.at)
+    return jnp.where(present(state, others), surface_distances(state, geoms, poses(state, others).pos), jnp.inf)
+
+
+def _from_origins(state: DerivedState, term: Term) -> jax.Array:
+    """Shaped (parts, others), and infinite for the absent."""
     points = poses(state, term.parts).pos
     distances = [jnp.zeros((len(points), 0))]
     for ref in term.others:
@@ -71,9 +88,7 @@ def least_distance(state: DerivedState, term: Term) -> tuple[jax.Array, jax.Arra
         offsets = separation(points[:, None], goals, flat=state.index.is_disc(ref))
         is_pair = present(state, term.parts)[:, None] & present(state, others)[None]
         distances.append(jnp.where(is_pair, rot.norm(along_axes(term, offsets)), jnp.inf))
-    least = jnp.concatenate(distances, axis=1).min(initial=jnp.inf)
-    exists = least != jnp.inf
-    return jnp.where(exists, least, 0), exists
+    return jnp.concatenate(distances, axis=1)
 
 
 def touching(state: DerivedState, term: Term) -> jax.Array:
