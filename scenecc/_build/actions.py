@@ -22,7 +22,7 @@ _LEAST_CHANGE = 1e-5  # meters
 
 
 def keeps_state(group: ActionGroup) -> bool:
-    return bool(group.delay or group.random_delay or group.stiffness)
+    return bool(group.delay or group.random_delay or group.stiffness or group.kind == "thrust")
 
 
 def settle_group(index: SceneIndex, group: ActionGroup, plan: RandomizationPlan) -> ActionGroup:
@@ -33,6 +33,8 @@ def settle_group(index: SceneIndex, group: ActionGroup, plan: RandomizationPlan)
         group = dataclasses.replace(group, random_delay=dataclasses.replace(delay, address=plan.reserve(1)))
     if driven.closed_loop:
         group = dataclasses.replace(group, goal_address=plan.reserve(userdata.GOAL_SIZE))
+    if driven.bodies:
+        group = dataclasses.replace(group, force_address=plan.reserve(3 * len(driven.bodies)))
     if group.kind == "gripper":
         ends = group.opens_at * len(driven.actuators) or _open_ends(index, group, driven.actuators)
         group = dataclasses.replace(group, opens_at=ends)

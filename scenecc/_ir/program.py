@@ -461,6 +461,10 @@ class ActionGroup:
     queue_address: int | None = None
     goal_address: int | None = None
     """Where `userdata` keeps delayed actions, and the goal in operational space."""
+    axis: Vec3 = (0.0, 0.0, 1.0)
+    hover: bool = False
+    force_address: int | None = None
+    """Where `userdata` keeps the forces of a `thrust`."""
 
 
 @dataclass(frozen=True)

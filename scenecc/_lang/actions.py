@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from scenecc._diagnostics import KeyPath
 from scenecc._ir.program import ActionGroup
 from scenecc._ir.values import Ref, Vec3
-from scenecc._lang.fields import NUMBER, Flag, Name, Names, Point, Positive, vector, words
+from scenecc._lang.fields import NUMBER, Direction, Flag, Name, Names, Point, Positive, vector, words
 from scenecc._lang.model import Model, by_kind, key
 from scenecc._lang.parsing import MistakeError, Parsed, is_list
 from scenecc._lang.sensors.noise import Delay, lower_delay
@@ -76,6 +76,20 @@ class Gripper(_Group):
         return self.group(at, self.refs(at, "target"), opens_at=opens_at)
 
 
+class Thrust(_Group):
+    """One action for each body: a force on its center of mass, such as a rotor's, held in the world over a step."""
+
+    kind: Literal["thrust"]
+    target: Names = key("Bodies, or patterns of them, such as `drone/rotor*`.")
+    scale: Positive = key("Newtons at an action of 1.")
+    axis: Direction = key("The force's direction, in each body's frame.", [0, 0, 1])
+    hover: Flag = key("Adds the robot's weight, without random masses, shared equally among the bodies.", False)
+
+    def lower(self, at: KeyPath) -> ActionGroup:
+        x, y, z = (component / math.hypot(*self.axis) for component in self.axis)
+        return self.group(at, self.refs(at, "target"), scale=self.scale, axis=(x, y, z), hover=self.hover)
+
+
 class _Cartesian(_Group):
     target: Name = key("The frame to move, such as `panda/hand`.")
     point: Point = key("The point that moves, in that frame.", [0, 0, 0])
@@ -122,5 +136,5 @@ class OperationalSpace(_Cartesian):
         return dataclasses.replace(super().lower(at), stiffness=self.stiffness, damping=damping)
 
 
-ActionKinds = Range | Relative | Gripper | EndEffector | OperationalSpace
+ActionKinds = Range | Relative | Gripper | Thrust | EndEffector | OperationalSpace
 Action = Annotated[ActionKinds, *by_kind(ActionKinds)]

@@ -12,7 +12,7 @@ from scenecc._ir.values import Ref
 from scenecc._link.actuators import has_range, motors, moved_body, servos
 from scenecc._link.index import HINGE, SLIDE, Frame, SceneIndex, ancestors, joints_above
 from scenecc._link.kinds import KindTable
-from scenecc._link.names import entity_of
+from scenecc._link.names import entity_of, is_pattern
 
 _POSE_FREEDOMS = 6
 _FINGER_JOINTS = 4  # a longer chain is an arm
@@ -30,6 +30,8 @@ class ActuatorGroup:
     """Actuators that all follow the action's last number."""
     closed_loop: bool = False
     """The action sets a goal, and the controls follow it in every substep."""
+    bodies: tuple[int, ...] = ()
+    """Those that the action pushes directly, one for each number."""
 
 
 def actuator_group(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
@@ -83,6 +85,25 @@ def _one_for_all(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
         remedy = f"name only the actuators of the fingers, such as `{found.names[-1]}`"
         raise PlacedFaultError(target.at, "no-gripper", "these actuators drive a whole arm", remedy)
     return ActuatorGroup(group, (f"{target.name}.opening",), found.actuators)
+
+
+def _thrust(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
+    model = index.model
+    names = list(index.body_ids)
+    bodies: dict[int, None] = {}
+    for target in group.targets:
+        for frame in index.frames(target) if is_pattern(target.name) else [index.frame(target)]:
+            name = names[frame.body]
+            if frame.site is not None:
+                message = f"`{target.name}` is a site, and thrust acts on a body's center of mass"
+                raise PlacedFaultError(target.at, "not-free", message, f"name a body, such as `{name}`")
+            if not model.body_dofnum[model.body_weldid[frame.body]]:
+                message = f"no joint moves `{name}`, so thrust would do nothing"
+                raise PlacedFaultError(target.at, "not-free", message, "name bodies that can move")
+            bodies[frame.body] = None
+    if not bodies:
+        raise PlacedFaultError(group.targets[0].at, "no-match", "there is no body to push", "name one that is present")
+    return ActuatorGroup(group, tuple(f"{names[body]}.thrust" for body in bodies), [], bodies=tuple(bodies))
 
 
 def _end_effector(index: SceneIndex, group: ActionGroup) -> ActuatorGroup:
@@ -153,6 +174,7 @@ ACTIONS = KindTable[Callable[[SceneIndex, ActionGroup], ActuatorGroup]](
         "offset": _one_per_actuator,
         "delta": _one_per_actuator,
         "gripper": _one_for_all,
+        "thrust": _thrust,
         "end_effector": _end_effector,
         "operational_space": _operational_space,
     },

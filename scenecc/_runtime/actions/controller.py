@@ -14,6 +14,7 @@ from scenecc._runtime.actions.command import Command
 from scenecc._runtime.actions.delay import delayed
 from scenecc._runtime.actions.operational_space import with_goal
 from scenecc._runtime.actions.range import onto_control_range
+from scenecc._runtime.actions.thrust import with_thrust
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinds import implementations
 from scenecc._runtime.physics.backend import Backend
@@ -51,6 +52,8 @@ class Controller:
             ctrl = data.ctrl
             if driven.closed_loop:
                 data = with_goal(command, arrived)
+            elif driven.bodies:
+                data = with_thrust(command)
             else:
                 ctrl = _with_controls(ctrl, command)
             if driven.gripper:

@@ -17,6 +17,7 @@ from scenecc._link.elements import element_ids
 from scenecc._link.force_sensors import force_sensor_bodies
 from scenecc._link.index import Frame
 from scenecc._link.model_fields import FOLLOWED, SEEN_BY_MJCF_SENSORS, field_of
+from scenecc._runtime.actions.thrust import with_held_thrust
 from scenecc._runtime.data import Data, applied_of, model_arrays_of
 from scenecc._runtime.kinematics import Kinematics
 from scenecc._runtime.physics.contact_pairs import ContactPairs
@@ -192,7 +193,7 @@ class Backend(abc.ABC):
         state = {name: getattr(data, name) for name in (*EVOLVING, "ctrl")}
         if self.index.read_mjcf_sensors:  # which may be clocks
             state["time"] = data.time
-        state |= with_pushes(self.index, data, applied_of(data))
+        state |= with_held_thrust(self.index, data, with_pushes(self.index, data, applied_of(data)))
         if "xfrc_applied" in state:
             state["xfrc_applied"] = self._kept_wrenches(data, state["xfrc_applied"])
         return state | {"mocap_pos": data.mocap_pos[kept], "mocap_quat": data.mocap_quat[kept]}
