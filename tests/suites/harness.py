@@ -37,7 +37,7 @@ class Replay(NamedTuple):
     stepped: scenecc.State
     """One step after each of those."""
     pinned: scenecc.State
-    """The same steps, with every joint put where the next row has it before anything is scored or observed."""
+    """The same steps, with joints and whatever steers put as in the next row before anything is scored or observed."""
 
 
 def trace_cases(suite="*"):
@@ -76,7 +76,7 @@ def replay_in(scene, trace):
         before = before.replace(data=jax.tree.map(lambda rows: rows[:-1].copy(), recorded), _episode=episode)
         if Path(__file__).with_name(f"{trace['suite']}_states.py").exists():
             before = importlib.import_module(f"suites.{trace['suite']}_states").adjusted(scene, trace, before)
-        inputs = before, native_actions(scene, trace), recorded.qpos[1:], recorded.qvel[1:]
+        inputs = before, native_actions(scene, trace), recorded.qpos[1:], recorded.qvel[1:], recorded.mocap_pos[1:]
         stepped, pinned = (jax.device_get(step(*inputs, np.full(steps, pin))) for pin in (False, True))
     return Replay(scene, trace, recorded, before, stepped, pinned)
 
@@ -124,9 +124,14 @@ def _compiled(scene):
     blank = blank.replace(data=blank.data.replace(**vars(engine.initial)))
     simulate = engine.simulate
 
-    def step(state, action, qpos, qvel, pin):
+    steers = np.zeros((len(blank.data.mocap_pos), 1), bool)
+    for mover in engine.stepper.movers:
+        steers[mover.mocap] = bool(mover.motion.targets)
+
+    def step(state, action, qpos, qvel, mocap_pos, pin):
         def simulate_or_pin(state, action):
             data, overflowed = simulate(state, action)
+            data = data.replace(mocap_pos=jnp.where(pin & steers, mocap_pos, data.mocap_pos))
             return data.replace(qpos=jnp.where(pin, qpos, data.qpos), qvel=jnp.where(pin, qvel, data.qvel)), overflowed
 
         with mock.patch.object(engine, "simulate", simulate_or_pin):
