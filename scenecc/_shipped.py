@@ -51,16 +51,14 @@ def _registering_loader(loader: Any) -> Any:
 
 
 def gymnasium_ids() -> dict[str, str]:
-    """The id of each `builtin:` name. `guard_point_8ghosts` has `scenecc/GuardPoint8Ghosts-v1`.
+    """The ids by `builtin:` name. `guard_point_8ghosts` has `scenecc/GuardPoint8Ghosts-v1`.
 
-    A suite's task keeps its name. Where a shipped file has that id already, the task is its next version.
+    A suite's task keeps its name. Where a shipped file has that id already, the task gets none: a later version
+    would make Gymnasium warn of the first, and would take over the id that has no version.
     """
     ids = {name: f"scenecc/{name.title().replace('_', '')}-v1" for name in shipped_scenes()}
-    taken = set(ids.values())
-    for name in RECIPES:
-        version = 2 if f"scenecc/{name}-v1" in taken else 1
-        ids[name] = f"scenecc/{name}-v{version}"
-    return ids
+    tasks = {name: f"scenecc/{name}-v1" for name in RECIPES}
+    return ids | {name: env_id for name, env_id in tasks.items() if env_id not in ids.values()}
 
 
 def _register(gymnasium: ModuleType) -> None:

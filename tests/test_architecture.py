@@ -27,7 +27,7 @@ MAY_IMPORT = {
 }
 MAY_IMPORT["_watch"] = {*MAY_IMPORT, "_images"}
 # These may import anything.
-ON_TOP = {"_cli", "_images", "_scene", "_shipped", "__init__", "__main__"}
+ON_TOP = {"_cli", "_images", "_scene", "_shipped", "safety_gymnasium", "__init__", "__main__"}
 # Anything may import these, so they import no stage.
 UTILITIES = {path.stem for path in PACKAGE.glob("*.py")} - ON_TOP
 SUITE_TABLES = ("_suites.catalog", "_suites.robots")

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 import scenecc
-from scenecc._cli import build, inspect, merge, new, render, run, schema, validate, view
+from scenecc._cli import build, inspect, listing, merge, new, render, run, schema, validate, view
 from scenecc._cli.output import show_diagnostics
 from scenecc._faults import FaultError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("list")(listing.list_scenes)
 for command in (
     new.new,
     validate.validate,

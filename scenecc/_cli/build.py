@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from scenecc._builtin_scenes import builtin_name
 from scenecc._cli.output import SceneArgument, SetOption, device_name, open_scene, progress
 from scenecc._diagnostics import printable
 
@@ -18,7 +19,7 @@ def build(
 ) -> None:
     """Write a scene's bundle, and a preview of every sensor."""
     built = open_scene(scene, settings)
-    folder = (output or Path("build", scene.stem)).expanduser()
+    folder = (output or Path("build", builtin_name(scene) or scene.stem)).expanduser()
     with progress() as step:
         step("Rendering previews (the first run also compiles the tracer)")
         from scenecc._build.bundle import replace_bundle, writing_to

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from scenecc._scene import Scene
 
 SceneArgument = Annotated[
-    Path, typer.Argument(metavar="SCENE", help="A scene file, an MJCF file, or the folder of a bundle.")
+    Path, typer.Argument(metavar="SCENE", help="A scene file, builtin:NAME, an MJCF file, or the folder of a bundle.")
 ]
 SetOption = Annotated[
     list[str] | None,

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from scenecc._lang.reader import Numeral, Quoted
-from scenecc._suites.robots import REPOSITORIES
+from scenecc._suites.robots import ROBOT_SCHEMES
 
-_SCHEMES = "|".join(("builtin", "menagerie", "file", *REPOSITORIES))
+_SCHEMES = "|".join(("builtin", "menagerie", "file", *ROBOT_SCHEMES))
 _NOT_RELATIVE = re.compile(rf"\s*(~|[\\/]|({_SCHEMES}):|[a-z][a-z0-9+.-]+://)", re.IGNORECASE)
 
 

@@ -4,14 +4,13 @@ import copy
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from scenecc._suites import guard_names, safety_gymnasium_names
+from scenecc._suites import guard_names, safety_gymnasium_names, velocity_names
 
 if TYPE_CHECKING:
     from scenecc._link.compiled import Compiled
 
-SUITES = {"Safety-Gymnasium": safety_gymnasium_names.RECIPES, "GUARD": guard_names.RECIPES}
-RECIPES = {name: recipe for recipes in SUITES.values() for name, recipe in recipes.items()}
-PYTHON_TASKS = safety_gymnasium_names.PYTHON_TASKS | guard_names.PYTHON_TASKS
+RECIPES = safety_gymnasium_names.RECIPES | velocity_names.RECIPES | guard_names.RECIPES
+PYTHON_TASKS = safety_gymnasium_names.PYTHON_TASKS | velocity_names.PYTHON_TASKS | guard_names.PYTHON_TASKS
 
 
 def make_python_task(compiled: "Compiled") -> Any:

@@ -1,5 +1,6 @@
 """The suites' robot files. They are their authors', so they are fetched on first use and are not shipped."""
 
+import importlib.util
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ REPOSITORIES = {
         "safe_rl_envs/safe_rl_envs",
     ),
 }
+ROBOT_SCHEMES = (*REPOSITORIES, "gymnasium")
 
 
 def checksums(suite: str) -> dict[str, str]:
@@ -39,19 +41,32 @@ def checksums(suite: str) -> dict[str, str]:
 
 def robot_file(suite: str, name: str) -> Path:
     """`name` is such as `xmls/point.xml`. The meshes that the file uses, and the suite's license, lie beside it."""
+    if suite == "gymnasium":
+        return _of_gymnasium(name)
     known = checksums(suite)
     robots = [path for path in known if path.endswith(".xml")]
     if name not in robots:
         raise FaultError("unknown-robot", f"there is no `{suite}:{name}`", suggest(name, robots, f"{suite}:"))
     if folder := os.environ.get(FOLDER_VARIABLE):
         return _local(Path(folder).expanduser() / suite / name, suite)
-    _fetch(suite, "LICENSE", known)
-    path = _fetch(suite, name, known)
+    path = _fetch(suite, name, known[name])
+    _fetch(suite, "LICENSE", None)  # it is pinned by its commit, and no result depends on it
     text = path.read_text(encoding="utf-8")
     for mesh in known:
         if mesh.startswith("meshes/") and Path(mesh).name in text:
-            _fetch(suite, mesh, known)
+            _fetch(suite, mesh, known[mesh])
     return path
+
+
+def _of_gymnasium(name: str) -> Path:
+    package = importlib.util.find_spec("gymnasium")
+    if package is None or package.origin is None:
+        remedy = "install scenecc's `gym` extra, or run `pip install gymnasium`"
+        raise FaultError("missing-extra", "`gymnasium:` needs the gymnasium package", remedy)
+    files = {path.name: path for path in sorted(Path(package.origin).parent.glob("envs/mujoco/assets/*.xml"))}
+    if name not in files:
+        raise FaultError("unknown-robot", f"there is no `gymnasium:{name}`", suggest(name, files, "gymnasium:"))
+    return files[name]
 
 
 def _local(path: Path, suite: str) -> Path:
@@ -61,14 +76,14 @@ def _local(path: Path, suite: str) -> Path:
     return path
 
 
-def _fetch(suite: str, name: str, known: dict[str, str]) -> Path:
+def _fetch(suite: str, name: str, checksum: str | None) -> Path:
     import pooch
 
     repository = REPOSITORIES[suite]
     url = f"{repository.url}/{name}" if name == "LICENSE" else f"{repository.url}/{repository.folder}/{name}"
     path = cache_dir("suite_robots") / suite / name
     try:
-        pooch.retrieve(url, known[name], fname=path.name, path=path.parent)
+        pooch.retrieve(url, checksum, fname=path.name, path=path.parent)
     except (OSError, ValueError) as error:  # a wrong checksum is a ValueError
         remedy = (
             f"check the network, and that `{path.parent}` can be written; or copy the folder `{repository.folder}` "

@@ -36,7 +36,8 @@ def test_registered_environments_pass_the_checker(name):
 
 
 def test_every_shipped_scene_has_an_id():
-    assert sum(name.startswith("scenecc/") for name in gymnasium.registry) == len(builtin_names())
+    registered = [spec.kwargs["scene"] for spec in gymnasium.registry.values() if spec.namespace == "scenecc"]
+    assert registered == [name for name in builtin_names() if name != "SafetyPointGoal1"]  # its id is a file's
     assert gymnasium.make_vec("scenecc/SafetyPointGoal1-v1", 3, physics="mujoco").observation_space.shape == (3, 60)
 
 

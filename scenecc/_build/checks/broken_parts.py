@@ -9,7 +9,7 @@ from scenecc._diagnostics import Report
 from scenecc._ir.program import Sensor
 from scenecc._ir.world import World
 from scenecc._link.index import SceneIndex
-from scenecc._suites.robots import REPOSITORIES
+from scenecc._suites.robots import ROBOT_SCHEMES
 
 
 def check_broken_parts(world: World, index: SceneIndex, unmounted: Iterable[Sensor], report: Report) -> None:
@@ -22,7 +22,7 @@ def check_broken_parts(world: World, index: SceneIndex, unmounted: Iterable[Sens
                 index.frames(ref)
     for ref in world.stray_files:
         with report.catching(ref.at):
-            if ref.name.partition(":")[0] in ("builtin", "menagerie", *REPOSITORIES):
+            if ref.name.partition(":")[0] in ("builtin", "menagerie", *ROBOT_SCHEMES):
                 locate(ref.name, world.folder)
             else:
                 mesh_paths(ref.name, world.folder)

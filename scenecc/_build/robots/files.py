@@ -12,7 +12,7 @@ from scenecc._build.robots.asset_files import gather_asset_files, refuse_lfs_poi
 from scenecc._diagnostics import PlacedFaultError, Report, suggest
 from scenecc._faults import FaultError
 from scenecc._ir.world import EntitySpec, Import, ObjectFile
-from scenecc._suites.robots import REPOSITORIES, robot_file
+from scenecc._suites.robots import ROBOT_SCHEMES, robot_file
 
 BUILTIN = {"builtin:point": None, "builtin:arm": "home", "builtin:rover": None}
 """Each with the keyframe that it starts from."""
@@ -28,7 +28,7 @@ def locate(file: str, folder: Path) -> Path:
         return Path(__file__).with_name(f"{rest}.xml")
     if scheme.lower() == "menagerie":
         return _menagerie(rest.strip())
-    if scheme.lower() in REPOSITORIES:
+    if scheme.lower() in ROBOT_SCHEMES:
         return robot_file(scheme.lower(), rest.strip())
     return resolve_path(file, folder)
 
