@@ -20,7 +20,9 @@ WITH_COMMANDS = ("tutorial.md", "checking.md")
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if re.search("^```(python|yaml)", text, re.M)])
-def test_snippets(page, tmp_path, monkeypatch):
+def test_snippets(page, tmp_path, monkeypatch, request):
+    if page == "suites.md":
+        request.getfixturevalue("shared")  # for the robots' files
     shutil.copytree(SCENES, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {}

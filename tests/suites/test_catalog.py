@@ -44,6 +44,10 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
+def row(*cells):
+    return f"| {' | '.join(map(str, cells))} |"
+
+
 def test_every_task_is_listed_and_registered():
     assert len(SIZES) == 138
     assert catalog.RECIPES.keys() <= SIZES.keys()
@@ -55,15 +59,6 @@ def test_every_task_is_listed_and_registered():
     assert "scenecc/SafetyPointGoal1-v2" not in gymnasium.registry
     assert command("list", "drone", "CHASE", "haz").output.split()[::2] == ["Chase_Drone_8Hazards"]
     assert command("list", "submarine").exit_code == 2
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", catalog.RECIPES)
-def test_sizes_are_the_original_s(shared, name):
-    built = scenecc.build(f"builtin:{name}")
-    assert built.warnings == ()
-    assert {key: spec.shape for key, spec in built.observation_spec.items()} == {"state": SIZES[name][:1]}
-    assert built.action_spec.shape == SIZES[name][1:]
 
 
 @pytest.mark.slow
@@ -86,6 +81,17 @@ def test_an_id_takes_overrides_and_cameras(shared):
     assert gymnasium.make_vec("scenecc/Chase_Drone_8Hazards-v1", 3).action_space.shape == (3, 4)
     with pytest.raises(ValueError, match="one flat observation"):
         safety_gymnasium.make("Goal_Point_8Hazards", overrides=overrides)
+
+
+def test_the_manual_has_every_task_with_its_sizes():
+    page = (ROOT / "docs/suites.md").read_text(encoding="utf-8")
+    for agent in AGENTS:
+        sizes = [SIZES[f"Safety{agent}{task}"][0] for task in ("Goal0", "Goal1", "Button0", "Push1", "Circle0")]
+        assert row(agent, AGENTS[agent][1], *sizes) in page
+    for robot, (observation, actions) in RUNNERS.items():
+        assert row(robot, actions, observation) in page
+    for robot, (*observations, actions) in GUARD_ROBOTS.items():
+        assert row(robot, actions, *observations) in page
 
 
 def test_a_misspelled_task_is_named():
@@ -137,7 +143,7 @@ def test_every_factory_runs_the_python_task_unless_it_is_given_one():
 
 
 @pytest.mark.slow
-def test_commands_run_record_and_render_a_task(tmp_path):
+def test_a_task_is_run_recorded_viewed_and_rendered(tmp_path):
     recording = tmp_path / "run.npz"
     assert command("run", SWIMMER, "--envs", 2, "--steps", 3, "--record", recording).exit_code == 0
     built = scenecc.build(SWIMMER)
@@ -145,5 +151,10 @@ def test_commands_run_record_and_render_a_task(tmp_path):
     assert snapshots["metrics/x_velocity"][-1].all()
     state = built.env().restore({name: value[-1, 0] for name, value in snapshots.items()})
     np.testing.assert_array_equal(state.obs["state"][:3], snapshots["data/qpos"][-1, 0, 2:])
+    with built.viewer(port=0) as viewer:
+        viewer.show(state)
+        viewer._page.set_steps([built.env().snapshot(state)])
+        viewer._page._draw()
+        assert any(node.handle and node.handle.visible for node in viewer._page._drawing.bodies._nodes)
     assert command("render", SWIMMER, "-o", tmp_path / "track.png").exit_code == 0
     assert np.asarray(Image.open(tmp_path / "track.png")).std() > 5
