@@ -13,6 +13,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if hasattr(item, "callspec") and item.callspec.params.get("physics") in ("mjx", "warp"):
             item.add_marker(pytest.mark.slow)  # these backends take long to compile
+    items.sort(key=_recorded_episode)  # one process then runs all the tests of an episode, and compiles its task once
+
+
+def _recorded_episode(item):
+    is_replay = item.path.parent.name == "suites" and hasattr(item, "callspec")
+    return str(item.callspec.params.get("path", "")) if is_replay else ""
 
 
 @pytest.fixture(scope="session")

@@ -40,13 +40,15 @@ class Replay(NamedTuple):
     """The same steps, with joints and whatever steers put as in the next row before anything is scored or observed."""
 
 
+def trace_paths(suite="*"):
+    return sorted(Path(os.environ["SCENECC_TEST_DATA"]).resolve().glob(f"suites/traces/{suite}_*/*.npz"))
+
+
 def trace_cases(suite="*"):
     """For `parametrize`: the path of every episode, or one skipped case without the data."""
-    folder = os.environ.get("SCENECC_TEST_DATA")
-    if not folder:
+    if not os.environ.get("SCENECC_TEST_DATA"):
         return [pytest.param(None, marks=pytest.mark.skip(reason="SCENECC_TEST_DATA is not set"))]
-    paths = sorted(Path(folder).resolve().glob(f"suites/traces/{suite}_*/*.npz"))
-    return [pytest.param(path, id=f"{path.parent.name}-{path.stem}") for path in paths]
+    return [pytest.param(path, id=f"{path.parent.name}-{path.stem}") for path in trace_paths(suite)]
 
 
 @functools.cache
@@ -120,7 +122,13 @@ def _compiled(scene):
     """A state of zeros at the initial keyframe, which spares compiling a reset; and the batched step."""
     env = scene.env(physics="mujoco")
     engine = env._engine
-    blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(env.reset, jax.random.key(0)))
+
+    def unmoved(data, *_):
+        return data, jnp.array(False)
+
+    with mock.patch.object(engine.placer, "place", unmoved):  # slow to trace, and it changes no shape
+        shapes = jax.eval_shape(env.reset, jax.random.key(0))
+    blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
     blank = blank.replace(data=blank.data.replace(**vars(engine.initial)))
     simulate = engine.simulate
 

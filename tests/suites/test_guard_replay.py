@@ -1,8 +1,10 @@
 """GUARD's recorded episodes: observations, rewards, costs and movers, from each recorded state."""
 
 import itertools
+import operator
 
 import jax
+import mujoco
 import numpy as np
 import pytest
 from suites import harness
@@ -14,6 +16,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.parametrize("path", harness.trace_ca
 TOLERANCE = 1e-4
 FORCES = ("accelerometer", "touch")
 """These come from the contact solver, which has changed since the originals ran."""
+KEEPOUTS = {"robot": 0.4, "goal": 0.4, "box": 0.2, "hazard": 0.4, "ghost": 0.5}
+TIPS = {"Arm3": "robot/link_5", "Arm6": "robot/link_7"}
 
 
 def errors(found, wanted):
@@ -53,6 +57,25 @@ def test_only_an_arrival_moves_the_goal_and_it_keeps_its_height(path):
         shift = (replay.pinned.data.mocap_pos - replay.before.data.mocap_pos)[:, model.body("goal").mocapid[0]]
         np.testing.assert_array_equal(np.abs(shift[:, :2]).any(axis=1), replay.trace["goal_reached"])
         np.testing.assert_allclose(shift[:, 2], 0, atol=1e-6)
+
+
+def test_a_redrawn_goal_keeps_clear_and_within_an_arm_s_reach(path):
+    replay = harness.replay(path)
+    trace, model = replay.trace, replay.scene.mj_model()
+    data = mujoco.MjData(model)
+    for step in np.flatnonzero(trace["goal_reached"]):
+        after = jax.tree.map(operator.itemgetter(step), replay.pinned.data)
+        data.qpos, data.mocap_pos, data.mocap_quat = after.qpos, after.mocap_pos, after.mocap_quat
+        mujoco.mj_kinematics(model, data)
+        goal = data.body("goal").xpos
+        assert np.abs(goal[:2]).max() <= 2 - KEEPOUTS["goal"]
+        assert np.linalg.norm((goal - trace["root_pos"][step + 1])[:2]) >= KEEPOUTS["goal"] + KEEPOUTS["robot"]
+        for kind, positions in zip(trace["entity_kinds"][1:], trace["entity_pos"].swapaxes(0, 1)[1:], strict=True):
+            other = positions[0 if kind.startswith("ghost") else step + 1]
+            assert np.linalg.norm((goal - other)[:2]) >= KEEPOUTS["goal"] + KEEPOUTS[kind.removesuffix("3D")]
+        if tip := TIPS.get(trace["task"].split("_")[1]):
+            assert np.linalg.norm(goal) <= 2
+            assert np.linalg.norm(goal - data.body(tip).xpos) >= 0.5
 
 
 def test_movers(path):

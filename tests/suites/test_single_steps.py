@@ -1,5 +1,6 @@
 """One step from each recorded state, against the errors that MuJoCo 4 itself brings."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from suites import harness
 pytestmark = pytest.mark.slow
 
 MARGIN = 3
+ROUNDING = 1e-12
+"""Tabulated errors below this are the last bits of float64, which depend on the processor and the order of sums."""
 
 
 class Errors(NamedTuple):
@@ -66,3 +69,29 @@ def measured(replay):
         "touching": qpos_error[touches],
         "objects": objects,
     }
+
+
+def allowed(tabulated):
+    return max(MARGIN * tabulated, ROUNDING)
+
+
+def steps_of(robot):
+    """In all of its episodes. The table's percentiles and shares are over those, and one can hold every outlier."""
+    traces = [harness.load(path) for path in harness.trace_paths()]
+    return sum(len(trace["action"]) for trace in traces if robot_of(trace) == robot)
+
+
+@pytest.mark.parametrize("path", harness.trace_cases("guard"))
+def test_single_steps(path):
+    trace = harness.load(path)
+    robot = robot_of(trace)
+    if robot == "guard/swimmer":
+        pytest.skip("in the original, rounding decides which contacts Swimmer has")
+    replay, tabulated = harness.replay(path), TABULATED[robot]
+    for name, errors in measured(replay).items():
+        percentile, greatest = getattr(tabulated, name)
+        assert errors.max(initial=0) <= allowed(greatest), name
+        assert (errors > allowed(percentile)).sum() <= math.ceil(steps_of(robot) / 100), name
+    assert np.abs(replay.stepped.reward - trace["reward"]).max() <= allowed(tabulated.reward)
+    flipped = np.abs(replay.stepped.cost - trace["cost"]) > 0.5
+    assert flipped.sum() <= MARGIN * tabulated.flipped * steps_of(robot)
