@@ -107,5 +107,19 @@ def test_bad_keys_of_an_object(keys, code):
     assert only_error(entities={"ball": BALL | keys}).code == code
 
 
+def test_contacts_reach_tables_terrain_and_drawn_shapes():
+    shapes = {"choice": [BALL["shape"], {"kind": "box", "size": [0.1, 0.1, 0.1]}]}
+    entities = {
+        "ground": {"kind": "terrain", "tiles": [{"kind": "rough"}, {"kind": "stairs"}], "levels": 1},
+        "table": {"kind": "table", "size": [1, 1, 0.5]},
+        "drawn": BALL | {"shape": shapes},
+    }
+    model = scene(physics={"engine": "mujoco", "contacts": {"condim": 4, "margin": 0.01}}, entities=entities).mj_model()
+    collides = (model.geom_contype | model.geom_conaffinity) != 0
+    assert {model.body(body).name for body in model.geom_bodyid[collides]} == set(entities)
+    assert set(model.geom_condim[collides]) == {4}
+    assert set(model.geom_margin[collides]) == {0.01}
+
+
 def test_contacts_that_reach_nothing(robot):
     assert only_error(physics={"contacts": {"condim": 6}}, entities={"a": robot}).code == "unused-key"

@@ -24,7 +24,7 @@ def with_thrust(command: Command) -> Data:
     newtons = (group.scale or 0) * command.action
     if group.hover:
         roots = model.body_rootid[list(driven.bodies)]
-        sharing = np.bincount(roots)[roots]
+        sharing = np.bincount(model.body_rootid[_hovering_bodies(command.index)])[roots]
         newtons += model.body_subtreemass[roots] * rot.norm(model.opt.gravity) / sharing
     quats = Kinematics(model, data).poses([Frame(body) for body in driven.bodies]).quat
     forces = newtons[:, None] * rot.rotate(quats, np.array(group.axis))
@@ -40,6 +40,11 @@ def with_held_thrust(index: SceneIndex, data: Data, applied: dict[str, jax.Array
             wrenches = wrenches.at[np.array(driven.bodies), :3].add(data.userdata[_places(driven)])
             applied = applied | {"xfrc_applied": wrenches}
     return applied
+
+
+def _hovering_bodies(index: SceneIndex) -> list[int]:
+    """Of every group, since two groups on one robot must not each carry all of it."""
+    return [body for group in index.program.actions if group.hover for body in actuator_group(index, group).bodies]
 
 
 def _places(driven: ActuatorGroup) -> np.ndarray:
