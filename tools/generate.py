@@ -14,7 +14,7 @@ from scenecc._lang.sensors.lens import DistortionKinds
 from scenecc._lang.sensors.rays import PatternKinds
 from scenecc._lang.shapes import ShapeKinds
 from scenecc._lang.tasks import TaskKinds
-from scenecc._lang.terms import ConditionKinds, RewardKinds, TerminationKinds
+from scenecc._lang.terms import ConditionKinds, CostTermKinds, RewardKinds, TerminationKinds
 from scenecc._lang.textures import TextureKinds
 
 Schema = dict[str, Any]
@@ -88,7 +88,7 @@ def definitions_used(node: Any) -> list[str]:
 def outline(models: dict[str, Schema]) -> dict[str, list[str]]:
     """The models of each section, with every model in exactly one."""
     placed = {name for names in SECTIONS.values() for name in names}
-    placed |= set(names_of(TerminationKinds))  # the conditions again, with `truncates`
+    placed |= {*names_of(TerminationKinds), *names_of(CostTermKinds)}  # the conditions again, with one more key
 
     def with_nested(name: str) -> list[str]:
         names = [name]

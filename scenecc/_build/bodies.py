@@ -10,9 +10,11 @@ from scenecc._build.loading import LoadedEntity
 from scenecc._build.masses import mass_shares, set_inertial
 from scenecc._build.randomization import RandomizationPlan
 from scenecc._build.terrain.writer import TerrainWriter
+from scenecc._ir.program import Tether
 from scenecc._ir.terrain import TerrainSource
 from scenecc._ir.values import Distribution, Mount, Value
 from scenecc._ir.world import Body, Light
+from scenecc._link.motions import anchor_name
 
 
 class BodyWriter:
@@ -42,7 +44,21 @@ class BodyWriter:
                     raise TypeError(f"cannot write a body for {type(other).__name__}")
             if entity.motion:
                 self._randomization.add("speed", [name], entity.motion.speed, instance)
+            if entity.motion and entity.motion.tether:
+                self._add_tether(body, entity.motion.tether)
         self._randomization.add_library(entity, library.candidates, library.slots)
+
+    def _add_tether(self, body: mujoco.MjsBody, tether: Tether) -> None:
+        anchor = self._spec.worldbody.add_body(name=anchor_name(body.name), pos=body.pos, quat=body.quat, mocap=True)
+        self._spec.add_equality(
+            name=anchor.name,
+            type=mujoco.mjtEq.mjEQ_WELD,
+            objtype=mujoco.mjtObj.mjOBJ_BODY,
+            name1=anchor.name,
+            name2=body.name,
+            data=[0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0],  # the two frames coincide, and the torque's scale is 1
+            solref=[tether.time_constant, tether.damping_ratio],
+        )
 
     def _add_light(self, body: mujoco.MjsBody, light: Light, mount: Mount) -> None:
         types = mujoco.mjtLightType

@@ -12,6 +12,7 @@ from scenecc._build.arena import size_arena
 from scenecc._build.arrangement import Arrangement, Attachment
 from scenecc._build.assets import Assets
 from scenecc._build.bodies import BodyWriter
+from scenecc._build.buttons import settle_buttons
 from scenecc._build.calibration.sensor import calibrated
 from scenecc._build.camera_sources import check_ray_total, inherit_from_source
 from scenecc._build.channels import settle_channels
@@ -109,6 +110,7 @@ class Compiler:
         program = settle_signals(index, self.randomization, self.report)
         program = self.randomization.with_constants(program, index.model)
         program = settle_terms(index, program, self.randomization, self.report)
+        program = settle_buttons(index, program, self.randomization, self.report)
         initial = self.add_keyframes(index, arrangement)
         beyond_mjx = self.fit_physics(index, initial)
         if self.report.failed:
@@ -259,6 +261,9 @@ class Compiler:
             task=world.task,
             python_task=world.python_task,
             rewards=world.rewards,
+            cost_terms=world.cost_terms,
+            reward_clip=world.reward_clip,
+            cost_clip=world.cost_clip,
             terminations=world.terminations,
             pushes=world.pushes,
             placements=tuple(arrangement.placements),

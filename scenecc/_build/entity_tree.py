@@ -160,7 +160,7 @@ class EntityTree:
 
         pose_varies = _pose_varies(entity)
         is_free_body = isinstance(entity.content, Body | ObjectFile) and entity.content.free
-        if is_free_body or root_kinds & {"free", "mocap"}:
+        if (is_free_body and not entity.motion) or root_kinds & {"free", "mocap"}:
             has_fixed_parts = bool(root_kinds - {"free", "mocap"})
             if has_fixed_parts and (pose_varies or self.weld_root(parent_frame) != "world"):
                 message = (
@@ -178,7 +178,8 @@ class EntityTree:
             message = f"`{entity.name}` is posed at each reset, so it could not follow `{parent_frame}`, which moves"
             remedy = "give it a fixed pose, or another parent"
             raise PlacedFaultError(entity.mount.parent.at, "moving-parent", message, remedy)
-        return "mocap"
+        # A free body that has come this far is tethered to a path in its parent's frame.
+        return "free" if is_free_body else "mocap"
 
     def moves_in_episode(self, frame_name: str) -> bool:
         root = self.weld_root(frame_name)

@@ -5,6 +5,7 @@ from scenecc._build.extents import largest_footprint, measure
 from scenecc._build.frames import instance_names
 from scenecc._build.robots.robot import Robot
 from scenecc._ir.program import Handle, Placement
+from scenecc._link.motions import anchor_name
 
 
 def plan_placements(tree: EntityTree) -> list[Placement]:
@@ -36,7 +37,10 @@ def _handles(tree: EntityTree, name: str) -> tuple[tuple[Handle, ...], ...]:
     robot = tree.loaded[name].robot
     if robot and kind != "mocap":
         return (_robot_handles(name, robot, planar=kind == "planar"),)
-    return tuple((Handle(kind, body),) for body in instance_names(tree.entity(name)))
+    entity = tree.entity(name)
+    if entity.motion and entity.motion.tether:
+        return tuple((Handle(kind, body), Handle("mocap", anchor_name(body))) for body in instance_names(entity))
+    return tuple((Handle(kind, body),) for body in instance_names(entity))
 
 
 def _robot_handles(name: str, robot: Robot, *, planar: bool) -> tuple[Handle, ...]:

@@ -1,4 +1,4 @@
-"""Checks the names in rewards, terminations and events, finds their parts, and gives them room in `userdata`."""
+"""Checks the names in rewards, costs, terminations and events, finds their parts, and gives them room in `userdata`."""
 
 import dataclasses
 from typing import TypeVar
@@ -33,14 +33,17 @@ def settle_terms(index: SceneIndex, program: Program, plan: RandomizationPlan, r
             if kind_of(reward).swings:
                 reward = dataclasses.replace(reward, address=plan.reserve(len(reward.parts) * userdata.SWING_SIZE))
             rewards.append(reward)
-    terminations = [_with_parts(index, condition, report) for condition in program.terminations]
+    terminations = tuple(_with_parts(index, condition, report) for condition in program.terminations)
+    cost_terms = tuple(_with_parts(index, condition, report) for condition in program.cost_terms)
     for push in program.pushes:
         with report.catching(push.at):
             bodies = _pushed_bodies(index, push)
             _warn_of_rounding(push, program.substeps * index.model.opt.timestep, report)
             address = plan.reserve(len(bodies) * userdata.PUSH_SIZE)
             pushes.append(dataclasses.replace(push, bodies=bodies, address=address))
-    return dataclasses.replace(program, rewards=tuple(rewards), terminations=tuple(terminations), pushes=tuple(pushes))
+    return dataclasses.replace(
+        program, rewards=tuple(rewards), cost_terms=cost_terms, terminations=terminations, pushes=tuple(pushes)
+    )
 
 
 def _with_parts(index: SceneIndex, term: T, report: Report) -> T:

@@ -176,6 +176,15 @@ class SteeringRule:
 
 
 @dataclass(frozen=True)
+class Tether:
+    """A soft weld from each instance to an anchor, which has the motion in its place."""
+
+    offset: Vec3
+    time_constant: float
+    damping_ratio: float
+
+
+@dataclass(frozen=True)
 class Motion:
     """Points are in the parent's frame."""
 
@@ -194,6 +203,8 @@ class Motion:
     rules: tuple[SteeringRule, ...] = ()
     height_band: tuple[float, float] | None = None
     """Above where each instance started."""
+    phase_deg: float = 0.0
+    tether: Tether | None = None
 
     @property
     def targets(self) -> tuple[Ref, ...]:
@@ -468,6 +479,17 @@ class ActionGroup:
 
 
 @dataclass(frozen=True)
+class Buttons:
+    entity: Ref
+    cooldown: int
+    """In steps."""
+    wrong_cost: float
+    blinds: tuple[Ref, ...]
+    address: int | None = None
+    """Where `userdata` keeps the steps of the cooldown that are left. The build stage settles it."""
+
+
+@dataclass(frozen=True)
 class Task:
     kind: str
     frame: Ref
@@ -482,6 +504,7 @@ class Task:
     distance: Literal["euclidean", "geodesic"] = "euclidean"
     surface: str | None = None
     """The entity along whose floor a geodesic runs. The build stage settles it."""
+    buttons: Buttons | None = None
 
 
 @dataclass(frozen=True)
@@ -546,6 +569,9 @@ class Program:
     python_task: PythonTask | None = None
     constants_address: int | None = None
     """Where `userdata` keeps the constants that follow from robots' random inertia."""
+    cost_terms: tuple[Condition, ...] = ()
+    reward_clip: tuple[float, float] | None = None
+    cost_clip: tuple[float, float] | None = None
 
     @property
     def observed_channels(self) -> list[Channel]:

@@ -1,4 +1,4 @@
-"""The terms of `rewards`, `terminations` and `events`."""
+"""The terms of `rewards`, `costs`, `terminations` and `events`."""
 
 from dataclasses import dataclass
 
@@ -41,6 +41,8 @@ class Condition(Term):
     above: float | None = None
     below: float | None = None
     truncates: bool = False
+    weight: float = 1.0
+    """Under `costs`, what a step in which it holds costs."""
 
 
 @dataclass(frozen=True)

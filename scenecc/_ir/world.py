@@ -222,3 +222,6 @@ class World:
     contacts: Contacts | None = None
     """Of the geoms that scenecc makes itself."""
     python_task: PythonTask | None = None
+    cost_terms: tuple[Condition, ...] = ()
+    reward_clip: tuple[float, float] | None = None
+    cost_clip: tuple[float, float] | None = None

@@ -16,7 +16,7 @@ from scenecc._lang.physics import Episode, Physics
 from scenecc._lang.python_task import PythonTask
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.tasks import Task
-from scenecc._lang.terms import Reward, Termination
+from scenecc._lang.terms import Clip, CostTerm, Reward, Termination
 
 VERSION = 1
 SegmentsKey = Annotated[Segments, words(Segments)]
@@ -54,6 +54,8 @@ class Document(Model):
         "A Python task that comes with scenecc, by name. A factory's `task=` wins over it.", None
     )
     rewards: dict[str, Reward] = key("Terms that add to the task's reward, by name.", {})
+    costs: dict[str, CostTerm] = key("Conditions that add their `weight`, 1 if unset, to a step's cost, by name.", {})
+    clip: Clip = key("Bounds on a step's whole reward and cost.", {})
     terminations: dict[str, Termination] = key("Conditions that end an episode, by name.", {})
     events: dict[str, Event] = key("What happens in the course of an episode, by name.", {})
 

@@ -32,7 +32,7 @@ from scenecc._lang.reader import read_mapping
 from scenecc._lang.sensors import Sensor
 from scenecc._lang.sensors.point_cloud import link_point_clouds, warn_of_exact_points
 from scenecc._lang.tasks import Task
-from scenecc._lang.terms import Reward, Termination, with_sensors
+from scenecc._lang.terms import Clip, CostTerm, Reward, Termination, with_sensors
 from scenecc._lang.totals import check_instance_total, drop_sensors_beyond_ray_limit
 from scenecc._lang.validation import validate
 
@@ -123,6 +123,7 @@ class _Lowering:
         warn_of_exact_points(sensors, observations, self.report)
         actions = self.lower_actions()
         task = self.lower(Task, self.sections["task"], ("task",)) if "task" in self.sections else None
+        clip = self.lower(Clip, self.sections.get("clip", {}), ("clip",)) or Clip()
 
         return World(
             folder=folder,
@@ -140,6 +141,9 @@ class _Lowering:
             task=task,
             python_task=self.lower_python_task(),
             rewards=self.lower_terms("rewards", Reward, sensors),
+            cost_terms=self.lower_terms("costs", CostTerm, sensors),
+            reward_clip=clip.reward,
+            cost_clip=clip.cost,
             terminations=self.lower_terms("terminations", Termination, sensors),
             pushes=self.lower_terms("events", Event),
             broken=frozenset(name for name, entity in entities.items() if entity is None),

@@ -5,7 +5,18 @@ from typing import Annotated, Literal
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
 from scenecc._ir.values import Value
-from scenecc._lang.fields import NON_NEGATIVE, NUMBER, Flag, FlatPoint, Name, NonNegative, Positive, vector
+from scenecc._lang.fields import (
+    NON_NEGATIVE,
+    NUMBER,
+    Flag,
+    FlatPoint,
+    Name,
+    NonNegative,
+    Number,
+    Point,
+    Positive,
+    vector,
+)
 from scenecc._lang.model import Model, by_kind, key
 from scenecc._lang.place import to_3d
 from scenecc._lang.randomness import RandomNumber, random_number
@@ -112,11 +123,16 @@ class Orbit(Model):
     speed: RandomNumber = key("Meters per second, counterclockwise; negative for clockwise.")
     center: FlatPoint | None = key("The point to circle. Unset, the center of `place` or the parent's origin.", None)
     radius: Positive | None = key("Instead of `center`: each instance has its own circle of this radius.", None)
+    phase_deg: Number = key("With `radius`: where on its circle each instance starts, counterclockwise from +x.", 0)
 
     def lower(self, at: KeyPath) -> program.Motion:
         self.at_most_one(at, "center", "radius")
+        if self.written("phase_deg") and self.radius is None:
+            message = "round a common center, an instance's phase follows from where it starts"
+            raise PlacedFaultError((*at, "phase_deg"), "unused-key", message, "remove it, or add `radius`")
         center = None if self.center is None else to_3d(self.center)
-        return program.Motion("orbit", self.value(at, "speed"), at, center=center, radius=self.radius)
+        speed = self.value(at, "speed")
+        return program.Motion("orbit", speed, at, center=center, radius=self.radius, phase_deg=self.phase_deg)
 
 
 class Patrol(Model):
@@ -132,6 +148,17 @@ class Patrol(Model):
             raise PlacedFaultError((*at, "waypoints"), "wrong-length", "there are no waypoints", "list at least one")
         speed = self.value(at, "speed")
         return program.Motion("patrol", speed, at, waypoints=tuple(self.waypoints), relative=self.relative)
+
+
+class Tether(Model):
+    """A soft weld that draws a free object along the path of its `motion`, and holds its starting orientation."""
+
+    offset: Point = key("Shifts the whole path, in the parent's frame, such as up from the floor.", [0, 0, 0])
+    time_constant: Positive = key("In seconds, as in MuJoCo's `solref`. The longer, the softer.", 0.02)
+    damping_ratio: Positive = key("As in `solref`. At 1, the object closes in without overshooting.", 1)
+
+    def lower(self) -> program.Tether:
+        return program.Tether(self.offset, self.time_constant, self.damping_ratio)
 
 
 MotionKinds = Chase | Flee | Steer | Orbit | Patrol

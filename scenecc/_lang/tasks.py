@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from scenecc._diagnostics import KeyPath, PlacedFaultError
 from scenecc._ir import program
-from scenecc._lang.fields import Name, Names, Number, Point, Positive, words
+from scenecc._lang.fields import Name, Names, Number, Point, Positive, number, words
 from scenecc._lang.model import Model, by_kind, key
 
 _Outcome = Literal["terminate", "respawn", "continue"]
@@ -17,7 +17,6 @@ class _Task(Model):
     frame: Name = key("The frame that does the work: a robot, a hand or a tool.")
     point: Point = key("The point of that frame from which distances are measured.", [0, 0, 0])
     target: Name = key("The goal.")
-    within: Positive | None = key("The distance that counts as arrived. Unset, the target's radius.", None)
     on_success: Annotated[_Outcome, words(_Outcome)] = key(
         "Whether success ends the episode, resamples the target from its `place`, or changes nothing.", "terminate"
     )
@@ -30,13 +29,19 @@ class _Task(Model):
             target=self.ref(at, "target"),
             at=at,
             point=self.point,
-            within=self.within,
             on_success=self.on_success,
             bonus=self.bonus,
         )
 
 
-class Reach(_Task):
+class _Arrival(_Task):
+    within: Positive | None = key("The distance that counts as arrived. Unset, the target's radius.", None)
+
+    def lower(self, at: KeyPath) -> program.Task:
+        return dataclasses.replace(super().lower(at), within=self.within)
+
+
+class Reach(_Arrival):
     """Rewards each meter by which the frame nears the target, plus the bonus."""
 
     kind: Literal["reach"]
@@ -48,7 +53,7 @@ class Reach(_Task):
         return dataclasses.replace(super().lower(at), distance=self.distance)
 
 
-class Push(_Task):
+class Push(_Arrival):
     """Rewards each meter by which the frame nears the object and the object nears the target, plus the bonus."""
 
     kind: Literal["push"]
@@ -58,7 +63,31 @@ class Push(_Task):
         return dataclasses.replace(super().lower(at), object=self.ref(at, "object"))
 
 
-class _Carry(_Task):
+class Press(_Task):
+    """Rewards each meter by which the frame nears the target, plus the bonus for touching the button that it marks."""
+
+    kind: Literal["press"]
+    frame: Name = key("The robot, or the body, that presses with any of its geoms.")
+    target: Name = key("A placed `goal`. Each reset and each respawn puts it on any button, perhaps the same again.")
+    buttons: Name = key("A solid object with `fixed: true`, whose instances are the buttons.")
+    wrong_cost: Number = key("The cost of a step in which the frame touches another button.", 0)
+    cooldown: Annotated[int, number(0, whole=True)] = key(
+        "The steps after a success in which other buttons cost nothing, so that the frame can leave.", 0
+    )
+    blinds: Names | None = key("The `proximity` sensors that read 0 during the cooldown.", None)
+
+    def lower(self, at: KeyPath) -> program.Task:
+        if self.blinds and not self.cooldown:
+            raise PlacedFaultError((*at, "blinds"), "unused-key", "there is no cooldown", "add `cooldown`")
+        if self.cooldown and not (self.blinds or self.written("wrong_cost")):
+            remedy = "add `wrong_cost` or `blinds`"
+            raise PlacedFaultError((*at, "cooldown"), "unused-key", "nothing depends on the cooldown", remedy)
+        blinds = self.refs(at, "blinds") if self.blinds else ()
+        buttons = program.Buttons(self.ref(at, "buttons"), self.cooldown, self.wrong_cost, blinds)
+        return dataclasses.replace(super().lower(at), buttons=buttons)
+
+
+class _Carry(_Arrival):
     object: Name = key("The object to carry to the target.")
     fingers: Names = key("The bodies that must all press on the object for it to be grasped.")
     bonus: Number = key("The reward for a step that succeeds.", 5)
@@ -91,7 +120,7 @@ class PickAndPlace(_Carry):
         return super().lower(at)
 
 
-class Wipe(_Task):
+class Wipe(_Arrival):
     """Instances of the target vanish when the frame comes within reach. Rewards the share wiped, and getting closer."""
 
     kind: Literal["wipe"]
@@ -105,5 +134,5 @@ class Wipe(_Task):
         return super().lower(at)
 
 
-TaskKinds = Reach | Push | Pick | PickAndPlace | Wipe
+TaskKinds = Reach | Push | Press | Pick | PickAndPlace | Wipe
 Task = Annotated[TaskKinds, *by_kind(TaskKinds)]

@@ -1,4 +1,4 @@
-"""`rewards` and `terminations`. Each kind's model is made from its row in `_link/terms.py`."""
+"""`rewards`, `costs`, `terminations` and `clip`. Each kind's model is made from its row in `_link/terms.py`."""
 
 import dataclasses
 import functools
@@ -23,6 +23,7 @@ from scenecc._link.terms import CONDITIONS, REQUIRED, REWARDS, TermKind, kind_of
 T = TypeVar("T", bound=terms.Term)
 _Axes = Literal["x", "y", "z", "xy", "xz", "yz", "xyz"]
 _Angle = Annotated[float, number(0, 180)]
+_Bounds = Annotated[tuple[float, float], vector(NUMBER, 2)]
 
 _TARGETS: dict[str, tuple[Any, str]] = {
     "frame": (Name, "A robot, a body or a site."),
@@ -87,6 +88,27 @@ class _Termination(_Condition):
     truncates: Flag = key("Whether the episode ends as `truncated`, as it does when out of time.", False)
 
 
+class _CostTerm(_Condition):
+    weight: Number = key("The cost of a step in which it holds.", 1)
+
+
+class Clip(Model):
+    """Bounds a step's totals, after everything that adds to them. The metrics of the terms stay as they are."""
+
+    reward: _Bounds | None = key("The least and the greatest reward.", None)
+    cost: _Bounds | None = key("The least and the greatest cost. With [0, 1], several costs of 1 count once.", None)
+
+    def lower(self, at: KeyPath) -> "Clip":
+        for name, bounds in self:
+            _check_bounds(bounds, (*at, name))
+        return self
+
+
+def _check_bounds(bounds: tuple[float, float] | None, at: KeyPath) -> None:
+    if bounds and bounds[0] >= bounds[1]:
+        raise PlacedFaultError(at, "out-of-range", "the low end is not below the high end", "swap them")
+
+
 def _kinds(table: Mapping[str, TermKind], base: type[_Term], suffix: str) -> Any:
     """The union of a model for each row."""
     models = []
@@ -105,6 +127,8 @@ def _kinds(table: Mapping[str, TermKind], base: type[_Term], suffix: str) -> Any
 
 ConditionKinds = _kinds(CONDITIONS, _Condition, "Condition")
 TerminationKinds = _kinds(CONDITIONS, _Termination, "Termination")
+CostTermKinds = _kinds(CONDITIONS, _CostTerm, "Cost")
+CostTerm: Any = Annotated[CostTermKinds, *by_kind(CostTermKinds)]
 Condition: Any = Annotated[ConditionKinds, *by_kind(ConditionKinds)]
 Termination: Any = Annotated[TerminationKinds, *by_kind(TerminationKinds)]
 _Conditions: Any = Annotated[
@@ -116,12 +140,11 @@ _Conditions: Any = Annotated[
 class _Reward(_Term):
     weight: Number = key("Multiplies the term. It is negative for a penalty.")
     when: _Conditions | None = key("The term is 0 unless these conditions all hold.", None)
-    clip: Annotated[tuple[float, float], vector(NUMBER, 2)] | None = key("Bounds the term, before its weight.", None)
+    clip: _Bounds | None = key("Bounds the term, before its weight.", None)
 
     def lower(self, name: str, at: KeyPath) -> terms.Reward:
         reward = self.lowered(terms.Reward, name, at)
-        if reward.clip and reward.clip[0] >= reward.clip[1]:
-            raise PlacedFaultError((*at, "clip"), "out-of-range", "the low end is not below the high end", "swap them")
+        _check_bounds(reward.clip, (*at, "clip"))
         if kind_of(reward).swings and dict(self).get("height") == 0:
             message = "the peak is divided by `height`, which is 0"
             raise PlacedFaultError((*at, "height"), "out-of-range", message, "use a value greater than 0")

@@ -55,6 +55,8 @@ def contact_queries(program: Program) -> Iterator[tuple[ContactQuery, KeyPath]]:
     for entity, cost in program.costs:
         if cost.kind == "contact":
             yield ContactQuery(Ref(entity), (cost.target,)), cost.at
+    if program.task and (buttons := program.task.buttons):
+        yield ContactQuery(program.task.frame, (buttons.entity,)), buttons.entity.at
     if program.task and program.task.object:
         for finger in program.task.fingers:
             yield ContactQuery(finger, (program.task.object,)), finger.at

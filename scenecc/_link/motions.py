@@ -25,6 +25,11 @@ MOTIONS = KindTable(
 )
 
 
+def anchor_name(instance: str) -> str:
+    """The mocap body that a tethered instance is welded to. No entity's name has a dot, so none owns it."""
+    return f"anchor.{instance}"
+
+
 def keeps_to_plane(entity: Entity, placement: Placement) -> bool:
     """Whether it does as it steers. Discs and what rests on a surface do; a ball, or anything in a volume, does not."""
     floating_ball = bool(entity.radius) and placement.region is None

@@ -23,6 +23,7 @@ TASKS = KindTable(
     {
         "reach": TaskKind({"distance": float}),
         "push": TaskKind({"distance": float}),
+        "press": TaskKind({"distance": float}),
         "pick": TaskKind({"distance": float, "grasped": bool}),
         "place": TaskKind({"distance": float, "grasped": bool, "placed": bool}, sets_down=True),
         "wipe": TaskKind({"wiped": float}, removes_targets=True),

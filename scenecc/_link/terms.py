@@ -147,6 +147,7 @@ def kind_of(term: Term) -> TermKind:
 
 def conditions_of(program: Program) -> Iterator[Condition]:
     yield from program.terminations
+    yield from program.cost_terms
     for reward in program.rewards:
         yield from reward.when
 

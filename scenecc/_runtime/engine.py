@@ -33,7 +33,7 @@ from scenecc._runtime.stepping import Starts, Stepper
 from scenecc._runtime.tasks.protocol import Task
 from scenecc._runtime.tasks.python import PythonTaskRunner
 from scenecc._runtime.tasks.runner import SceneTaskRunner, TaskRunner, Transition
-from scenecc._runtime.terms.runner import blank_metrics, evaluate_terms
+from scenecc._runtime.terms.runner import blank_metrics, clipped, evaluate_terms
 from scenecc._runtime.terms.swings import follow_swings
 from scenecc._suites.catalog import make_python_task
 
@@ -165,14 +165,15 @@ class Engine:
         invalid = diverged | episode.layout_failed  # such a step earns and costs nothing
         layout_failed = episode.layout_failed | task.layout_failed
         terminated = diverged | ((jnp.asarray(task.terminated, bool) | terms.terminated) & ~invalid)
-        out_of_steps = steps >= self.index.program.episode_steps
+        program = self.index.program
+        out_of_steps = steps >= program.episode_steps
         metrics = _with_terms(task.metrics, terms.metrics)
         metrics = jax.tree.map(lambda value: jnp.where(invalid, jnp.zeros_like(value), value), metrics)
         return State(
             data=observed.data,
             obs=self._blank_if(diverged, obs),
-            reward=jnp.where(invalid, 0, task.reward + terms.reward).astype(cost.dtype),
-            cost=jnp.where(invalid, 0, cost + task.cost),
+            reward=jnp.where(invalid, 0, clipped(task.reward + terms.reward, program.reward_clip)).astype(cost.dtype),
+            cost=jnp.where(invalid, 0, clipped(cost + terms.cost + task.cost, program.cost_clip)),
             terminated=terminated,
             truncated=(layout_failed | out_of_steps | terms.truncated) & ~terminated,
             metrics=self._metrics(

@@ -130,7 +130,7 @@ def _check_task(index: SceneIndex, task: Task, report: Report) -> None:
         placement = index.placements.get(name)
         if rests_on_target(index.program):
             _check_support(index, task)
-        elif task.within is None and not (target and target.radius):
+        elif task.within is None and not task.buttons and not (target and target.radius):
             message = f"`{task.target.name}` has no radius, so nothing says when it is reached"
             raise PlacedFaultError(task.target.at, "missing-key", message, "add `within`, or make it a `goal`")
         carried = placement and placement.region and placement.handles[0][0].kind == "mocap"

@@ -12,12 +12,13 @@ from scenecc._lang.cost import Cost
 from scenecc._lang.counts import InstanceCount, most, random_count
 from scenecc._lang.fields import FilePath, Flag, Positive, number, words
 from scenecc._lang.model import key
-from scenecc._lang.motion import Motion
+from scenecc._lang.motion import Motion, Tether
 from scenecc._lang.parsing import MistakeError
 from scenecc._lang.place import Placeable
 from scenecc._lang.randomness import Color, Friction, RandomNumber, random_number
 from scenecc._lang.shapes import Shape, bin_frames, shape_options
 from scenecc._lang.textures import Textured
+from scenecc._link.motions import MOTIONS
 
 
 class Object(Textured, Placeable):
@@ -53,6 +54,7 @@ class Object(Textured, Placeable):
         "Makes this many instances, named `NAME/0`, `NAME/1` and so on; 0 makes none.", None
     )
     motion: Motion | None = key("Moves it without physics: it pushes, and cannot be pushed.", None)
+    tether: Tether | None = key("With `motion`: it stays free, and is drawn along, so that it can be shoved.", None)
     cost: Cost | None = key("What it costs to enter or touch it.", None)
 
     @model_validator(mode="before")
@@ -67,11 +69,11 @@ class Object(Textured, Placeable):
 
     def lower(self, name: str, at: KeyPath) -> EntitySpec:
         self.at_most_one(at, "mass", "density")
-        if self.motion and self.written("fixed") and not self.fixed:
+        if self.motion and not self.tether and self.written("fixed") and not self.fixed:
             message = "an object with `motion` follows its path, so it cannot be free"
             raise PlacedFaultError((*at, "fixed"), "conflicting-keys", message, "remove `fixed` or `motion`")
         self.at_most_one(at, "shape", "file")
-        free = not (self.fixed or self.motion)
+        free = bool(self.tether) or not (self.fixed or self.motion)
         content = self._body(at, free=free) if self.file is None else self._object_file(self.file, at, free=free)
         return EntitySpec(
             name,
@@ -82,9 +84,27 @@ class Object(Textured, Placeable):
             count=most(self.count),
             random_count=random_count(self.count, at),
             region=self.region(at, most(self.count)),
-            motion=self.motion.lower((*at, "motion")) if self.motion else None,
+            motion=self._motion(at),
             cost=self._cost(at, content),
         )
+
+    def _motion(self, at: KeyPath) -> program.Motion | None:
+        motion = self.motion.lower((*at, "motion")) if self.motion else None
+        if self.tether is None:
+            return motion
+        if motion is None or not MOTIONS[motion.kind].follows_path:
+            remedy = "give the object a `motion` of kind `orbit` or `patrol`"
+            raise PlacedFaultError((*at, "tether"), "missing-key", "a tether needs a path to follow", remedy)
+        refused = {
+            "`fixed: true`": self.fixed,
+            "a `file`": self.file,
+            "a random `count`": random_count(self.count, at),
+        }
+        for what, is_given in refused.items():
+            if is_given:
+                message = f"an object with {what} cannot have a `tether`"
+                raise PlacedFaultError((*at, "tether"), "conflicting-keys", message, "remove one of them")
+        return replace(motion, tether=self.tether.lower())
 
     def _object_file(self, file: str, at: KeyPath, *, free: bool) -> ObjectFile:
         self._refuse(at, ["density"], "an object's `file` has its own masses", "remove it, or set `mass`")

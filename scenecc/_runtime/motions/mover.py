@@ -9,7 +9,7 @@ import numpy as np
 from scenecc import _rotations as rot
 from scenecc._ir.program import Motion
 from scenecc._link.index import SceneIndex
-from scenecc._link.motions import MOTIONS, keeps_to_plane
+from scenecc._link.motions import MOTIONS, anchor_name, keeps_to_plane
 from scenecc._runtime.data import Data
 from scenecc._runtime.draws import presence
 from scenecc._runtime.kinds import implementations
@@ -26,13 +26,13 @@ class Mover:
         self.entity = entity
         self.motion = motion
         placement = index.placements[entity]
-        self.bodies = np.array([frame.body for frame in index.roots(entity)])
+        roots = index.names.entities[entity].roots
+        self.bodies = np.array([index.body_ids[anchor_name(root) if motion.tether else root] for root in roots], int)
         self.mocap = index.model.body_mocapid[self.bodies]
         self.parent = index.frame(placement.mount.parent)
         region_center = placement.region.center if placement.region else (0.0, 0.0, 0.0)
         self.center = np.array(motion.center or region_center)
         speeds = {each.targets[0]: each.address for each in index.program.variations if each.kind == "speed"}
-        roots = index.names.entities[entity].roots
         self.speed_addresses = np.array([speeds[root] for root in roots if root in speeds], int)
 
     def move(self, data: Data, seen_qpos: jax.Array, start: jax.Array, substeps_before: Any) -> Data:
@@ -43,9 +43,12 @@ class Mover:
         model = self.index.model
         if MOTIONS[self.motion.kind].follows_path:
             parent = Kinematics(model, data).pose(self.parent)
-            travelled = self._speeds(data) * (substeps_before + len(seen_qpos)) * model.opt.timestep
+            tether = self.motion.tether
+            # A weld's pull comes from the state at the start of a substep, so an anchor is where the path is then.
+            substeps = substeps_before + (len(seen_qpos) - bool(tether))
+            travelled = self._speeds(data) * substeps * model.opt.timestep
             local = _POSITIONS[self.motion.kind](self.motion, self.center, parent.inverse().apply(start), travelled)
-            moved = parent.apply(local)
+            moved = parent.apply(local + np.array([tether.offset]) if tether else local)
         else:
             frames = [self.index.frame(target) for target in self.motion.targets]
             targets = jax.vmap(lambda qpos: Kinematics(model, data.replace(qpos=qpos)).poses(frames).pos)

@@ -13,6 +13,7 @@ def position(motion: Motion, center: np.ndarray, start: jax.Array, travelled: ja
     if motion.radius is None:
         arm = (start - center[None]) * np.array([[1.0, 1.0, 0.0]])
     else:
-        arm = jnp.zeros_like(start).at[:, 0].set(motion.radius)
+        phase = np.radians(motion.phase_deg)
+        arm = jnp.zeros_like(start) + motion.radius * np.array([[np.cos(phase), np.sin(phase), 0]])
     angle = travelled / jnp.maximum(rot.norm(arm), 1e-9)
     return start - arm + rot.rotate(rot.about(rot.Z, angle), arm)

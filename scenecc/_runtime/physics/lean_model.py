@@ -56,6 +56,8 @@ def _needed_bodies(index: SceneIndex) -> np.ndarray:
     needed |= (model.body_dofnum[model.body_weldid] > 0) & (model.body_mass > 0)
     needed[model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]] = True
     needed[model.geom_bodyid[np.concatenate([model.pair_geom1, model.pair_geom2])]] = True
+    for placement in index.program.placements:  # the anchors of tethers
+        needed[[index.body_ids[handle.body] for handles in placement.handles for handle in handles[1:]]] = True
     for body in force_sensor_bodies(index).values():
         needed |= subtree(model, body)
     for body in range(model.nbody - 1, 0, -1):

@@ -29,6 +29,9 @@ def measure(state: DerivedState, sensor: Sensor, channel: str) -> jax.Array:
     azimuth = arctan2(y, x) / (2 * jnp.pi) % 1
     bodies = [frame.body for target in probe.targets for frame in index.frames(target)]
     strengths = unless_absent(index, state.data, bodies, _strength(probe, rot.norm(local)))
+    buttons = index.program.task and index.program.task.buttons
+    if buttons and any(ref.name == sensor.name for ref in buttons.blinds):
+        strengths = jnp.where(state.data.userdata[buttons.address] > 0, 0, strengths)
     offers = strengths[:, None] * _shares(azimuth, probe.bins, wraps=True)
     if probe.elevation_bins is None:
         return offers.max(axis=0, initial=0)

@@ -17,6 +17,7 @@ from scenecc._runtime.kinds import implementations
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.placer import Placer
 from scenecc._runtime.stepping import Starts
+from scenecc._runtime.tasks.press import marking_any_button
 from scenecc._runtime.tasks.spl import Trip
 
 _SCORES = implementations("tasks", TASKS, "score")
@@ -63,7 +64,7 @@ class SceneTaskRunner:
     def reset(self, state: DerivedState, key: jax.Array, starts: Starts, given: GivenLayout) -> TaskStep:
         if self.task is None:
             return TaskStep(state)
-        if self.task.on_success == "respawn" and self.target not in given:
+        if (self.task.on_success == "respawn" or self.task.buttons) and self.target not in given:
             # The first target is sampled like every later one. If that fails, the layout's own is still valid.
             data, _ = chunked(self._respawn, 1)(state.data, key, starts)
             state = state.with_data(data)
@@ -82,10 +83,11 @@ class SceneTaskRunner:
         data = score.data
         layout_failed = jnp.array(False)
         if self.task.on_success == "respawn":
-            unchanged = (state.data, layout_failed)
-            arguments = (state.data, transition.key, transition.starts)
+            scored = state.data if data is None else data
+            unchanged = (scored, layout_failed)
+            arguments = (scored, transition.key, transition.starts)
             data, layout_failed = batched_cond(score.success, self._respawn, unchanged, *arguments)
-            data = with_derivative_of(data, state.data, where=jnp.equal)  # only the target has jumped
+            data = with_derivative_of(data, scored, where=jnp.equal)  # only the target has jumped
         if data is not None:
             state = state.with_data(data, affects_physics=self.index.affects_physics(self.target))
         metrics = score.metrics | {"success": score.success}
@@ -97,6 +99,7 @@ class SceneTaskRunner:
         return TaskStep(
             state,
             reward=score.reward,
+            cost=score.cost,
             terminated=score.success & (self.task.on_success == "terminate"),
             layout_failed=layout_failed,
             memory=memory,
@@ -104,4 +107,6 @@ class SceneTaskRunner:
         )
 
     def _respawn(self, data: Data, key: jax.Array, starts: Starts) -> tuple[Data, jax.Array]:
+        if self.task and self.task.buttons:
+            return marking_any_button(self.index, self.task, data, key), jnp.array(False)
         return self.placer.respawn(data, key, self.target, starts)

@@ -17,6 +17,7 @@ class Score(NamedTuple):
     """Those that the task's row names."""
     data: Data | None = None
     """If the task changed it."""
+    cost: jax.Array | float = 0.0
 
 
 def tolerance(task: Task, state: DerivedState) -> float | jax.Array:

@@ -1,4 +1,4 @@
-"""Evaluates the scene's rewards and terminations for one step of one world."""
+"""Evaluates the scene's rewards, cost terms and terminations for one step of one world."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,18 +15,22 @@ from scenecc._runtime.terms import conditions, rewards
 _REWARDS = {kind: getattr(rewards, kind) for kind in REWARDS}
 _CONDITIONS = {kind: getattr(conditions, kind) for kind in CONDITIONS}
 
+Metrics = dict[str, jax.Array]
+
 
 class TermStep(NamedTuple):
     reward: jax.Array
+    cost: jax.Array
     terminated: jax.Array
     truncated: jax.Array
-    metrics: dict[str, jax.Array]
+    metrics: Metrics
 
 
-def blank_metrics(program: Program) -> dict[str, jax.Array]:
+def blank_metrics(program: Program) -> Metrics:
     """Those of a reset."""
     paid = {term.name: jnp.zeros(()) for term in program.rewards}
-    return _metrics(paid, {term.name: jnp.array(False) for term in program.terminations})
+    charged = {term.name: jnp.zeros(()) for term in program.cost_terms}
+    return _metrics(paid, charged, {term.name: jnp.array(False) for term in program.terminations})
 
 
 def evaluate_terms(before: DerivedState, after: DerivedState, action: jax.Array) -> TermStep:
@@ -37,12 +41,18 @@ def evaluate_terms(before: DerivedState, after: DerivedState, action: jax.Array)
     truncated = _any(ended[term.name] for term in program.terminations if term.truncates)
     step = rewards.Step(before, after, action, terminated)
     paid = {term.name: _weighted(term, step) for term in program.rewards}
-    return TermStep(sum(paid.values(), jnp.zeros(())), terminated, truncated, _metrics(paid, ended))
+    charged = {term.name: term.weight * _holds(term, after).astype(float) for term in program.cost_terms}
+    reward, cost = (sum(each.values(), jnp.zeros(())) for each in (paid, charged))
+    return TermStep(reward, cost, terminated, truncated, _metrics(paid, charged, ended))
 
 
-def _metrics(paid: dict[str, jax.Array], ended: dict[str, jax.Array]) -> dict[str, jax.Array]:
-    metrics = {f"reward/{name}": value for name, value in paid.items()}
-    return metrics | {f"termination/{name}": value for name, value in ended.items()}
+def clipped(total: jax.Array, bounds: tuple[float, float] | None) -> jax.Array:
+    return jnp.clip(total, *bounds) if bounds else total
+
+
+def _metrics(paid: Metrics, charged: Metrics, ended: Metrics) -> Metrics:
+    groups = {"reward": paid, "cost": charged, "termination": ended}
+    return {f"{prefix}/{name}": value for prefix, group in groups.items() for name, value in group.items()}
 
 
 def _any(flags: Iterable[jax.Array]) -> jax.Array:
