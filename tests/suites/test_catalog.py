@@ -62,6 +62,16 @@ def test_every_task_is_listed_and_registered():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", catalog.RECIPES)
+def test_sizes_are_the_original_s(shared, name):
+    """As declared, since tracing takes seconds for each. `benchmarks/suites.py --check` steps them all."""
+    built = scenecc.build(f"builtin:{name}")
+    assert built.warnings == ()
+    assert {key: spec.shape for key, spec in built.observation_spec.items()} == {"state": SIZES[name][:1]}
+    assert built.action_spec.shape == SIZES[name][1:]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Chase_Drone_8Hazards", "SafetyHumanoidVelocity"])
 def test_a_copy_is_complete_and_the_same_scene(shared, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -25,6 +25,11 @@ ROBOTS = {
 PLANAR = ("Ant", "Humanoid")
 
 
+def batched(function):
+    """It runs once, so optimizing it would cost more than it saves."""
+    return jax.jit(jax.vmap(function), compiler_options={"xla_backend_optimization_level": 0})
+
+
 def center(original, robot):
     return mass_center(original.model, original.data) if robot == "Humanoid" else original.data.qpos[:2].copy()
 
@@ -70,7 +75,7 @@ def test_resets_and_steps_are_gymnasium_s(robot):
     limit, noise = ROBOTS[robot]
     original, rows = record(robot)
     env = scenecc.build(f"builtin:Safety{robot}Velocity").env()
-    first = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), STEPS))
+    first = batched(env.reset)(jax.random.split(jax.random.key(0), STEPS))
 
     starts = np.array([starting_state(original) for _ in range(STEPS)])
     own_starts = np.concatenate([first.data.qpos, first.data.qvel], axis=1)
@@ -80,7 +85,7 @@ def test_resets_and_steps_are_gymnasium_s(robot):
     np.testing.assert_allclose(own_starts.std(0)[varies], starts.std(0)[varies], rtol=0.3)
 
     data = first.data.replace(**{name: jnp.asarray(rows[name]) for name in ("qpos", "qvel", "qacc_warmstart")})
-    state = jax.jit(jax.vmap(env.step))(first.replace(data=data), rows["action"])
+    state = batched(env.step)(first.replace(data=data), rows["action"])
     obs, expected = np.asarray(state.obs["state"]), rows["obs"]
     assert obs.shape[1:] == original.observation_space.shape
     if robot == "Humanoid":
