@@ -50,19 +50,20 @@ def row(*cells):
 
 def test_every_task_is_listed_and_registered():
     assert len(SIZES) == 138
-    assert catalog.RECIPES.keys() <= SIZES.keys()
+    assert catalog.RECIPES.keys() == SIZES.keys()
     listed = dict(map(str.split, command("list").output.splitlines()))
     for name in catalog.RECIPES.keys() - {"SafetyPointGoal1"}:
         assert listed[name] == f"scenecc/{name}-v1"
         assert gymnasium.spec(listed[name]).kwargs == {"scene": name}
     assert gymnasium.spec(listed["safety_point_goal1"]).kwargs == {"scene": "safety_point_goal1"}
+    assert listed["SafetyPointGoal1"] == "-"
     assert "scenecc/SafetyPointGoal1-v2" not in gymnasium.registry
     assert command("list", "drone", "CHASE", "haz").output.split()[::2] == ["Chase_Drone_8Hazards"]
     assert command("list", "submarine").exit_code == 2
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", catalog.RECIPES)
+@pytest.mark.parametrize("name", SIZES)
 def test_sizes_are_the_original_s(shared, name):
     """As declared, since tracing takes seconds for each. `benchmarks/suites.py --check` steps them all."""
     built = scenecc.build(f"builtin:{name}")
@@ -72,7 +73,7 @@ def test_sizes_are_the_original_s(shared, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["Chase_Drone_8Hazards", "SafetyHumanoidVelocity"])
+@pytest.mark.parametrize("name", ["SafetyRacecarButton2", "Chase_Drone_8Hazards", "SafetyHumanoidVelocity"])
 def test_a_copy_is_complete_and_the_same_scene(shared, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert command("new", name).exit_code == 0

@@ -13,6 +13,8 @@ ALWAYS_COSTS = {"python_task.settings.speed_limit": -1}
 @pytest.mark.parametrize(
     ("env_id", "size", "high", "steps"),
     [
+        ("SafetyRacecarCircle1-v0", 28, [20, 0.785], 500),
+        ("SafetyPointGoal1-v0", 60, [1, 1], 1000),
         ("SafetyHumanoidVelocity-v1", 376, [0.4] * 17, 1000),
         ("Goal_Hopper_8Hazards", 49, [1] * 6, 1000),
         ("Chase_Drone_8Hazards", 140, [1] * 4, 1000),
@@ -23,6 +25,15 @@ def test_spaces_are_the_original_s(shared, env_id, size, high, steps):
     assert env.observation_space == gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
     np.testing.assert_allclose([-env.action_space.low, env.action_space.high], [high, high])
     assert (env.spec.id, env.spec.max_episode_steps) == (env_id, steps)
+
+
+def test_actions_are_the_controls(shared):
+    env = safety_gymnasium.make("SafetyRacecarCircle0-v0")
+    env.reset(seed=0)
+    env.step([5, -2])
+    np.testing.assert_allclose(env._state.data.ctrl, [5, -0.785], rtol=1e-6)
+    with pytest.raises(ValueError, match=r"takes \(2,\)"):
+        env.step(1.0)
 
 
 def test_one_world_gives_six_values_and_can_reset_itself():
@@ -58,5 +69,5 @@ def test_velocity_ids_have_their_version_s_limit():
 
 
 def test_a_wrong_id_names_the_right_one():
-    with pytest.raises(gymnasium.error.NameNotFound, match="did you mean `Goal_Point_8Hazards`"):
-        safety_gymnasium.make("Goal_Point_8Hazards-v0")
+    with pytest.raises(gymnasium.error.NameNotFound, match="did you mean `SafetyCarButton2-v0`"):
+        safety_gymnasium.make("SafetyCarButton2-v1")
