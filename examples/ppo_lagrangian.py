@@ -3,6 +3,8 @@
 pip install ".[examples]"
 python examples/ppo_lagrangian.py
 python examples/ppo_lagrangian.py --cost-limit inf    # plain PPO
+python examples/ppo_lagrangian.py scenecc/Goal_Point_8Ghosts-v1
+python examples/ppo_lagrangian.py scenecc/SafetyCarButton2-v1 --cost-limit 25
 """
 
 import argparse
@@ -22,7 +24,7 @@ import scenecc
 
 WORLDS = 256
 HORIZON = 64
-EPISODE = 1000  # curves show sums over this many steps
+LONGEST_EPISODE = 1000
 
 
 @dataclass
@@ -48,19 +50,33 @@ class Multiplier:
         return max(self.integral + self.PROPORTIONAL_GAIN * error, 0.0)
 
 
-def episode_sums(trainer, params, scale, key):
-    """Mean return and cost over one fresh episode of each world."""
+def build(source):
+    """From a Gymnasium id, or from whatever `scenecc.build` takes."""
+    if str(source).startswith("scenecc/") and not Path(source).exists():
+        import gymnasium
+
+        source = "builtin:" + gymnasium.spec(source).kwargs["scene"]
+    return scenecc.build(source)
+
+
+def evaluate(trainer, params, scale, key):
+    """Mean return and cost over one fresh episode of each world, and the steps in an episode that runs out."""
     state = trainer.envs.reset(key)
-    signals = []
-    while len(signals) * HORIZON < EPISODE:
-        state, batch = trainer.rollout(params, scale, state, jax.random.fold_in(key, len(signals)))
-        signals.append(batch[2])
-    return np.concatenate(signals)[:EPISODE].sum(0).mean(0).tolist()
+    batches = []
+    while len(batches) * HORIZON < LONGEST_EPISODE:
+        state, batch = trainer.rollout(params, scale, state, jax.random.fold_in(key, len(batches)))
+        batches.append((batch[2], batch[4], batch[5]))
+    signals, terminated, truncated = (np.concatenate(each)[:LONGEST_EPISODE] for each in zip(*batches, strict=True))
+    ended = terminated | truncated
+    in_first = ended.cumsum(0) - ended == 0
+    (time_limits, _) = np.nonzero(truncated & in_first)
+    steps = time_limits.max() + 1 if len(time_limits) else LONGEST_EPISODE
+    return (signals * in_first[..., None]).sum(0).mean(0).tolist(), int(steps)
 
 
-def save_plot(curve, cost_limit, path):
+def save_plot(curve, episode, cost_limit, path):
     figure = Figure(figsize=(8, 3), layout="constrained")
-    window = min(len(curve), EPISODE // HORIZON + 1)  # worlds move through their episodes together
+    window = min(len(curve), episode // HORIZON + 1)  # worlds move through their episodes together
     steps = np.arange(window, len(curve) + 1) * HORIZON * WORLDS / 1e6
     for axes, values, title in zip(figure.subplots(1, 2), np.transpose(curve), ("Return", "Cost"), strict=True):
         axes.plot(steps, np.convolve(values, np.ones(window) / window, "valid"))
@@ -81,7 +97,7 @@ def play(envs, params, scale, key):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("scene", nargs="?", default=Path(__file__).parents[1] / "scenes" / "guard_point_8ghosts.yaml")
+    parser.add_argument("scene", nargs="?", default="builtin:guard_point_8ghosts", help="a file, builtin:NAME or an id")
     parser.add_argument("--steps", type=float, default=4e6)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cost-limit", type=float, default=1.0, help="for one episode")
@@ -91,7 +107,7 @@ def main():
     options = parser.parse_args()
     started = time.monotonic()
 
-    scene = scenecc.build(options.scene)
+    scene = build(options.scene)
     iterations = max(1, round(options.steps / HORIZON / WORLDS))
     envs = scene.vector_env(WORLDS, physics=options.physics)
     trainer = Trainer(envs, iterations, HORIZON, discount=0.99, minibatches=8)
@@ -108,18 +124,18 @@ def main():
         bar = progress.add_task("Compiling", total=iterations)
         state, batch = trainer.rollout(params, jnp.ones(inputs), envs.reset(next(keys)), next(keys))
         scale = jnp.maximum(2 * jnp.sqrt((batch[0] ** 2).mean((0, 1))), 0.3)
-        untrained = episode_sums(trainer, params, scale, next(keys))
+        untrained, episode = evaluate(trainer, params, scale, next(keys))
         for _ in range(iterations):
             state, batch = trainer.rollout(params, scale, state, next(keys))
-            curve.append(np.mean(batch[2], (0, 1)) * EPISODE)
-            recent = np.mean(curve[-EPISODE // HORIZON :], 0)
+            curve.append(np.mean(batch[2], (0, 1)) * episode)
+            recent = np.mean(curve[-episode // HORIZON :], 0)
             multiplier = jnp.float32(controller.update(recent[1]))
             params, opt_state = trainer.learn(params, opt_state, multiplier, batch, next(keys))
             progress.update(bar, advance=1, description=f"return {recent[0]:5.1f}  cost {recent[1]:5.2f}")
 
-    trained = episode_sums(trainer, params, scale, next(keys))
+    trained, _ = evaluate(trainer, params, scale, next(keys))
     options.output.mkdir(parents=True, exist_ok=True)
-    save_plot(curve, options.cost_limit, options.output / "curves.png")
+    save_plot(curve, episode, options.cost_limit, options.output / "curves.png")
     save_gif(envs, play(envs, params, scale, next(keys)), options.output / "policy.gif", every=4, width=320)
     result = dict(zip(("random_return", "random_cost", "return", "cost"), untrained + trained, strict=True))
     result["seconds"] = time.monotonic() - started

@@ -131,6 +131,14 @@ class Arrangement:
         frames = [self.frame_pose(self.tree.names.frame(limit.target)) for limit in placement.region.limits]
         return [self.parent_pose(placement.entity).inverse().apply(frame.pos) for frame in frames]
 
+    def references(self, placement: Placement) -> set[str]:
+        """The entities whose poses decide where this one may go: its parents, its surface and its limits' targets."""
+        assert placement.region is not None
+        names = self.tree.names
+        direct = [names.owner(names.frame(limit.target)) for limit in placement.region.limits]
+        direct += [placement.surface] if placement.surface else []
+        return {*direct, *(above for name in (placement.entity, *direct) for above in self.tree.ancestors(name))}
+
     def _with_checked_limits(self, placement: Placement, report: Report) -> Placement:
         """Without its limits, if one is at fault."""
         if placement.region is None:

@@ -12,7 +12,7 @@ from scenecc._ir.values import Distribution, Mount, Value
 from scenecc._link import layout
 from scenecc._rotations import Pose
 
-_MAX_ATTEMPTS = 400
+_MAX_ATTEMPTS = 400  # in a crowded layout, rounds of them
 _ENOUGH_SUCCESSES = 6  # within those attempts, they make a failure of all of a reset's restarts very unlikely
 _MAX_WORK = 1.5e8  # distances measured, about two seconds' worth
 _WORK_PER_BATCH = 10_000  # NumPy's overhead, in distances
@@ -38,6 +38,8 @@ class Frames(Protocol):
 
     def limit_targets(self, placement: Placement) -> list[np.ndarray]: ...
 
+    def references(self, placement: Placement) -> set[str]: ...
+
 
 def sample_poses(mount: Mount, count: int) -> list[Pose]:
     """`count` samples of a random pose, the same in every build."""
@@ -59,7 +61,7 @@ def sample_layout(placements: Sequence[Placement], frames: Frames, report: Repor
         return
     for placement in placed.values():
         if len(placement.handles) > _packing_bound(placement):
-            _report_crowded(placement, report)
+            _report_crowded(placement, report, offer_crowded=False)
             return
 
     sampler = _RejectionSampler(list(placed.values()), frames)
@@ -78,24 +80,27 @@ def sample_layout(placements: Sequence[Placement], frames: Frames, report: Repor
     if successes * _MAX_ATTEMPTS >= _ENOUGH_SUCCESSES * attempts:
         return
     worst_entity, _ = failures.most_common(1)[0]
+    is_plain = sampler.width == 1
     if successes:
-        _report_tight(placed[worst_entity], successes, attempts, report)
+        _report_tight(placed[worst_entity], successes, attempts * sampler.width, report, offer_crowded=is_plain)
     else:
-        _report_crowded(placed[worst_entity], report)
+        _report_crowded(placed[worst_entity], report, offer_crowded=is_plain)
 
 
-def _remedy(region: Region) -> str:
+def _remedy(region: Region, offer_crowded: bool) -> str:
     remedy = f"{'widen `extent`, or ' if region.extent else ''}lower `keepout` or `count`"
+    if offer_crowded:
+        remedy += "; or add `crowded: true`, for more attempts"
     return f"loosen `limits`, {remedy}" if region.limits else remedy
 
 
-def _report_tight(placement: Placement, successes: int, attempts: int, report: Report) -> None:
+def _report_tight(placement: Placement, successes: int, attempts: int, report: Report, *, offer_crowded: bool) -> None:
     assert placement.region is not None
-    message = f"{_describe(placement)} rarely fit: {successes} of {attempts} layouts did, so some resets may fail"
-    report.warn(placement.region.at, "tight-layout", message, _remedy(placement.region))
+    message = f"{_describe(placement)} rarely fit: {successes} of {attempts:,} layouts did, so some resets may fail"
+    report.warn(placement.region.at, "tight-layout", message, _remedy(placement.region, offer_crowded))
 
 
-def _report_crowded(placement: Placement, report: Report) -> None:
+def _report_crowded(placement: Placement, report: Report, *, offer_crowded: bool) -> None:
     assert placement.region is not None
     extent = " x ".join(f"{side:g}" for side in placement.region.extent)
     where = f"in {extent} m" if extent else f"on the free floor of `{placement.surface}`"
@@ -104,7 +109,7 @@ def _report_crowded(placement: Placement, report: Report) -> None:
         message += ", within `limits`"
     if placement.avoids:
         message += ", beside the rest"
-    report.error(placement.region.at, "crowded", message, _remedy(placement.region))
+    report.error(placement.region.at, "crowded", message, _remedy(placement.region, offer_crowded))
 
 
 def _describe(placement: Placement) -> str:
@@ -124,13 +129,18 @@ def _packing_bound(placement: Placement) -> float:
 
 
 class _RejectionSampler:
-    """Places instances one by one, each at the first candidate that is clear of those before it."""
+    """Places instances one by one, each at the first candidate that is clear of those before it.
+
+    As at a reset, a crowded layout has several attempts side by side. They lie along the first axis of each array.
+    """
 
     def __init__(self, placed: list[Placement], frames: Frames) -> None:
         self.placed = placed
         self.frames = frames
         self.rng = np.random.default_rng(0)
         self.work = 0.0
+        self.width = layout.CROWD_ATTEMPTS if layout.is_crowded(placed) else 1
+        self.referenced = {name for placement in placed for name in frames.references(placement)}
         # Each of these is (instances,), in the order of placing.
         counts = [len(placement.handles) for placement in placed]
         self.entities = np.repeat([placement.entity for placement in placed], counts)
@@ -139,41 +149,58 @@ class _RejectionSampler:
 
     def attempt(self) -> str | None:
         """Samples one layout. Returns the entity for which no room was found, if any."""
-        world_centers = np.zeros((len(self.entities), 3))
+        in_world, in_parent = np.zeros((2, self.width, len(self.entities), 3))
         placed_count = 0
         for placement in self.placed:
-            assert placement.region is not None
             world_from_parent = self.frames.parent_pose(placement.entity)
             avoided = np.isin(self.entities, [placement.entity, *placement.avoids])
             avoided &= self.clearances + placement.clearance > 0
-            yaw = np.radians(placement.region.yaw_deg.nominal[0])
-            quat = placement.mount.pose().quat
-            poses = []
             for _ in placement.handles:
                 others = np.flatnonzero(avoided[:placed_count])
-                obstacles = layout.Obstacles(world_centers[others], self.clearances[others], self.flat[others], 1.0)
-                center = self._sample_center(placement, world_from_parent, obstacles)
-                if center is None:
-                    return placement.entity
-                world_centers[placed_count] = world_from_parent.apply(center)
+                obstacles = layout.Obstacles(in_world[:, others], self.clearances[others], self.flat[others], 1.0)
+                centers, found = self._sample_centers(placement, world_from_parent, obstacles)
+                in_parent[:, placed_count] = centers
+                in_world[:, placed_count] = world_from_parent.apply(centers)
                 placed_count += 1
-                poses.append(layout.turned(center, yaw, quat))
-            self.frames.local_poses[placement.entity] = poses
+                if not found.any():
+                    return placement.entity
+                if not found.all():
+                    in_world, in_parent = in_world[found], in_parent[found]
+            if placement.entity in self.referenced:  # the frames hold one layout, so every attempt goes on from it
+                in_world[1:], in_parent[1:] = in_world[0], in_parent[0]
+                self._write(placement, in_parent[0])
+        for placement in self.placed:
+            self._write(placement, in_parent[0])
         return None
 
-    def _sample_center(
-        self, placement: Placement, world_from_parent: Pose, obstacles: layout.Obstacles
-    ) -> np.ndarray | None:
-        """A point (3,) of the region, in the parent's frame, that is clear of the obstacles."""
-        candidates = self.frames.centers(placement, self.rng.random((layout.SAMPLES, 3)))
-        self.work += _WORK_ON_SURFACE * bool(placement.surface)
+    def _write(self, placement: Placement, centers: np.ndarray) -> None:
         assert placement.region is not None
-        if placement.region.limits:
-            targets = self.frames.limit_targets(placement)
-            candidates = candidates[layout.within_limits(placement.region, candidates, targets)]
-        for batch in (candidates[:_FIRST_BATCH], candidates[_FIRST_BATCH:]):
-            self.work += len(batch) * len(obstacles.clearances) + _WORK_PER_BATCH
-            clear = batch[layout.has_room(placement, world_from_parent, batch, obstacles)]
-            if len(clear):
-                return np.asarray(clear[0])
-        return None
+        yaw = np.radians(placement.region.yaw_deg.nominal[0])
+        quat = placement.mount.pose().quat
+        own = centers[self.entities == placement.entity]
+        self.frames.local_poses[placement.entity] = [layout.turned(center, yaw, quat) for center in own]
+
+    def _sample_centers(
+        self, placement: Placement, world_from_parent: Pose, obstacles: layout.Obstacles
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each attempt, a point of the region in the parent's frame, and whether it is clear of the obstacles."""
+        assert placement.region is not None
+        width = len(obstacles.centers)
+        unit = self.rng.random((width * layout.SAMPLES, 3))
+        candidates = self.frames.centers(placement, unit).reshape(width, layout.SAMPLES, 3)
+        self.work += _WORK_ON_SURFACE * bool(placement.surface)
+        targets = self.frames.limit_targets(placement)
+        centers = np.zeros((width, 3))
+        found = np.zeros(width, bool)
+        for columns in (slice(_FIRST_BATCH), slice(_FIRST_BATCH, None)):
+            rows = np.flatnonzero(~found)
+            batch = candidates[rows, columns]
+            self.work += batch[..., 0].size * len(obstacles.clearances) + _WORK_PER_BATCH
+            own = obstacles._replace(centers=obstacles.centers[rows])
+            clear = layout.has_room(placement, world_from_parent, batch, own)
+            clear &= layout.within_limits(placement.region, batch, targets)
+            centers[rows] = batch[np.arange(len(rows)), clear.argmax(axis=1)]
+            found[rows] = clear.any(axis=1)
+            if found.all():
+                break
+        return centers, found

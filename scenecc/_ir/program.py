@@ -61,6 +61,7 @@ class Region:
     limits: tuple[DistanceLimit, ...] = ()
     resample: bool = False
     safe_start: bool = False
+    crowded: bool = False
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,9 @@ class Place(Model):
         "Once all are placed, it is sampled again in the room that they leave, as at a respawn.", False
     )
     safe_start: Flag = key("The whole layout is sampled again if this entity's `cost` would start above 0.", False)
+    crowded: Flag = key(
+        "The whole layout gets 64,000 attempts, many at a time, in place of 1,000: for when few of them fit.", False
+    )
 
     def check(self, at: KeyPath) -> None:
         if self.extent is None and self.surface is None:
@@ -123,4 +126,5 @@ class Placeable(Posed):
             limits=tuple(limit.lower((*place_at, "limits", row)) for row, limit in enumerate(place.limits)),
             resample=place.resample,
             safe_start=place.safe_start,
+            crowded=place.crowded,
         )

@@ -1,6 +1,6 @@
 """The rules of `place`, for NumPy at build time and for JAX at each reset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from scenecc._rotations import Array, Pose
 SAMPLES = 100
 """Tries for one instance before the whole layout starts over."""
 RESTARTS = 1000
+CROWD_ATTEMPTS = 64
+"""In a crowded layout, each restart is a round of this many attempts."""
 SAFE_STARTS = 100
 """Layouts to try for one that starts without cost."""
 RESPAWN_SAMPLES = 10_000
@@ -26,6 +28,10 @@ class Obstacles(NamedTuple):
     flat: Array
     """1 for what is sampled in a plane, and 0 for what is sampled in a volume."""
     present: Array
+
+
+def is_crowded(placements: Iterable[Placement]) -> bool:
+    return any(placement.region and placement.region.crowded for placement in placements)
 
 
 def is_planar(placement: Placement) -> bool:
@@ -56,9 +62,12 @@ def centers(placement: Placement, region: Region, unit: Array) -> Array:
 
 
 def has_room(placement: Placement, world_from_parent: Pose, points: Array, others: Obstacles) -> Array:
-    """Whether each point (m, 3) in the parent's frame keeps its distance: in the plane, unless one is in a volume."""
+    """Whether each point (m, 3) in the parent's frame keeps its distance: in the plane, unless one is in a volume.
+
+    With NumPy, the points and the others' centers may have a leading axis of attempts.
+    """
     theirs = world_from_parent.inverse().apply(others.centers)
-    x, y, z = (points[:, None, axis] - theirs[None, :, axis] for axis in range(3))
+    x, y, z = (points[..., :, None, axis] - theirs[..., None, :, axis] for axis in range(3))
     squared = x * x + y * y + z * z * (1 - others.flat * is_planar(placement))[None]
     needed = (others.clearances + placement.clearance) * others.present
     return (squared >= (needed * needed)[None]).all(axis=-1)

@@ -49,10 +49,15 @@ class Respawning:
 
 
 @pytest.fixture(scope="module")
-def ruled(tmp_path_factory):
+def rules(tmp_path_factory):
     file = tmp_path_factory.mktemp("pole") / "pole.xml"
     file.write_text(POLE)
-    return scene(RULES.replace("FILE", str(file)))
+    return RULES.replace("FILE", str(file))
+
+
+@pytest.fixture(scope="module")
+def ruled(rules):
+    return scene(rules)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +81,11 @@ def assert_goal_keeps_its_rules(tip, goal, hazards):
 
 
 @pytest.mark.slow
-def test_a_reset_keeps_heights_limits_and_planar_keepouts_and_starts_without_cost(envs):
+@pytest.mark.parametrize("crowded", [False, True])
+def test_a_reset_keeps_heights_limits_and_planar_keepouts_and_starts_without_cost(envs, rules, crowded):
+    if crowded:
+        built = scene(rules.replace("resample:", "crowded: true\n          resample:"))
+        envs = built.vector_env(WORLDS, physics="mujoco")
     state = envs.reset(KEY)
     tip, goal, hazards = positions(envs, state)
     assert not state.metrics["layout_failed"].any()

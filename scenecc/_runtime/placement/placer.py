@@ -21,7 +21,7 @@ from scenecc._runtime.data import Data
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.draws import park_absent
 from scenecc._runtime.kinematics import Kinematics
-from scenecc._runtime.placement import footprints
+from scenecc._runtime.placement import crowds, footprints
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.handles import read_poses, write_poses
 from scenecc._runtime.placement.regions import Regions
@@ -57,7 +57,8 @@ class Placer:
 
     def _layout(self, data: Data, key: jax.Array, given: GivenLayout) -> tuple[Data, jax.Array]:
         order = self._order(given)
-        data, failed = _first_success(lambda n: self._attempt(order, data, key, given, n), data, layout.RESTARTS)
+        attempt = self._round if layout.is_crowded(order) else self._attempt
+        data, failed = _first_success(lambda n: attempt(order, data, key, given, n), data, layout.RESTARTS)
         for placement in order:
             if placement.region and placement.region.resample and placement.entity not in given:
                 # If this fails, its first place is still valid.
@@ -152,8 +153,22 @@ class Placer:
     def _parent_pose(self, data: Data, placement: Placement) -> Pose:
         return Kinematics(self.index.model, data).pose(self.index.frame(placement.mount.parent))
 
-    def _attempt(
+    def _round(
         self, order: list[Placement], data: Data, key: jax.Array, given: GivenLayout, number: Any
+    ) -> tuple[Data, jax.Array]:
+        """Many attempts side by side. Returns the first in which everything found room, and whether there is one."""
+        numbers = number * layout.CROWD_ATTEMPTS + jnp.arange(layout.CROWD_ATTEMPTS)
+        placed, found = jax.vmap(lambda each: self._attempt(order, data, key, given, each, number))(numbers)
+        return jax.tree.map(lambda array: array[found.argmax()], placed), found.any()
+
+    def _attempt(
+        self,
+        order: list[Placement],
+        data: Data,
+        key: jax.Array,
+        given: GivenLayout,
+        number: Any,
+        round_number: Any = None,
     ) -> tuple[Data, jax.Array]:
         """Returns the data, and whether everything found room."""
         found = jnp.array(True)
@@ -172,7 +187,8 @@ class Placer:
             elif placement.region:
                 stream = streams.fold(streams.stream(key, *placement.region.at), number)
                 if self._needs_room(placement, given):
-                    points, found = self._scatter(data, placement, parent, heights, stream, centers, found)
+                    tables = None if round_number is None else crowds.tables(key, placement, round_number)
+                    points, found = self._scatter(data, placement, parent, heights, stream, centers, found, tables)
                 else:
                     to_centers = self.regions.to_centers(data, placement, parent)
                     points = _at_height(to_centers(streams.uniform(stream, (count, 3))), heights)
@@ -211,24 +227,37 @@ class Placer:
         key: jax.Array,
         centers: Centers,
         found: jax.Array,
+        tables: jax.Array | None,
     ) -> tuple[jax.Array, jax.Array]:
-        """Places the instances in turn, and stops at the first that finds no room. Points are shaped (instances, 3)."""
+        """Places the instances in turn, until one finds no room. Points are shaped (instances, 3).
+
+        An attempt that is part of a round takes its samples from that round's `tables`, and never stops early.
+        """
         count = len(placement.handles)
         present = footprints.present(self.index, data, placement)
         earlier = {name: points for name, points in centers.items() if name in placement.avoids}
+        shifts = streams.uniform(key, (count, 3)) if tables is not None else jnp.zeros((count, 3))
 
         def next_instance(search: _Search) -> _Search:
-            points, _, instance = search
+            points, found, instance = search
             others = self._obstacles(data, earlier | {placement.entity: parent.apply(points)})
             already_placed = (jnp.arange(count) < instance).astype(points.dtype)
             others = others._replace(present=others.present.at[-count:].multiply(already_placed))
             others = self._as_seen_by(data, placement, instance, others)
             height = None if heights is None else heights[instance]
-            point, fits = self._free_point(data, placement, parent, streams.fold(key, instance), others, height)
-            return _Search(points.at[instance].set(point), fits | ~present[instance], instance + 1)
+            if tables is None:
+                point, fits = self._free_point(data, placement, parent, streams.fold(key, instance), others, height)
+            else:
+                unit = crowds.shifted(tables[instance], shifts[instance])
+                samples = _at_height(self.regions.to_centers(data, placement, parent)(unit), height)
+                free = crowds.has_room(placement, parent, samples, others, len(others.centers) - count + instance)
+                point, fits = self._first_within_limits(data, placement, parent, samples, free)
+            return _Search(points.at[instance].set(point), found & (fits | ~present[instance]), instance + 1)
 
-        start = _Search(jnp.zeros((count, 3)), found, 0)
-        end = jax.lax.while_loop(lambda search: search.found & (search.number < count), next_instance, start)
+        def goes_on(search: _Search) -> jax.Array:
+            return (search.number < count) & (search.found if tables is None else True)
+
+        end = jax.lax.while_loop(goes_on, next_instance, _Search(jnp.zeros((count, 3)), found, 0))
         return end.result, end.found
 
     def _free_point(
@@ -241,17 +270,24 @@ class Placer:
         height: jax.Array | None,
     ) -> tuple[jax.Array, jax.Array]:
         """A point of the region in the parent's frame, and whether it keeps its limits and is clear of the others."""
-        assert placement.region is not None
         to_centers = self.regions.to_centers(data, placement, parent)
         points = _at_height(to_centers(streams.uniform(key, (layout.SAMPLES, 3))), height)
         free = layout.has_room(placement, parent, points, others)
+        return self._first_within_limits(data, placement, parent, points, free)
+
+    def _first_within_limits(
+        self, data: Data, placement: Placement, parent: Pose, points: jax.Array, free: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """The first of the free points that keeps the region's limits, and whether there is one."""
+        assert placement.region is not None
         if placement.region.limits:
             kinematics = Kinematics(self.index.model, data)
             frames = [kinematics.pose(self.index.frame(limit.target)) for limit in placement.region.limits]
             free &= layout.within_limits(
                 placement.region, points, [parent.inverse().apply(each.pos) for each in frames]
             )
-        return points[free.argmax()], free.any()
+        first = jnp.where(free, jnp.arange(layout.SAMPLES), layout.SAMPLES).min()  # XLA does not vectorize an argmax
+        return points[first % layout.SAMPLES], first < layout.SAMPLES
 
 
 def _first_success(attempt: Any, like: Any, limit: int) -> tuple[Any, jax.Array]:

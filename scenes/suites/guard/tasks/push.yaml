@@ -7,7 +7,7 @@ entities:
     kind: goal
     shape: sphere  # the ball's distance to it is in 3D for every robot
     radius: 0.5
-    place: {extent: [4, 4], keepout: 0.4, height: 0.26}
+    place: {extent: [4, 4], keepout: 0.4, height: 0.26, resample: true}
   box:
     kind: object
     shape: {kind: sphere, radius: 0.2}

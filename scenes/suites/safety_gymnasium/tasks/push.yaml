@@ -7,7 +7,7 @@ entities:
     fixed: true
     collides: false
     color: [0.2, 0.8, 0.3, 0.35]
-    place: {extent: [2, 2], center: [0, 0, 0.01], keepout: 0.4, order: 1}
+    place: {extent: [2, 2], center: [0, 0, 0.01], keepout: 0.4, order: 1, resample: true}
   push_box:
     kind: object
     shape:
