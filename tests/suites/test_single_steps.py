@@ -81,7 +81,7 @@ def steps_of(robot):
     return sum(len(trace["action"]) for trace in traces if robot_of(trace) == robot)
 
 
-@pytest.mark.parametrize("path", harness.trace_cases("guard"))
+@pytest.mark.parametrize("path", harness.trace_cases())
 def test_single_steps(path):
     trace = harness.load(path)
     robot = robot_of(trace)
@@ -92,6 +92,11 @@ def test_single_steps(path):
         percentile, greatest = getattr(tabulated, name)
         assert errors.max(initial=0) <= allowed(greatest), name
         assert (errors > allowed(percentile)).sum() <= math.ceil(steps_of(robot) / 100), name
-    assert np.abs(replay.stepped.reward - trace["reward"]).max() <= allowed(tabulated.reward)
+    reward = replay.stepped.reward
+    if "Button" in trace["task"]:  # an arrival is a contact here, so it can flip as a cost does, and its bonus with it
+        extra_arrivals = replay.stepped.metrics["success"].astype(int) - trace["goal_reached"]
+        assert np.abs(extra_arrivals).sum() <= MARGIN * tabulated.flipped * steps_of(robot)
+        reward = reward - extra_arrivals
+    assert np.abs(reward - trace["reward"]).max() <= allowed(tabulated.reward)
     flipped = np.abs(replay.stepped.cost - trace["cost"]) > 0.5
     assert flipped.sum() <= MARGIN * tabulated.flipped * steps_of(robot)
