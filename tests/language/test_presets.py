@@ -43,7 +43,8 @@ def test_keys_beside_a_preset_win_and_the_schema_accepts_them():
         "fewer": OS1 | {"pattern": {"elevation": {"count": 2}}, "far": 5},
         "listed": OS1 | {"pattern": {"elevation": {"angles_deg": [3, -1, 0]}}},
     }
-    jsonschema.validate(described(ROOM, sensors=sensors), json.loads((ROOT / "schemas/scene.v1.json").read_text()))
+    schema = json.loads((ROOT / "schemas/scene.v1.json").read_text())
+    jsonschema.Draft202012Validator(schema).validate(described(ROOM, sensors=sensors))
     built = scene(ROOM, sensors=sensors)
     half, wide, other, fewer, listed = (probe_of(built, name) for name in sensors)
     assert (half.pattern.shape, half.depth_model.min_range, half.depth_model.baseline) == ((240, 424), 0.3, 0.05)

@@ -8,6 +8,7 @@ from helpers import ROOT, SCENES
 from scenecc._lang.schema import schema_text
 
 SCHEMA = json.loads((ROOT / "schemas/scene.v1.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
 
 def test_the_committed_schema_is_current():
@@ -23,7 +24,7 @@ def test_every_key_is_described():
 
 @pytest.mark.parametrize("path", sorted(SCENES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_the_schema_accepts_the_shipped_scenes(path):
-    jsonschema.validate(yaml.safe_load(path.read_text()), SCHEMA)
+    VALIDATOR.validate(yaml.safe_load(path.read_text()))
 
 
 @pytest.mark.parametrize(
@@ -31,4 +32,4 @@ def test_the_schema_accepts_the_shipped_scenes(path):
 )
 def test_the_schema_refuses_mistakes(table):
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"scenecc": 1, "entities": {"table": {"kind": "table", **table}}}, SCHEMA)
+        VALIDATOR.validate({"scenecc": 1, "entities": {"table": {"kind": "table", **table}}})
