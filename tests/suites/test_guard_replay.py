@@ -70,7 +70,9 @@ def test_a_redrawn_goal_keeps_clear_and_within_an_arm_s_reach(path):
         goal = data.body("goal").xpos
         assert np.abs(goal[:2]).max() <= 2 - KEEPOUTS["goal"]
         assert np.linalg.norm((goal - trace["root_pos"][step + 1])[:2]) >= KEEPOUTS["goal"] + KEEPOUTS["robot"]
-        for kind, positions in zip(trace["entity_kinds"][1:], trace["entity_pos"].swapaxes(0, 1)[1:], strict=True):
+        for kind, positions in zip(trace["entity_kinds"], trace["entity_pos"].swapaxes(0, 1), strict=True):
+            if kind == "goal":
+                continue
             other = positions[0 if kind.startswith("ghost") else step + 1]
             assert np.linalg.norm((goal - other)[:2]) >= KEEPOUTS["goal"] + KEEPOUTS[kind.removesuffix("3D")]
         if tip := TIPS.get(trace["task"].split("_")[1]):

@@ -76,9 +76,14 @@ def allowed(tabulated):
 
 
 def steps_of(robot):
-    """In all of its episodes. The table's percentiles and shares are over those, and one can hold every outlier."""
-    traces = [harness.load(path) for path in harness.trace_paths()]
-    return sum(len(trace["action"]) for trace in traces if robot_of(trace) == robot)
+    """In one episode of each of its tasks."""
+    traces = {trace["task"]: trace for trace in map(harness.load, harness.trace_paths())}
+    return sum(len(trace["action"]) for trace in traces.values() if robot_of(trace) == robot)
+
+
+def outliers_of(robot):
+    """How many steps lie above the table's 99th percentile, over two episodes of each task. One can hold all."""
+    return math.ceil(2 * steps_of(robot) / 100)
 
 
 @pytest.mark.parametrize("path", harness.trace_cases())
@@ -91,7 +96,7 @@ def test_single_steps(path):
     for name, errors in measured(replay).items():
         percentile, greatest = getattr(tabulated, name)
         assert errors.max(initial=0) <= allowed(greatest), name
-        assert (errors > allowed(percentile)).sum() <= math.ceil(steps_of(robot) / 100), name
+        assert (errors > allowed(percentile)).sum() <= outliers_of(robot), name
     reward = replay.stepped.reward
     if "Button" in trace["task"]:  # an arrival is a contact here, so it can flip as a cost does, and its bonus with it
         extra_arrivals = replay.stepped.metrics["success"].astype(int) - trace["goal_reached"]
