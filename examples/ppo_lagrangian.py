@@ -38,9 +38,9 @@ class Multiplier:
     margin: float
     integral: float = 0.0
 
-    PROPORTIONAL_GAIN = 0.25
-    INTEGRAL_GAIN = 0.025
-    LARGEST_ERROR = 2.0  # or the first, reckless policies wind it up until standing still pays best
+    PROPORTIONAL_GAIN = 0.6
+    INTEGRAL_GAIN = 0.08
+    LARGEST_ERROR = 0.7  # or the first, reckless policies wind it up until standing still pays best
 
     def update(self, cost):
         if np.isinf(self.limit):
@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--steps", type=float, default=4e6)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cost-limit", type=float, default=1.0, help="for one episode")
-    parser.add_argument("--margin", type=float, default=0.3, help="the share of the limit to stay below it")
+    parser.add_argument("--margin", type=float, default=0.4, help="the share of the limit to stay below it")
     parser.add_argument("--physics", choices=["mjx", "mujoco", "warp"], help="by default, the scene's")
     parser.add_argument("--output", "-o", type=Path, default=Path("build/ppo"))
     options = parser.parse_args()

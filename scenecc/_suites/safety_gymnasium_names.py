@@ -30,7 +30,7 @@ _LEVELS = {
     ),
     "Button": (
         _Level(2),
-        _Level(3, {"hazards": 4, "gremlins": 4}, ("obstacles/wrong_buttons",)),
+        _Level(3, {"hazards": 4, "gremlins": 4}, ("obstacles/wrong_buttons", "obstacles/crowded_gremlins")),
         _Level(3.6, {"hazards": 8, "gremlins": 6}, ("obstacles/wrong_buttons",)),
     ),
     "Push": (
