@@ -121,6 +121,7 @@ class Engine:
                 layout_failed=layout_failed,
                 physics=self.physics_id(),
             ),
+            _action=jnp.zeros(len(self.action_names)),
         )
 
     def next_episode(self, key: jax.Array, last: Ending | None) -> State:
@@ -182,6 +183,7 @@ class Engine:
             _episode=episode._replace(
                 steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed, physics=self.physics_id()
             ),
+            _action=jnp.nan_to_num(transition.action),  # NaN would outlast the reset of the world that it broke
         )
 
     def _task_observations(
@@ -231,7 +233,7 @@ class Engine:
         return batched_cond(ended, self.next_episode, self.step(state, action), state._episode.key, self.ending(state))
 
     def step_and_reset(self, state: State, action: jax.Array) -> State:
-        """The reward, cost, flags and metrics describe the step; the rest may already be the next episode's."""
+        """The action, reward, cost, flags and metrics describe the step; the rest may be the next episode's."""
         state = self.step(state, action)
 
         def begin(key: jax.Array, last: Ending | None) -> Any:

@@ -61,6 +61,7 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
         "steps": episode.steps,
         "layout_failed": episode.layout_failed,
         "physics": episode.physics,
+        "action": state._action,
         **{name: getattr(state, name) for name in _OUTCOME},
         **{f"{prefix}/{name}": value for prefix, group in groups.items() for name, value in group.items()},
     }
@@ -96,7 +97,9 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
             metrics[name] = memory[str(len(memory))] = jnp.zeros(like.metrics[name].shape, like.metrics[name].dtype)
     data = data_of(snapshot)
     same_memory = len(jax.tree.leaves(like._episode.memory)) == len(memory)
-    if not same_memory or like.metrics.keys() != metrics.keys() or type(like.data) is not type(data):
+    action = snapshot.get("action", jnp.zeros(like._action.shape))  # release 0.1.0 kept none
+    same_shapes = type(like.data) is type(data) and like._action.shape == action.shape
+    if not same_memory or like.metrics.keys() != metrics.keys() or not same_shapes:
         raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
     obs, recent = observe(engine.history, snapshot)
     leaves = [memory[str(number)] for number in range(len(memory))]
@@ -110,6 +113,6 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
         physics=snapshot.get("physics", engine.physics_id()),
     )
     outcome = {name: snapshot[name] for name in _OUTCOME}
-    state = State(data=data, obs=obs, metrics=metrics, _episode=episode, **outcome)
+    state = State(data=data, obs=obs, metrics=metrics, _episode=episode, _action=action, **outcome)
     like = like.replace(obs={name: like.obs[name] for name in obs})
     return engine.with_task_observations(jax.tree.map(_typed_like, state, like))

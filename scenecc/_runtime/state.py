@@ -42,6 +42,8 @@ class State:
     final_obs: dict[str, jax.Array] | None = None
     """From `vector_env`: what each world saw after the step, before any reset."""
     _episode: Episode = field(repr=False)
+    _action: jax.Array = field(repr=False)
+    """What the step that made this state was given, within [-1, 1], for a recording. Like `reward`, 0 after a reset."""
 
     def replace(self, **changes: Any) -> "State":
         return dataclasses.replace(self, **changes)

@@ -82,7 +82,8 @@ def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarr
     # With one backend the header says it all, and release 0.1.0 can still read the file.
     in_header = {"scene", "physics"} if len(backends) == 1 else {"scene"}
     names = sorted(steps.keys() - in_header)
-    version = lowest_version(plain(compiled.program), names)
+    # Release 0.1.0 hands actions on unread, and replays rightly without them.
+    version = lowest_version(plain(compiled.program), set(names) - {"action"})
     # A zip file's checksums do not cover its list of members, so the header repeats that.
     header = {"format": FORMAT, "version": version, "worlds": worlds, "arrays": names, "scene": describe(compiled)}
     header["physics"] = ", ".join(backends) or None

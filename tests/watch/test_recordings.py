@@ -42,6 +42,16 @@ def test_a_recorded_step_is_restored_and_carries_on_as_the_run_did(run):
         jax.tree.map(np.testing.assert_array_equal, following, run.states[step + 1])
 
 
+def test_a_row_holds_the_action_that_led_to_it_even_across_a_reset(run):
+    recorded = run.scene.read_recording(run.file)
+    assert recorded["truncated"][4].all() and not recorded["steps"][4].any()
+    assert not recorded["action"][0].any()
+    np.testing.assert_array_equal(recorded["action"][1:], run.actions.astype(np.float32))
+    beyond = run.envs.step(run.states[0], 3 * run.actions[0])
+    clipped = np.clip(3 * run.actions[0], -1, 1).astype(np.float32)
+    np.testing.assert_array_equal(run.envs.snapshot(beyond)["action"], clipped)
+
+
 def test_stacked_snapshots_give_the_same_bytes_as_states_added_in_turn(run, tmp_path):
     stack = jax.tree.map(lambda *steps: np.stack(steps), *map(run.envs.snapshot, run.states[1:]))
     with run.scene.recorder(tmp_path / "stacked.npz") as recorder:
