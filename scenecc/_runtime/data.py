@@ -91,6 +91,8 @@ def copied_from(source: Any) -> Data:
 
 def applied_in(source: Any) -> dict[str, Any]:
     """Like `copied_from`, for those of `APPLIED` that the source has."""
+    if isinstance(source, Data):  # its pushes and thrust are read from `userdata`
+        return applied_of(source)
     if isinstance(source, mujoco.MjData):
         return {name: getattr(source, name).copy() for name in APPLIED}
     return {name: getattr(source, name) for name in APPLIED if hasattr(source, name)}

@@ -39,14 +39,15 @@ from scenecc._suites.catalog import make_python_task
 
 
 class Engine:
-    def __init__(self, compiled: Compiled, task: Task | None, physics: str, tracer: str) -> None:
+    def __init__(self, compiled: Compiled, task: Task | None, physics: str, tracer: str, *, lean: bool = True) -> None:
         configure_jax()
         self.compiled = compiled
         self.index = compiled.index
         self.initial = initial_data(compiled.model)
         self.sensors = SensorPipeline(compiled, tracer)
         self.physics = physics
-        self.backend = make_backend(physics, compiled)
+        self.tracer = tracer
+        self.backend = make_backend(physics, compiled, lean=lean)
         self.controller = Controller(self.index, self.initial, self.backend)
         self.events = [event(self.index) for event in EVENTS]
         self.placer = Placer(self.index, self.derive)
