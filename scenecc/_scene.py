@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     import numpy as np
 
     from scenecc._adapters.playground import PlaygroundEnv
+    from scenecc._adapters.rsl_rl import RslRlEnv
+    from scenecc._adapters.sb3 import Sb3Env
     from scenecc._runtime.env import Env, VectorEnv
     from scenecc._runtime.observer import Observer
     from scenecc._runtime.tasks.protocol import Task
@@ -180,12 +182,49 @@ class Scene:
         physics: Physics | None = None,
         tracer: Tracer = "auto",
         render_mode: Literal["rgb_array"] | None = None,
+        autoreset_mode: gymnasium.vector.AutoresetMode | Literal["NextStep", "SameStep"] = "NextStep",
     ) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
-        """A Gymnasium vector environment of `n` worlds, which resets a world in the step after its episode ends."""
+        """A Gymnasium vector environment of `n` worlds.
+
+        It resets a world in the step after its episode ends or, with `autoreset_mode="SameStep"`, in that step.
+        """
         require("gymnasium", extra="gym")
         from scenecc._adapters.gym import GymVectorEnv
 
-        return GymVectorEnv(self.vector_env(n, task=task, physics=physics, tracer=tracer), render_mode)
+        return GymVectorEnv(self.vector_env(n, task=task, physics=physics, tracer=tracer), render_mode, autoreset_mode)
+
+    def sb3_env(
+        self,
+        n: int,
+        *,
+        task: Task | None = None,
+        physics: Physics | None = None,
+        tracer: Tracer = "auto",
+        render_mode: Literal["rgb_array"] | None = None,
+    ) -> Sb3Env:
+        """Stable-Baselines3's `VecEnv` of `n` worlds, with images channels first. It needs the `sb3` extra."""
+        require("stable_baselines3", extra="sb3")
+        from scenecc._adapters.sb3 import Sb3Env
+
+        return Sb3Env(self.vector_env(n, task=task, physics=physics, tracer=tracer), render_mode)
+
+    def rsl_rl_env(
+        self,
+        n: int,
+        *,
+        task: Task | None = None,
+        physics: Physics | None = None,
+        tracer: Tracer = "auto",
+        seed: int | None = None,
+    ) -> RslRlEnv:
+        """rsl_rl's `VecEnv` of `n` worlds, already reset. It needs the `rsl-rl` extra.
+
+        Unset, `seed` is drawn from PyTorch's generator, and so follows `torch.manual_seed`.
+        """
+        require("rsl_rl", extra="rsl-rl")
+        from scenecc._adapters.rsl_rl import RslRlEnv
+
+        return RslRlEnv(self.vector_env(n, task=task, physics=physics, tracer=tracer), seed)
 
     def recorder(self, path: str | os.PathLike[str], *, worlds: Iterable[int] | None = None) -> Recorder:
         """A context manager that records the states given to its `add` and `extend`: all worlds, or those listed."""

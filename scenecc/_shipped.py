@@ -1,6 +1,7 @@
 """The scenes that come with scenecc, and their Gymnasium ids."""
 
 import copy
+import importlib
 import sys
 from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
@@ -17,7 +18,7 @@ def register_with_gymnasium() -> None:
     Gymnasium 1 loads no plugins, so nothing but an import hook can learn that it has been imported.
     """
     if "gymnasium" in sys.modules:
-        _register(sys.modules["gymnasium"])
+        _register()
     else:
         sys.meta_path.insert(0, _GymnasiumImportHook())
 
@@ -43,7 +44,7 @@ class _GymnasiumImportHook:
 def _registering_loader(loader: Any) -> Any:
     def execute_and_register(module: ModuleType) -> None:
         loader.exec_module(module)
-        _register(module)
+        _register()
 
     wrapped = copy.copy(loader)  # the original may load other modules too
     wrapped.exec_module = execute_and_register
@@ -61,15 +62,8 @@ def gymnasium_ids() -> dict[str, str]:
     return ids | {name: env_id for name, env_id in tasks.items() if env_id not in ids.values()}
 
 
-def _register(gymnasium: ModuleType) -> None:
-    for name, env_id in gymnasium_ids().items():
-        if env_id not in gymnasium.registry:
-            gymnasium.register(
-                env_id,
-                entry_point=f"{__name__}:make_env",
-                vector_entry_point=f"{__name__}:make_vector_env",
-                kwargs={"scene": name},
-            )
+def _register() -> None:
+    importlib.import_module("scenecc._gymnasium_registry")
 
 
 def make_env(scene: str, overrides: Mapping[str, Any] | None = None, **options: Any) -> Any:
@@ -78,7 +72,15 @@ def make_env(scene: str, overrides: Mapping[str, Any] | None = None, **options: 
     return build(f"builtin:{scene}", overrides=overrides).gym_env(**options)
 
 
-def make_vector_env(num_envs: int, scene: str, overrides: Mapping[str, Any] | None = None, **options: Any) -> Any:
+def make_vector_env(
+    num_envs: int,
+    scene: str,
+    overrides: Mapping[str, Any] | None = None,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> Any:
     from scenecc._scene import build
 
+    if max_episode_steps not in (None, -1):  # to Gymnasium, -1 means no limit but the environment's own
+        overrides = {**(overrides or {}), "episode.steps": max_episode_steps}
     return build(f"builtin:{scene}", overrides=overrides).gym_vector_env(num_envs, **options)

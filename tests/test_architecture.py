@@ -27,7 +27,7 @@ MAY_IMPORT = {
 }
 MAY_IMPORT["_watch"] = {*MAY_IMPORT, "_images"}
 # These may import anything.
-ON_TOP = {"_cli", "_images", "_scene", "_shipped", "safety_gymnasium", "__init__", "__main__"}
+ON_TOP = {"_cli", "_gymnasium_registry", "_images", "_scene", "_shipped", "safety_gymnasium", "__init__", "__main__"}
 # Anything may import these, so they import no stage.
 UTILITIES = {path.stem for path in PACKAGE.glob("*.py")} - ON_TOP
 SUITE_TABLES = ("_suites.catalog", "_suites.robots")
@@ -98,7 +98,7 @@ def test_whatever_is_imported_is_declared():
         if extra not in ("benchmarks", "dev", "test"):  # users do not install these
             requirements += listed
     declared = set(map(distribution_name, requirements))
-    providers = importlib.metadata.packages_distributions()
+    providers = {"rsl_rl": ["rsl-rl-lib"]} | importlib.metadata.packages_distributions()  # it may not be installed
 
     undeclared = set()
     for path, name in imports_of(PACKAGE.rglob("*.py")):

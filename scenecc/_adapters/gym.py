@@ -1,64 +1,28 @@
-"""Gymnasium's interfaces. One observation is a Box, and several are a Dict."""
+"""Gymnasium's interfaces."""
 
+import dataclasses
+import functools
 from typing import Any
 
 import gymnasium
 import jax
+import jax.numpy as jnp
 import numpy as np
-from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from scenecc._forks import refuse_if_forked
-from scenecc._ir.program import Observation
-from scenecc._link.index import SceneIndex
-from scenecc._link.specs import ArraySpec, observation_bounds
+from scenecc._adapters import spaces
+from scenecc._adapters.resetting import begin
 from scenecc._runtime.env import Env, VectorEnv
 from scenecc._runtime.state import State
 
-_RENDER_MODES = ["rgb_array"]
+_AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
-def _box(index: SceneIndex, observation: Observation) -> spaces.Box:
-    low, high = observation_bounds(index, observation)
-    return spaces.Box(low, high, dtype=low.dtype.type)
-
-
-def _unbounded_box(spec: ArraySpec) -> spaces.Box:
-    if spec.dtype.kind == "f":
-        return spaces.Box(-np.inf, np.inf, spec.shape, spec.dtype.type)
-    return spaces.Box(np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max, spec.shape, spec.dtype.type)
-
-
-def _spaces(env: Env | VectorEnv) -> tuple[spaces.Space[Any], spaces.Box]:
-    index = env._compiled.index
-    boxes: dict[str, spaces.Space[Any]] = {each.name: _box(index, each) for each in index.program.observations}
-    boxes |= {name: _unbounded_box(spec) for name, spec in env._engine.own_observations.items()}
-    if not boxes:
-        raise ValueError("a Gymnasium environment needs an observation; add a sensor to the scene")
-    actions = spaces.Box(-1, 1, env.action_spec.shape, np.float32)
-    return next(iter(boxes.values())) if len(boxes) == 1 else spaces.Dict(boxes), actions
-
-
-def _metadata(env: Env | VectorEnv, render_mode: str | None) -> dict[str, Any]:
-    if render_mode not in (None, *_RENDER_MODES):
-        raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
-    return {"render_modes": _RENDER_MODES, "render_fps": max(1, round(1 / env.dt))}
-
-
-def _begin(
-    env: Env | VectorEnv, random: np.random.Generator, options: dict[str, Any] | None, previous: State | None
-) -> State:
-    refuse_if_forked()
-    if unknown := set(options or ()) - {"layout"}:
-        raise ValueError(f"reset's only option is 'layout', not {min(unknown)!r}")
-    return env.reset(jax.random.key(random.integers(2**31)), layout=(options or {}).get("layout"), previous=previous)
-
-
-def _observation(obs: dict[str, jax.Array]) -> Any:
+def _observation(obs: dict[str, Any]) -> Any:
     """Copies, since wrappers write into what they are given."""
-    arrays = {name: np.array(value) for name, value in obs.items()}
-    return next(iter(arrays.values())) if len(arrays) == 1 else arrays
+    return spaces.as_observation({name: np.array(value) for name, value in obs.items()})
 
 
 def _started(state: State | None) -> State:
@@ -67,11 +31,44 @@ def _started(state: State | None) -> State:
     return state
 
 
-class GymEnv(gymnasium.Env[Any, Any]):
+def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
+    for mode in _AUTORESET_MODES:
+        if given in (mode, mode.value):
+            return mode
+    known = " or ".join(f"{mode} ({mode.value!r})" for mode in _AUTORESET_MODES)
+    raise ValueError(f"autoreset_mode must be {known}, not {given!r}")
+
+
+@jax.jit
+@jax.vmap
+def _select(flag: jax.Array, if_true: State, if_false: State) -> State:
+    """World by world."""
+    return jax.tree.map(functools.partial(jnp.where, flag), if_true, if_false)
+
+
+class _WithSpec:
+    """Whichever spec Gymnasium assigns, it states the length at which the scene truncates its own episodes."""
+
+    def __init__(self, env: Env | VectorEnv, **spec: Any) -> None:
+        self._episode_steps = env._compiled.program.episode_steps
+        self.spec = EnvSpec(f"scenecc/{env._compiled.fingerprint[:12]}", **spec)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and dataclasses.replace(spec, max_episode_steps=self._episode_steps)
+
+
+class GymEnv(_WithSpec, gymnasium.Env[Any, Any]):
     def __init__(self, env: Env, render_mode: str | None) -> None:
-        self.metadata = _metadata(env, render_mode)
+        super().__init__(env, entry_point=functools.partial(GymEnv, env), kwargs={"render_mode": render_mode})
+        self.metadata = spaces.render_metadata(env, render_mode)
         self.render_mode = render_mode
-        self.observation_space, self.action_space = _spaces(env)
+        self.observation_space = spaces.observation_space(spaces.observation_boxes(env))
+        self.action_space = spaces.action_space(env)
         self.physics = env.physics
         self._env = env
         self._state: State | None = None
@@ -82,7 +79,7 @@ class GymEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         previous = self._state if seed is None else None
-        self._state = state = _begin(self._env, self.np_random, options, previous)
+        self._state = state = begin(self._env, self.np_random, options, previous)
         return _observation(state.obs), self._info(state)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -104,43 +101,91 @@ class GymEnv(gymnasium.Env[Any, Any]):
         return np.array(self._env.render(_started(self._state))) if self.render_mode else None
 
 
-class GymVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """In the step after a world's episode ends, its action is ignored and it is reset."""
+class GymVectorEnv(_WithSpec, gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """A world is reset in the step in which its episode ends, or in the next one, whose action it then ignores."""
 
-    def __init__(self, envs: VectorEnv, render_mode: str | None) -> None:
-        self.metadata = _metadata(envs, render_mode) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    def __init__(self, envs: VectorEnv, render_mode: str | None, autoreset_mode: AutoresetMode | str) -> None:
+        super().__init__(envs)
+        mode = _autoreset_mode(autoreset_mode)
+        self.metadata = spaces.render_metadata(envs, render_mode) | {"autoreset_mode": mode}
         self.render_mode = render_mode
         self.num_envs = envs.num_envs
-        self.single_observation_space, self.single_action_space = _spaces(envs)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._set_spaces(spaces.observation_space(spaces.observation_boxes(envs)), spaces.action_space(envs))
         self.physics = envs.physics
         self._envs = envs
+        self._resets_in_same_step = mode is AutoresetMode.SAME_STEP
         self._state: State | None = None
+        self._new_commands: dict[str, np.ndarray] = {}
+        """Those set since the last step."""
 
-    def _info(self, state: State) -> dict[str, Any]:
-        info = {name: np.array(value) for name, value in (state.metrics | {"cost": state.cost}).items()}
-        return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+    def _set_spaces(self, observation_space: gymnasium.Space[Any], action_space: gymnasium.Space[Any]) -> None:
+        self.single_observation_space = observation_space
+        self.single_action_space = action_space
+        self.observation_space = batch_space(observation_space, self.num_envs)
+        self.action_space = batch_space(action_space, self.num_envs)
+
+    def _observation(self, obs: dict[str, Any]) -> Any:
+        return _observation(obs)
+
+    def _info(self, state: State) -> dict[str, np.ndarray]:
+        return {name: np.array(value) for name, value in (state.metrics | {"cost": state.cost}).items()}
+
+    def _final_info(self, final_obs: np.ndarray, state: State, ended: np.ndarray) -> dict[str, Any]:
+        return {"final_obs": final_obs, "final_info": _with_masks(self._info(state), ended)}
+
+    def _keep(self, state: State) -> tuple[Any, dict[str, Any]]:
+        """Returns its observation and info."""
+        self._state = state.replace(final_obs=None)  # one structure, so that the step is compiled once
+        self._new_commands = {}
+        return self._observation(state.obs), _with_masks(self._info(state), np.ones(self.num_envs, bool))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if isinstance(seed, list | tuple):
             raise TypeError("one seed serves the whole batch; each world samples from its own stream of it")
         super().reset(seed=seed)
         previous = self._state if seed is None else None
-        self._state = state = _begin(self._envs, self.np_random, options, previous).replace(final_obs=None)
-        return _observation(state.obs), self._info(state)
+        return self._keep(begin(self._envs, self.np_random, options, previous))
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        self._state = state = self._envs._step_or_reset(_started(self._state), actions)
-        reward = np.array(state.reward, float)
+        step = self._envs.step if self._resets_in_same_step else self._step_or_reset
+        state = step(_started(self._state), actions)
+        obs, info = self._keep(state)
         terminated = np.array(state.terminated)
         truncated = np.array(state.truncated)
-        return _observation(state.obs), reward, terminated, truncated, self._info(state)
+        ended = terminated | truncated
+        if self._resets_in_same_step and ended.any():
+            info |= _with_masks(self._final_info(self._final_obs(state, ended), state, ended), ended)
+        return obs, np.array(state.reward, float), terminated, truncated, info
+
+    def _step_or_reset(self, before: State, actions: Any) -> State:
+        """A command that was set between two episodes is for the one that begins."""
+        state = self._envs._step_or_reset(before, actions)
+        if self._new_commands and (began := before.terminated | before.truncated).any():
+            for name, value in self._new_commands.items():
+                state = _select(began, self._envs.set_command(state, name, value), state)
+        return state
+
+    def _final_obs(self, state: State, ended: np.ndarray) -> np.ndarray:
+        """An array of objects, which are None for the worlds that go on."""
+        arrays = jax.device_get(state.final_obs)
+        final_obs = np.full(self.num_envs, None)
+        for world in np.flatnonzero(ended):
+            final_obs[world] = self._observation({name: array[world] for name, array in arrays.items()})
+        return final_obs
 
     def set_command(self, name: str, value: Any) -> Any:
-        """As for one world. `value` is for every world, or has one row for each."""
+        """As for one world. `value` is for every world, or has one row for each.
+
+        A world that awaits its reset keeps the command for its next episode.
+        """
         self._state = self._envs.set_command(_started(self._state), name, value)
-        return _observation(self._state.obs)
+        self._new_commands[name] = np.array(value)
+        return self._observation(self._state.obs)
 
     def render(self) -> Any:
         return tuple(np.array(self._envs.render(_started(self._state)))) if self.render_mode else None
+
+
+def _with_masks(values: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:
+    """Gymnasium pairs each key of a batch's info with `_key`, which says which worlds have it."""
+    return values | {f"_{name}": mask.copy() for name in values}

@@ -6,7 +6,6 @@ import jax
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
-from gymnasium.vector.utils import batch_space
 
 from scenecc._adapters.gym import GymEnv, GymVectorEnv, _started
 from scenecc._link.actions import actuator_group
@@ -89,41 +88,26 @@ class SafetyVectorEnv(GymVectorEnv):
     action_space: spaces.Box
 
     def __init__(self, envs: VectorEnv, render_mode: str | None, view: dict[str, Any]) -> None:
-        super().__init__(envs, render_mode)
-        self.metadata["autoreset_mode"] = AutoresetMode.SAME_STEP
-        self.single_observation_space, self.single_action_space = _spaces(envs)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)  # type: ignore[assignment]
+        super().__init__(envs, render_mode, AutoresetMode.SAME_STEP)
+        self._set_spaces(*_spaces(envs))
         self._view = view
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        obs, _ = super().reset(seed=seed, options=options)
-        state = _started(self._state)
-        self._state = state.replace(final_obs=state.obs)  # as a step leaves it, so that the step is compiled once
-        return obs.astype(float), self._masked(_info(state))
+    def _observation(self, obs: dict[str, Any]) -> np.ndarray:
+        return _flat(obs)
+
+    def _info(self, state: State) -> dict[str, np.ndarray]:
+        return _info(state)
+
+    def _final_info(self, final_obs: np.ndarray, state: State, ended: np.ndarray) -> dict[str, Any]:
+        values = _info(state)
+        infos = np.full(self.num_envs, None)
+        for world in np.flatnonzero(ended):
+            infos[world] = {name: value[world] for name, value in values.items()}
+        return {"final_observation": final_obs, "final_info": infos}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any, dict[str, Any]]:  # type: ignore[override]
-        self._state = state = self._envs.step(_started(self._state), _normalized(actions, self.action_space))
-        terminated, truncated = np.array(state.terminated), np.array(state.truncated)
-        values = _info(state)
-        info = self._masked(values)
-        if (ended := terminated | truncated).any():
-            info |= self._final(state, values, ended)
-        return _flat(state.obs), np.array(state.reward, float), np.array(state.cost, float), terminated, truncated, info
-
-    def _masked(self, values: dict[str, Any]) -> dict[str, Any]:
-        return values | {f"_{name}": np.ones(self.num_envs, bool) for name in values}
-
-    def _final(self, state: State, values: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
-        """Arrays of objects, which are None for the worlds that go on."""
-        assert state.final_obs is not None
-        last_obs = _flat(state.final_obs)
-        observations, infos = np.full((2, self.num_envs), None)
-        for world in np.flatnonzero(ended):
-            observations[world] = last_obs[world]
-            infos[world] = {name: value[world] for name, value in values.items()}
-        final = {"final_observation": observations, "final_info": infos}
-        return final | {f"_{name}": ended.copy() for name in final}
+        obs, reward, terminated, truncated, info = super().step(_normalized(actions, self.action_space))
+        return obs, reward, info["cost_sum"].astype(float), terminated, truncated, info
 
     def render(self) -> Any:
         return tuple(np.array(self._envs.render(_started(self._state), **self._view))) if self.render_mode else None

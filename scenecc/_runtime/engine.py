@@ -3,6 +3,7 @@
 A step runs actions, events, physics with the motions, the costs, the terms and the task, and then observations.
 """
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,6 +48,7 @@ class Engine:
         self.sensors = SensorPipeline(compiled, tracer)
         self.physics = physics
         self.tracer = tracer
+        self._remake = functools.partial(Engine, compiled, task, physics, tracer, lean=lean)
         self.backend = make_backend(physics, compiled, lean=lean)
         self.controller = Controller(self.index, self.initial, self.backend)
         self.events = [event(self.index) for event in EVENTS]
@@ -59,6 +61,9 @@ class Engine:
         self.task_runner: TaskRunner = self.python_task or scene_task
         self.own_observations = self.python_task.own_observations if self.python_task else {}
         self.action_names = self.controller.names + (self.python_task.own_actions if self.python_task else ())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._remake, ()
 
     def check_action(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array:
         return self.controller.check(action, batch, self.action_names)
@@ -233,9 +238,14 @@ class Engine:
         ended = state.terminated | state.truncated
         return batched_cond(ended, self.next_episode, self.step(state, action), state._episode.key, self.ending(state))
 
-    def step_and_reset(self, state: State, action: jax.Array) -> State:
-        """The action, reward, cost, flags and metrics describe the step; the rest may be the next episode's."""
+    def step_and_reset(self, state: State, action: jax.Array, time_out: jax.Array | None = None) -> State:
+        """The action, reward, cost, flags and metrics describe the step; the rest may be the next episode's.
+
+        `time_out` truncates an episode that would go on.
+        """
         state = self.step(state, action)
+        if time_out is not None:
+            state = state.replace(truncated=state.truncated | (time_out & ~state.terminated))
 
         def begin(key: jax.Array, last: Ending | None) -> Any:
             fresh = self.next_episode(key, last)

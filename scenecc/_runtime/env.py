@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -34,6 +34,10 @@ class _BaseEnv:
         self._engine = engine
         self._index = engine.index
         self._renderers: dict[Any, Callable[..., jax.Array]] = {}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """An environment holds no state, and a copy would be compiled again."""
+        return self
 
     @property
     def dt(self) -> float:
@@ -135,6 +139,9 @@ class Env(_BaseEnv):
         self._step = jax.jit(engine.step)
         self._restore = jax.jit(functools.partial(snapshots.restore, engine))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Env, (self._engine,)
+
     def reset(self, key: jax.Array, *, layout: Layout | None = None, previous: State | None = None) -> State:
         """Samples an episode. `layout` gives `pos` and `yaw` for any placed or free entities; the rest avoid them.
 
@@ -182,6 +189,9 @@ class VectorEnv(_BaseEnv):
             self._over_worlds(lambda snapshot: _with_final_obs(snapshots.restore(engine, snapshot)))
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return VectorEnv, (self._engine, self._worlds, self._sharding)
+
     def _over_worlds(self, function: Callable[..., State]) -> Callable[..., State]:
         sharding = self._sharding
         if sharding is None:
@@ -204,6 +214,11 @@ class VectorEnv(_BaseEnv):
     def step(self, state: State, actions: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), (self._worlds,))
         return self._step(state, self._engine.check_action(actions, (self._worlds,)))
+
+    def _step_with_time_outs(self, state: State, actions: Any, time_outs: Any) -> State:
+        """For learners that count an episode's steps themselves."""
+        refuse_if_forked()
+        return self._step(state, self._engine.check_action(actions, (self._worlds,)), time_outs)
 
     def _step_or_reset(self, state: State, actions: Any) -> State:
         """For Gymnasium: a world whose episode has ended is reset in place of its next step."""

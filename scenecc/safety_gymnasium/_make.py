@@ -42,10 +42,10 @@ def _scene(env_id: str, max_episode_steps: int | None, overrides: Mapping[str, A
     return build(f"builtin:{name}", overrides={**of_version, **length, **(overrides or {})})
 
 
-def _spec(env_id: str, scene: Scene) -> EnvSpec:
+def _spec(env_id: str) -> EnvSpec:
     from gymnasium.envs.registration import EnvSpec
 
-    return EnvSpec(env_id, max_episode_steps=scene._compiled.program.episode_steps)
+    return EnvSpec(env_id)
 
 
 def make(
@@ -72,7 +72,7 @@ def make(
     inner = scene._env(task=None, physics=scene._backend(physics, one_world=True), tracer=tracer)
     view = {"camera": camera_name, "width": width, "height": height}
     env = SafetyEnv(inner, render_mode, view, autoreset=bool(autoreset))
-    env.spec = _spec(id, scene)
+    env.spec = _spec(id)
     return env
 
 
@@ -97,5 +97,5 @@ def make_vector(
 
     view = {"camera": camera_name, "width": width, "height": height}
     envs = SafetyVectorEnv(scene.vector_env(num_envs, physics=physics, tracer=tracer), render_mode, view)
-    envs.spec = _spec(env_id, scene)
+    envs.spec = _spec(env_id)
     return envs

@@ -1,0 +1,20 @@
+"""A reset from a NumPy generator, so that a seed gives the same worlds under every library's interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from scenecc._forks import refuse_if_forked
+from scenecc._runtime.env import Env, VectorEnv
+from scenecc._runtime.state import State
+
+
+def begin(
+    env: Env | VectorEnv, random: np.random.Generator, options: Mapping[str, Any] | None, previous: State | None
+) -> State:
+    refuse_if_forked()
+    if unknown := set(options or ()) - {"layout"}:
+        raise ValueError(f"reset's only option is 'layout', not {min(unknown)!r}")
+    return env.reset(jax.random.key(random.integers(2**31)), layout=(options or {}).get("layout"), previous=previous)
