@@ -244,6 +244,47 @@ class Scene:
             warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
         return recording.snapshots
 
+    def export_recording(
+        self,
+        recording: str | os.PathLike[str],
+        output: str | os.PathLike[str],
+        *,
+        successful: bool = False,
+        successful_at_end: bool = False,
+        partial: bool = False,
+        instruction: str | None = None,
+        video: bool = False,
+        overwrite: bool = False,
+        task: Task | None = None,
+        physics: Physics | None = None,
+        tracer: Tracer = "auto",
+    ) -> int:
+        """Writes a folder for LeRobot, or a .hdf5 or .h5 file for robomimic. Returns the number of episodes in it.
+
+        The options are those of `scenecc export`, and `task` is the Python task that was recorded, if there was one.
+        It needs the `export` extra. Raises SceneError if no episode can be exported, or `output` is taken.
+        """
+        from scenecc._datasets.export import Export, export
+
+        job = Export(
+            recording=Path(recording).expanduser(),
+            output=Path(output).expanduser(),
+            successful=successful,
+            successful_at_end=successful_at_end,
+            partial=partial,
+            instruction=instruction,
+            video=video,
+            overwrite=overwrite,
+            task=task,
+            physics=physics,
+            tracer=tracer,
+        )
+        found: list[Diagnostic] = []
+        summary = export(self._compiled, job, found.append, lambda step: None)
+        for warning in found:
+            warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
+        return summary.episodes
+
     def viewer(self, *, world: int = 0, host: str = "127.0.0.1", port: int | None = None) -> LiveViewer:
         """A context manager that serves a page at its `url`, and displays one world of each state given to its `show`.
 

@@ -26,6 +26,7 @@ MAY_IMPORT = {
     "_adapters": {"_ir", "_link", "_runtime"},
 }
 MAY_IMPORT["_watch"] = {*MAY_IMPORT, "_images"}
+MAY_IMPORT["_datasets"] = {"_ir", "_link", "_runtime", "_watch"}
 # These may import anything.
 ON_TOP = {"_cli", "_gymnasium_registry", "_images", "_scene", "_shipped", "safety_gymnasium", "__init__", "__main__"}
 # Anything may import these, so they import no stage.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import scenecc
-from scenecc._cli import build, inspect, listing, merge, new, render, run, schema, validate, view
+from scenecc._cli import build, export, inspect, listing, merge, new, render, run, schema, validate, view
 from scenecc._cli.output import show_diagnostics
 from scenecc._faults import FaultError
 
@@ -21,6 +21,7 @@ for command in (
     inspect.inspect,
     run.run,
     render.render,
+    export.export,
     view.view,
     schema.schema,
 ):

@@ -41,7 +41,7 @@ ReplayOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A recor
 
 
 @contextlib.contextmanager
-def as_usage_error(option: str, *kinds: type[Exception]) -> Iterator[None]:
+def as_usage_error(option: str | None, *kinds: type[Exception]) -> Iterator[None]:
     """Reports the library's refusal as bad usage."""
     try:
         yield

@@ -8,14 +8,14 @@ import struct
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from scenecc._diagnostics import file_error
+from scenecc._diagnostics import SceneError, file_error
 
 _SHORTEST_GIF_FRAME = 0.02  # browsers show a shorter one for a tenth of a second
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -93,24 +93,45 @@ def _with_even_sides(pixels: np.ndarray) -> np.ndarray:
 
 
 def _mp4(frames: Iterator[np.ndarray], frame_seconds: float) -> bytes:
-    from imageio_ffmpeg import get_ffmpeg_exe
-
     even = map(_with_even_sides, frames)
     first = next(even)
-    height, width, _ = first.shape
-    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {1 / frame_seconds:.6f} -i -"
-    target = "-c:v libx264 -crf 16 -pix_fmt yuv420p -movflags +faststart"
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "video.mp4")
-        command = [get_ffmpeg_exe(), "-v", "error", *source.split(), *target.split(), str(path)]
-        with (
-            contextlib.suppress(BrokenPipeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg,
-        ):
-            assert ffmpeg.stdin is not None
-            ffmpeg.stdin.writelines(each.tobytes() for each in itertools.chain([first], even))
-        if ffmpeg.wait():
+        with mp4_writer(path, first.shape, 1 / frame_seconds) as write:
+            write(itertools.chain([first], even))
+        return path.read_bytes()
+
+
+@contextlib.contextmanager
+def mp4_writer(
+    path: Path, shape: tuple[int, ...], fps: float, keyframe_interval: int = 250
+) -> Iterator[Callable[[Iterable[np.ndarray]], None]]:
+    """Yields a function that appends frames, each uint8 of `shape`: (height, width, 3), with even sides."""
+    from imageio_ffmpeg import get_ffmpeg_exe
+
+    height, width, _ = shape
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps:.6f} -i -"
+    target = f"-c:v libx264 -crf 16 -g {keyframe_interval} -pix_fmt yuv420p -movflags +faststart"
+    command = [get_ffmpeg_exe(), "-v", "error", *source.split(), *target.split(), f"file:{path}"]
+    with tempfile.TemporaryFile() as log:
+
+        def failure() -> SceneError:
             log.seek(0)
             message = f"FFmpeg failed: {log.readline().decode(errors='replace').strip()}"
-            raise file_error(None, "cannot-write", message, "try a smaller size, or a GIF")
-        return path.read_bytes()
+            return file_error(None, "cannot-write", message, "try a smaller size, or another format")
+
+        with (
+            contextlib.suppress(BrokenPipeError),  # from closing; the status tells
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg,
+        ):
+
+            def write(frames: Iterable[np.ndarray]) -> None:
+                assert ffmpeg.stdin is not None
+                try:
+                    ffmpeg.stdin.writelines(frame.tobytes() for frame in frames)
+                except BrokenPipeError:
+                    raise failure() from None
+
+            yield write
+        if ffmpeg.wait():
+            raise failure()

@@ -1,0 +1,1 @@
+"""Recordings as datasets for imitation learning: LeRobot's format, and robomimic's."""
