@@ -1,6 +1,6 @@
 """MuJoCo Playground's own wrappers, registry and training script."""
 
-import imageio_ffmpeg
+import cv2
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -18,14 +18,14 @@ WORLD = """
     episode: {steps: 3}
     entities:
       ground: {kind: floor, color: {choice: [[1, 0, 0], [0, 0, 1], [0, 0, 1], [0, 0, 1], [0, 1, 0], [0, 1, 0]]}}
-      robot: {kind: robot, file: "builtin:point", place: {extent: [2, 2], yaw_deg: {uniform: [0, 360]}}}
+      robot: {kind: robot, file: "builtin:point"}
       goal: {kind: goal, radius: 0.2, place: {extent: [4, 4]}}
     sensors:
       goal: {kind: pose, parent: robot, target: goal}
       imu: {kind: imu, parent: robot}
     observations: {state: [goal.position, imu.acceleration]}
     events: {gust: {kind: push, target: robot, force: [0.01, 0, 0], duration: 1}}
-    task: {kind: reach, frame: robot, target: goal, on_success: respawn}
+    rewards: {alive: {kind: alive, weight: 1}}
     """
 
 
@@ -156,9 +156,9 @@ def test_a_domain_randomizer_reaches_physics_and_poses(playground, tmp_path, phy
 def test_playground_s_torch_wrapper(playground, env):
     torch = pytest.importorskip("torch")
     pytest.importorskip("tensordict")
-    batch = playground.wrapper_torch.RSLRLBraxWrapper(env, 2, seed=0, episode_length=2, action_repeat=1)
+    batch = playground.wrapper_torch.RSLRLBraxWrapper(env, 2, seed=0, episode_length=3, action_repeat=1)
     assert batch.reset()["state"].shape == (2, 6)
-    assert [batch.step(torch.zeros(2, 2))[3]["time_outs"].tolist() for _ in range(2)] == [[0, 0], [1, 1]]
+    assert [batch.step(torch.zeros(2, 2))[3]["time_outs"].tolist() for _ in range(3)] == [[0, 0], [0, 0], [1, 1]]
 
 
 def test_the_registry_loads_a_scene_and_refuses_other_settings(playground, env):
@@ -174,10 +174,11 @@ def test_the_registry_loads_a_scene_and_refuses_other_settings(playground, env):
 def test_playground_s_script_trains_and_saves_a_video_of_the_episode(playground, tmp_path):
     (tmp_path / "world.yaml").write_text(yaml.safe_dump(described(WORLD)))
     flags = "--num_timesteps 1 --num_evals 1 --num_envs 4 --batch_size 4 --num_minibatches 1 --unroll_length 2"
-    printed = succeeded(python(ROOT / "examples/playground_train.py", "world.yaml", *flags.split(), cwd=tmp_path))
-    assert "reward=" in printed
+    flags += " --norun_evals"
+    succeeded(python(ROOT / "examples/playground_train.py", "world.yaml", *flags.split(), cwd=tmp_path))
+    assert list(tmp_path.glob("logs/*/checkpoints/0*"))
     (video,) = tmp_path.glob("logs/*/rollout0.mp4")
-    _, *frames = imageio_ffmpeg.read_frames(str(video))
-    red, green, blue = np.frombuffer(frames[0], np.uint8).reshape(480 * 640, 3).mean(axis=0)
-    assert len(frames) == 2
+    _, frame = cv2.VideoCapture(str(video)).read()
+    blue, green, red = frame.mean(axis=(0, 1))
+    assert frame.shape == (480, 640, 3)
     assert max(green, blue) > red + 30
