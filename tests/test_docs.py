@@ -23,6 +23,9 @@ WITH_COMMANDS = ("tutorial.md", "checking.md")
 def test_snippets(page, tmp_path, monkeypatch, request):
     if page == "suites.md":
         request.getfixturevalue("shared")  # for the robots' files
+    if page == "pytorch.md":
+        pytest.importorskip("stable_baselines3")
+        pytest.importorskip("rsl_rl")
     shutil.copytree(SCENES, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {}
