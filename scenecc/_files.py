@@ -5,20 +5,28 @@ import os
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 _LOCK = ".scenecc.lock"
 
 
 def write_atomically(path: Path, content: bytes, draft: Path | None = None) -> None:
-    """Creates any missing folders. Raises OSError, and then leaves an earlier file as it was.
+    with replacing(path, draft) as file:
+        file.write(content)
 
-    The content goes first to `draft`, or else to a new name beside `path`.
+
+@contextlib.contextmanager
+def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the path once it is whole. Creates any missing folders.
+
+    The content goes first to `draft`, or else to a new name beside `path`. Raises OSError, and then leaves an earlier
+    file as it was.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft or path.with_name(f".scenecc-{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

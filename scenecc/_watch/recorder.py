@@ -1,32 +1,51 @@
-"""Gathers snapshots into a recording."""
+"""Writes snapshots to a journal as they come, and turns that into an archive when it closes."""
 
+import contextlib
 import errno
 import operator
 import os
 import tempfile
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import jax
 import numpy as np
 
+from scenecc._build.format_versions import lowest_version
+from scenecc._build.manifest import plain
+from scenecc._diagnostics import SceneError, file_error
+from scenecc._files import replacing
+from scenecc._ir.program import BACKENDS
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots
 from scenecc._runtime.snapshots import Snapshot
 from scenecc._runtime.state import State
-from scenecc._watch.recording import Arrays, cannot_write, write_recording
+from scenecc._watch import archive
+from scenecc._watch.identity import describe
+from scenecc._watch.journal import Journal
+from scenecc._watch.recording import Arrays
+
+_JOURNAL_VERSION = 2
+_OPTIONAL = {"action", "physics"}
+"""Snapshots of release 0.1.0 lack these."""
 
 
 class Recorder:
-    """From `scene.recorder`. It keeps steps in memory, and writes the file when it closes, even after an exception."""
+    """From `scene.recorder`. Each step goes to the file at once, so that a killed program loses none."""
 
     def __init__(self, compiled: Compiled, path: Path, worlds: Iterable[int] | None) -> None:
         self._compiled = compiled
         self._path = path
-        self._worlds = None if worlds is None else _checked_worlds(worlds)
-        self._chunks: list[Arrays] = []
+        self._absolute_path = path.absolute()  # the program may change its folder
+        self._worlds = [] if worlds is None else _checked_worlds(worlds)
         self._signature: object = None
+        self._journal: Journal | None = None
+        self._header: dict[str, Any] = {}
+        self._backends: set[int] = set()
+        self._optional: set[str] = set()
+        """Those that every step has had."""
         self._closed = False
         _check_writable(path)
 
@@ -34,7 +53,7 @@ class Recorder:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._chunks or kind is None:
+        if self._journal or kind is None:
             self.close()
 
     def add(self, state: State | Snapshot) -> None:
@@ -46,15 +65,35 @@ class Recorder:
         self._append(states, stacked=True)
 
     def close(self) -> None:
-        """Writes the file, as a whole or not at all."""
+        """Turns the file into a compressed archive, as a whole or not at all."""
         if self._closed:
             return
-        if not self._chunks or self._worlds is None:
+        journal = self._journal
+        if journal is None:
             raise ValueError(f"no step was added, so `{self._path}` was not written")
-        steps = {name: np.concatenate([chunk[name] for chunk in self._chunks]) for name in self._chunks[0]}
-        write_recording(self._compiled, self._path, steps, self._worlds)
-        self._closed = True
-        self._chunks = []
+        try:
+            with replacing(journal.path) as file:
+                archive.write(file, self._archive_header(journal), journal)
+                # Until the archive is safe, `close` can be tried again. Then Windows needs the journal closed.
+                file.flush()
+                os.fsync(file.fileno())
+                journal.close()
+                self._closed = True
+        except OSError as error:
+            raise _cannot_write(self._path, error, journal.steps) from None
+        if journal.earlier:
+            with contextlib.suppress(OSError):
+                journal.earlier.unlink()
+
+    def _archive_header(self, journal: Journal) -> dict[str, Any]:
+        names = journal.columns.keys() - (_OPTIONAL - self._optional)
+        backends = [BACKENDS[index] for index in sorted(self._backends)] if "physics" in names else []
+        if len(backends) == 1:  # the header says it all, and release 0.1.0 can still read the file
+            names.remove("physics")
+        # That release hands actions on unread, and replays rightly without them.
+        version = lowest_version(plain(self._compiled.program), names - {"action"})
+        # A zip file's checksums do not cover its list of members, so the header repeats that.
+        return self._header | {"version": version, "arrays": sorted(names), "physics": ", ".join(backends) or None}
 
     def _append(self, given: State | Snapshot, *, stacked: bool) -> None:
         if self._closed:
@@ -65,12 +104,13 @@ class Recorder:
             raise TypeError("a recorder works outside jit and scan; return env.snapshot(state), and `extend` with that")
         steps, batch_size = _steps_and_worlds(leading, stacked=stacked)
         arrays = {}
-        for name, value in snapshot.items():
-            array = np.asarray(value)
+        for name in sorted(snapshot.keys() - {"scene"}):
+            array = np.asarray(snapshot[name])
             arrays[name] = array.reshape(steps, batch_size, *array.shape[len(leading) :])
 
-        signature = {name: (array.shape[1:], array.dtype) for name, array in arrays.items()}
-        if self._signature not in (None, signature):
+        shapes = {name: (array.shape[1:], array.dtype) for name, array in arrays.items()}
+        signature = {name: shape for name, shape in shapes.items() if name not in _OPTIONAL}
+        if self._signature not in (None, signature) or not self._has_room_for(arrays.get("action")):
             raise ValueError("every step of a recording must have the same number of worlds, and the same task")
         worlds = self._worlds or list(range(batch_size))
         if max(worlds) >= batch_size:
@@ -78,7 +118,33 @@ class Recorder:
         self._signature = signature
         self._worlds = worlds
         if steps:
-            self._chunks.append({name: array[:, worlds] for name, array in arrays.items()})
+            self._write(arrays)
+
+    def _has_room_for(self, actions: np.ndarray | None) -> bool:
+        if actions is None or self._journal is None or "action" not in self._journal.columns:
+            return True
+        _, (_, *shape) = self._journal.columns["action"]
+        return actions.shape[2:] == tuple(shape)
+
+    def _write(self, arrays: Arrays) -> None:
+        journal = self._journal or self._new_journal(arrays)
+        if ("action" in arrays) != ("action" in self._optional):
+            message = f"`{self._path}` will hold no actions, since some of its steps come from a recording without them"
+            warnings.warn(f"{message}; to keep them, record the others to a file of their own", stacklevel=4)
+        try:
+            journal.append(arrays, self._worlds)
+        except OSError as error:
+            raise _cannot_write(self._path, error, journal.steps) from None
+        self._journal = journal
+        self._optional &= arrays.keys()
+        if "physics" in arrays:
+            self._backends.update(np.unique(arrays["physics"][:, self._worlds]).tolist())
+
+    def _new_journal(self, arrays: Arrays) -> Journal:
+        self._header = {"format": archive.FORMAT, "worlds": self._worlds, "scene": describe(self._compiled)}
+        self._optional = _OPTIONAL & arrays.keys()
+        columns = {name: (array.dtype, (len(self._worlds), *array.shape[2:])) for name, array in arrays.items()}
+        return Journal(self._absolute_path, self._header | {"version": _JOURNAL_VERSION}, columns)
 
 
 def _checked_worlds(worlds: Iterable[int]) -> list[int]:
@@ -106,4 +172,11 @@ def _check_writable(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
-        raise cannot_write(path, error) from None
+        raise _cannot_write(path, error) from None
+
+
+def _cannot_write(path: Path, error: OSError, kept: int = 0) -> SceneError:
+    remedy = "free some space, or choose another path" if error.errno == errno.ENOSPC else "choose another path"
+    if kept:
+        remedy = f"the steps before this ({kept:,}) are in the file, and can be read; to go on, free some space there"
+    return file_error(path, "cannot-write", f"cannot write `{path}`: {error.strerror}", remedy)

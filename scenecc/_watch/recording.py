@@ -1,37 +1,33 @@
-"""The file format of recordings: a NumPy archive of a JSON header, and of snapshots shaped (steps, worlds, ...)."""
+"""Reads recordings: snapshots shaped (steps, worlds, ...), from an archive or from a journal."""
 
-import io
-import json
+import struct
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from scenecc._build.format_versions import VERSIONS, lowest_version
-from scenecc._build.manifest import plain
+from scenecc._build.format_versions import VERSIONS
 from scenecc._diagnostics import Diagnostic, SceneError, file_error
-from scenecc._files import write_atomically
 from scenecc._ir.program import BACKENDS, RayCaster
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots
-from scenecc._runtime.data import FIELDS, initial_data
-from scenecc._watch.identity import check_same_scene, describe, history_length
+from scenecc._runtime.data import FIELDS, Data, initial_data
+from scenecc._watch import archive, journal
+from scenecc._watch.identity import history_length, match_scene
+from scenecc._watch.transfer import Transfer
 
-FORMAT = "scenecc-recording"
 Arrays = dict[str, np.ndarray]
 
-_HEADER = "header"
-_PREFIX = "snapshot/"
-_ZIP_START = b"PK\x03\x04"
 # What zipfile, NumPy and json raise on bad bytes, and what a header of the wrong shape raises when it is used.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError, SyntaxError, MemoryError),
-    *(ValueError, LookupError, TypeError, AttributeError),
+    *(struct.error, OverflowError, ValueError, LookupError, TypeError, AttributeError),
 )
 
 
@@ -64,8 +60,10 @@ def step_seconds(compiled: Compiled) -> float:
 
 def initial_snapshot(compiled: Compiled) -> Arrays:
     """One world in the `initial` state, with the entries that every snapshot has."""
-    data = initial_data(compiled.model)
-    past = history_length(compiled.index)
+    return _snapshot_of(initial_data(compiled.model), history_length(compiled.index))
+
+
+def _snapshot_of(data: Data, past: int) -> Arrays:
     fields = {name: np.asarray(getattr(data, name)) for name in FIELDS}
     return {
         "key": np.zeros(2, np.uint32),
@@ -77,41 +75,25 @@ def initial_snapshot(compiled: Compiled) -> Arrays:
     }
 
 
-def write_recording(compiled: Compiled, path: Path, steps: Mapping[str, np.ndarray], worlds: list[int]) -> None:
-    backends = [BACKENDS[index] for index in np.unique(steps.get("physics", []))]
-    # With one backend the header says it all, and release 0.1.0 can still read the file.
-    in_header = {"scene", "physics"} if len(backends) == 1 else {"scene"}
-    names = sorted(steps.keys() - in_header)
-    # Release 0.1.0 hands actions on unread, and replays rightly without them.
-    version = lowest_version(plain(compiled.program), set(names) - {"action"})
-    # A zip file's checksums do not cover its list of members, so the header repeats that.
-    header = {"format": FORMAT, "version": version, "worlds": worlds, "arrays": names, "scene": describe(compiled)}
-    header["physics"] = ", ".join(backends) or None
-    members: dict[str, Any] = {_HEADER: np.frombuffer(json.dumps(header, sort_keys=True).encode(), np.uint8)}
-    members |= {_PREFIX + name: np.ascontiguousarray(steps[name]) for name in names}
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, **members)
-    try:
-        write_atomically(path, buffer.getvalue())
-    except OSError as error:
-        raise cannot_write(path, error) from None
-
-
-def cannot_write(path: Path, error: OSError) -> SceneError:
-    return file_error(path, "cannot-write", f"cannot write `{path}`: {error.strerror}", "choose another path")
-
-
 def read_recording(compiled: Compiled, path: Path) -> Recording:
+    """Closed or not, and of this scene or of another with the same dynamics."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise file_error(path, "missing-file", f"cannot read `{path}`: {error.strerror}", "check the path") from None
     try:
         with file:
-            if file.read(len(_ZIP_START)) != _ZIP_START:
-                raise _not_a_recording(path)
-            file.seek(0)
-            return _read_archive(compiled, np.load(file, allow_pickle=False), path)
+            layout = _layout_of(file, path)
+            header = _checked_header(layout.read_header(file), path)
+            match = match_scene(compiled, header["scene"], path)
+            arrays = layout.read_arrays(file, header)
+        worlds = tuple(map(int, header["worlds"]))
+        leading = len(arrays["steps"]), len(worlds)
+        if 0 in leading:
+            raise ValueError("it is empty")
+        _check_arrays(arrays, leading, _required(compiled, None if match.is_same else header["scene"]))
+        transfer = None if match.is_same else Transfer(compiled, header["scene"]["state"])
+        warnings = match.warnings + _lost_dropout(compiled, header, arrays, path)
     except SceneError:
         raise
     except _DAMAGE as error:
@@ -119,31 +101,59 @@ def read_recording(compiled: Compiled, path: Path) -> Recording:
         message = f"the recording is damaged: {cause}"
         raise file_error(path, "damaged-recording", message, "copy or record it again") from None
 
+    if layout is journal:
+        message = (
+            f"the recording was not closed: it is still being written, or its program ended after {leading[0]:,} steps"
+        )
+        warnings += (_warning(path, "unclosed-recording", message, "those steps are whole, and can be used"),)
+    if transfer:
+        arrays, more_warnings = _transferred(transfer, arrays, path)
+        warnings += more_warnings
+    arrays["scene"] = np.tile(snapshots.scene_id(compiled), (*leading, 1))
+    if header.get("physics") in BACKENDS:
+        arrays["physics"] = np.full(leading, BACKENDS.index(header["physics"]), np.uint8)
+    return Recording(arrays, worlds, warnings)
+
+
+def _layout_of(file: BinaryIO, path: Path) -> ModuleType:
+    start = file.read(len(journal.START))
+    for layout in (archive, journal):
+        if start.startswith(layout.START):
+            return layout
+    raise _not_a_recording(path)
+
 
 def _not_a_recording(path: Path) -> SceneError:
     remedy = "name a file written by `scenecc run --record` or by `scene.recorder`"
     return file_error(path, "not-a-recording", f"`{path}` is not a recording", remedy)
 
 
-def _read_archive(compiled: Compiled, archive: Mapping[str, np.ndarray], path: Path) -> Recording:
-    text = archive[_HEADER].tobytes() if _HEADER in archive else b""
-    if FORMAT.encode() not in text or (header := json.loads(text))["format"] != FORMAT:
+def _checked_header(header: Any, path: Path) -> dict[str, Any]:
+    if header is None or header["format"] != archive.FORMAT:
         raise _not_a_recording(path)
     if header["version"] not in VERSIONS:
         message = f"the recording's version is {header['version']}, and this release reads up to version {VERSIONS[-1]}"
         raise file_error(path, "unknown-version", message, "upgrade scenecc")
-    warnings = check_same_scene(compiled, header["scene"], path)
-    arrays = {name: archive[_PREFIX + name] for name in header["arrays"]}
-    worlds = tuple(map(int, header["worlds"]))
-    leading = len(arrays["steps"]), len(worlds)
-    if 0 in leading:
-        raise ValueError("it is empty")
-    _check_arrays(arrays, leading, initial_snapshot(compiled))
-    arrays["scene"] = np.tile(snapshots.scene_id(compiled), (*leading, 1))
-    if header.get("physics") in BACKENDS:
-        arrays["physics"] = np.full(leading, BACKENDS.index(header["physics"]), np.uint8)
-    warnings += _lost_dropout(compiled, header, arrays, path)
-    return Recording(arrays, worlds, warnings)
+    return header
+
+
+def _warning(path: Path, code: str, message: str, remedy: str) -> Diagnostic:
+    return Diagnostic(severity="warning", code=code, message=message, help=remedy, path=str(path))
+
+
+def _transferred(transfer: Transfer, arrays: Arrays, path: Path) -> tuple[Arrays, tuple[Diagnostic, ...]]:
+    if transfer.needs_actions and "action" not in arrays:
+        message = "the recording holds no actions, and this scene has an `action` sensor that its own scene lacked"
+        raise file_error(path, "no-actions", message, "remove that sensor, or record again")
+    arrays, lacking = transfer(arrays, history_length(transfer.index))
+    if not lacking.any():
+        return arrays, ()
+    message = (
+        f"this scene's sensors look back to steps that were not recorded, so {lacking.sum():,} of the {lacking.size:,} "
+        "snapshots use a later step instead"
+    )
+    remedy = "for exact readings, record every step, beginning with the state that `reset` returns"
+    return arrays, (_warning(path, "missing-history", message, remedy),)
 
 
 def _lost_dropout(compiled: Compiled, header: dict[str, Any], arrays: Arrays, path: Path) -> tuple[Diagnostic, ...]:
@@ -154,7 +164,19 @@ def _lost_dropout(compiled: Compiled, header: dict[str, Any], arrays: Arrays, pa
         return ()
     message = "the recording was made by scenecc 0.1.0 with jax_enable_x64, so other readings drop out in this replay"
     remedy = "for the very same ones, replay it with that release and that setting"
-    return (Diagnostic(severity="warning", code="other-release", message=message, help=remedy, path=str(path)),)
+    return (_warning(path, "other-release", message, remedy),)
+
+
+def _required(compiled: Compiled, other_scene: dict[str, Any] | None) -> Arrays:
+    """The entries that a snapshot must have, in this scene or in the other that a header describes."""
+    data = initial_data(compiled.model)
+    if other_scene is None:
+        return _snapshot_of(data, history_length(compiled.index))
+    state = other_scene["state"]
+    mocap = len(state["mocap"])
+    userdata = max(address + size for address, size in state["userdata"].values())
+    data = data.replace(userdata=np.zeros(userdata), mocap_pos=np.zeros((mocap, 3)), mocap_quat=np.zeros((mocap, 4)))
+    return _snapshot_of(data, other_scene["layout"]["past states"])
 
 
 def _check_arrays(arrays: Arrays, leading: tuple[int, int], required: Arrays) -> None:

@@ -13,7 +13,7 @@ from scenecc._build.format_versions import lowest_version
 from scenecc._build.manifest import seal
 from scenecc._ir.program import Probe, Program
 from scenecc._link.sensors import SENSORS
-from scenecc._watch.recording import write_recording
+from scenecc._runtime.snapshots import scene_id
 
 SAMPLES = ROOT / "tests/samples"
 RELEASED = json.loads((SAMPLES / "bundle_v1/manifest.json").read_text())["program"]
@@ -28,6 +28,11 @@ def bundle_version(built, folder):
 def recording_version(path):
     with np.load(path) as archive:
         return json.loads(archive["header"].tobytes())["version"]
+
+
+def record(built, path, steps):
+    with built.recorder(path) as recorder:
+        recorder.extend(steps | {"scene": scene_id(built._compiled)})
 
 
 def mappings(node):
@@ -117,15 +122,16 @@ def test_a_new_kind_is_written_and_read_as_version_2(rooms, tmp_path, monkeypatc
     assert bundle_version(built, tmp_path) == 2
     assert scenecc.load(tmp_path).fingerprint == built.fingerprint
 
-    write_recording(built._compiled, tmp_path / "run.npz", steps, list(range(steps["steps"].shape[1])))
+    record(built, tmp_path / "run.npz", steps)
     assert recording_version(tmp_path / "run.npz") == 2
     np.testing.assert_array_equal(built.read_recording(tmp_path / "run.npz")["data/qpos"], steps["data/qpos"])
 
 
-@pytest.mark.parametrize(("name", "version"), [("metrics/own", 1), ("memory/3", 1), ("data/new", 2), ("new", 2)])
+@pytest.mark.parametrize(
+    ("name", "version"), [("metrics/own", 1), ("memory/3", 1), ("action", 1), ("past/new", 2), ("new", 2)]
+)
 def test_a_new_name_in_a_snapshot_is_version_2(rooms, tmp_path, name, version):
     compiled, steps = rooms
-    worlds = list(range(steps["steps"].shape[1]))
-    write_recording(compiled, tmp_path / "run.npz", steps | {name: steps["reward"]}, worlds)
+    record(scenecc.Scene(compiled), tmp_path / "run.npz", steps | {name: steps["reward"]})
     assert recording_version(tmp_path / "run.npz") == version
     assert name in scenecc.Scene(compiled).read_recording(tmp_path / "run.npz")

@@ -76,11 +76,13 @@ def test_chosen_worlds_and_single_worlds_are_recorded(run, tmp_path):
             np.testing.assert_array_equal(array, whole[name][:, columns])
 
 
-def test_the_file_changes_only_on_closing_and_an_exception_still_writes_it(run, tmp_path):
+def test_an_exception_closes_the_file_and_before_any_step_leaves_an_earlier_one(run, tmp_path):
     path = shutil.copy(run.file, tmp_path / "run.npz")
+    with pytest.raises(KeyboardInterrupt), run.scene.recorder(path):
+        raise KeyboardInterrupt
+    assert path.read_bytes() == run.file.read_bytes()
     with pytest.raises(KeyboardInterrupt), run.scene.recorder(path) as recorder:
         recorder.add(run.states[0])
-        assert path.read_bytes() == run.file.read_bytes()
         raise KeyboardInterrupt
     assert len(run.scene.read_recording(path)["steps"]) == 1
     assert list(tmp_path.iterdir()) == [path]
@@ -111,8 +113,7 @@ def test_misuse_of_a_recorder_is_refused(run, tmp_path):
     [
         ("count: 2", "count: 3", "it has 2 of `hazards`, and this scene has 3"),
         ("ball:", "orb:", "its entities include `ball`, which this scene lacks; its entities lack `orb`"),
-        ("delay: 1", "delay: 5", "its past states differ"),
-        ("radius: 0.15", "radius: 0.16", "a value or an asset differs"),
+        ("radius: 0.15", "radius: 0.16", "the colliders of `ball`"),
     ],
 )
 def test_another_scene_is_refused_with_the_reason(run, edited, old, new, reason):
@@ -127,10 +128,10 @@ def test_a_comment_or_a_bundle_is_the_same_scene(run, edited, tmp_path):
 
 
 def test_another_release_is_accepted_only_with_the_same_source_and_layout(run, tmp_path):
-    def aged(version="0.0.1", source=None, joints=slice(None)):
+    def aged(version="0.0.1", joints=slice(None)):
         def change(header, _):
             scene = header["scene"]
-            scene.update(fingerprint="0" * 64, source=source or scene["source"])
+            scene["fingerprint"] = "0" * 64
             scene["made_with"]["scenecc"] = version
             scene["layout"]["joints"] = scene["layout"]["joints"][joints]
 
@@ -141,7 +142,6 @@ def test_another_release_is_accepted_only_with_the_same_source_and_layout(run, t
     state = run.envs.restore({name: array[2] for name, array in recorded.items()})
     np.testing.assert_array_equal(state.obs["eye"], run.states[2].obs["eye"])
     assert refusal(run.scene, aged(version=scenecc.__version__)).code == "different-scene"
-    assert refusal(run.scene, aged(source="1" * 64)).code == "different-scene"
     assert refusal(run.scene, aged(joints=slice(None, None, -1))).code == "different-layout"
 
 

@@ -35,6 +35,24 @@ class DrawCommands(Event):
             data = with_command(command, data, value, jnp.select([is_held, is_due], [left, duration], left - 1))
         return data
 
+    def after_steps(self, data: Data, key: jax.Array, steps: jax.Array) -> Data:
+        """What `after_task` makes of a reset's data in so many steps, going from one draw straight to the next."""
+        for command in self.commands:
+            if command.every is not None:
+                data = with_command(command, data, *self._in_force(command, key, steps))
+        return data
+
+    def _in_force(self, command: CommandGenerator, key: jax.Array, steps: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The value (size,), and the steps that it has left."""
+
+        def following(drawn: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            _, end = drawn
+            value, duration = self._draw(command, key, end.astype(jnp.int32))
+            return value, end + duration
+
+        value, end = jax.lax.while_loop(lambda drawn: drawn[1] <= steps, following, self._draw(command, key, 0))
+        return value, end - steps
+
     def _draw(self, command: CommandGenerator, key: jax.Array, steps: jax.Array | int) -> tuple[jax.Array, jax.Array]:
         """A value (size,), and the steps that it lasts for."""
         sample = streams.sampler(key, steps)
