@@ -25,7 +25,7 @@ def scene_id(compiled: Compiled) -> np.ndarray:
     return np.frombuffer(bytes.fromhex(compiled.fingerprint[:16]), "<u4")
 
 
-def _under(prefix: str, snapshot: Snapshot) -> dict[str, Any]:
+def under(prefix: str, snapshot: Snapshot) -> dict[str, Any]:
     return {name.removeprefix(f"{prefix}/"): value for name, value in snapshot.items() if name.startswith(f"{prefix}/")}
 
 
@@ -78,20 +78,20 @@ def check(compiled: Compiled, snapshot: Snapshot) -> tuple[int, ...]:
 
 
 def data_of(snapshot: Snapshot) -> Data:
-    return from_fields(_under("data", snapshot))
+    return from_fields(under("data", snapshot))
 
 
 def observe(history: History, snapshot: Snapshot) -> tuple[dict[str, jax.Array], Recent]:
     """The observations of one world's snapshot. They need neither its task nor its physics' future."""
-    past = _under("past", snapshot)
+    past = under("past", snapshot)
     states = as_floats(from_fields(past)) if past else None
     return history.recall(as_floats(data_of(snapshot)), snapshot["key"], snapshot["steps"], states)
 
 
 def restore(engine: Engine, snapshot: Snapshot) -> State:
     like = jax.eval_shape(engine.reset, snapshot["key"], {})
-    memory = _under("memory", snapshot)
-    metrics = _under("metrics", snapshot)
+    memory = under("memory", snapshot)
+    metrics = under("metrics", snapshot)
     if engine.python_task:
         for name in sorted(like._episode.memory.held_metrics.keys() - metrics.keys()):  # release 0.1.0 left them out
             metrics[name] = memory[str(len(memory))] = jnp.zeros(like.metrics[name].shape, like.metrics[name].dtype)
@@ -106,7 +106,7 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
     episode = Episode(
         key=snapshot["key"],
         steps=snapshot["steps"],
-        starts=_under("starts", snapshot),
+        starts=under("starts", snapshot),
         memory=jax.tree.unflatten(jax.tree.structure(like._episode.memory), leaves),
         recent=recent,
         layout_failed=snapshot["layout_failed"],

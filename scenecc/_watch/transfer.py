@@ -11,13 +11,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from scenecc._build.manifest import plain
 from scenecc._ir.program import Probe, Program
 from scenecc._link.actions import action_names
 from scenecc._link.compiled import Compiled
 from scenecc._link.elements import initial_mj_data
 from scenecc._link.index import SceneIndex
 from scenecc._link.signals import commands_of
+from scenecc._runtime import snapshots
 from scenecc._runtime.air_time import next_air_time
 from scenecc._runtime.data import as_floats, from_fields, initial_data
 from scenecc._runtime.derived import derive_on_demand
@@ -52,7 +52,7 @@ def state_keys(index: SceneIndex) -> dict[str, Any]:
 
 def _block_definitions(program: Program) -> Iterator[tuple[int, Any]]:
     parts: list[tuple[Any, Any]] = [(dataclasses.replace(program, sensors=()), None)]
-    parts += [(sensor, [sensor.name, plain(sensor.mount)]) for sensor in program.sensors]
+    parts += [(sensor, [sensor.name, sensor.mount]) for sensor in program.sensors]
     for part, context in parts:
         for node in nodes(part):
             for field in ADDRESSES:
@@ -78,15 +78,18 @@ class Transfer:
         program = self.index.program
         self.needs_actions = bool(action_names(self.index)) and self._is_new(program.action_address)
         self._counts_commands = any(each.every and self._is_new(each.address) for each in commands_of(program).values())
-        probes = [sensor for sensor in program.sensors if isinstance(sensor.probe, Probe)]
-        self._air_sensors = [sensor for sensor in probes if self._is_new(sensor.probe.air_time_address)]  # type: ignore[union-attr]
+        self._air_sensors = {
+            sensor.probe.air_time_address: sensor
+            for sensor in program.sensors
+            if isinstance(sensor.probe, Probe) and self._is_new(sensor.probe.air_time_address)
+        }
 
     def __call__(self, arrays: Arrays, past_length: int) -> tuple[Arrays, np.ndarray]:
         """Also returns, shaped (steps, worlds), which rows needed an earlier step that the recording lacks."""
         configure_jax()
         steps = arrays["steps"]
         unbroken = _unbroken_rows(arrays["key"], steps)
-        present, past = _group("data", arrays), _group("past", arrays)
+        present, past = snapshots.under("data", arrays), snapshots.under("past", arrays)
         data = self._merged(present, self._drawn(arrays["key"], steps), leading=2)
         if self.needs_actions:
             size = len(action_names(self.index))
@@ -109,12 +112,12 @@ class Transfer:
     def _merged(self, recorded: Arrays, new: Arrays, leading: int) -> Arrays:
         """`recorded` in this scene's layout. What it lacks comes from `new`, or is 0."""
         merged = dict(recorded)
-        before = (slice(None),) * leading
         for name in self._sources.keys() & recorded.keys():
             sources, old = self._sources[name], recorded[name]
             merged[name] = np.zeros((*old.shape[:leading], len(sources), *old.shape[leading + 1 :]), old.dtype)
             merged[name][...] = new.get(name, 0)
-            merged[name][*before, sources >= 0] = old[*before, sources[sources >= 0]]
+            shared = np.flatnonzero(sources >= 0)
+            np.moveaxis(merged[name], leading, 0)[shared] = np.moveaxis(old, leading, 0)[sources[shared]]
         return merged
 
     def _drawn(self, keys: np.ndarray, steps: np.ndarray) -> Arrays:
@@ -153,7 +156,7 @@ class Transfer:
 
         def increments(fields: Arrays) -> jax.Array:
             after = derive(as_floats(from_fields(fields)))
-            return jnp.concatenate([next_air_time(after, sensor, jnp.zeros(1)) for sensor in self._air_sensors])
+            return jnp.concatenate([next_air_time(after, each, jnp.zeros(1)) for each in self._air_sensors.values()])
 
         times = np.where(steps[..., None] > 0, _each_row(increments, data), 0)
         unknown = (times > 0) & (steps[..., None] > 1)
@@ -161,7 +164,7 @@ class Transfer:
             goes_on = (times[row] > 0) & (unbroken[row, :, None] > 0)
             times[row] += np.where(goes_on, times[row - 1], 0)
             unknown[row] = np.where(goes_on, unknown[row - 1], unknown[row])
-        data["userdata"][..., [sensor.probe.air_time_address for sensor in self._air_sensors]] = times  # type: ignore[union-attr]
+        data["userdata"][..., np.array(list(self._air_sensors))] = times
         return np.asarray(unknown.any(axis=-1))
 
     def _past_states(
@@ -185,10 +188,6 @@ class Transfer:
 def _positions(names: list[str], among: list[str]) -> np.ndarray:
     positions = {name: number for number, name in enumerate(among)}
     return np.array([positions.get(name, -1) for name in names], int)
-
-
-def _group(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(f"{prefix}/"): array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
 
 
 def _unbroken_rows(keys: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -150,3 +150,15 @@ def test_steps_with_and_without_actions_give_a_recording_without(rooms, steps, t
     jax.tree.map(
         np.testing.assert_array_equal, rooms.read_recording(tmp_path / "run.npz"), rows(steps, np.arange(10) % 5)
     )
+
+
+@pytest.mark.filterwarnings("ignore:the recording was not closed")
+@pytest.mark.parametrize("name", ["run.npz", "unclosed.npz"])
+def test_the_samples_open_whole_even_under_other_sensors(steps, name):
+    """A change to what the dynamics' hashes cover would refuse every recording that users have."""
+    other = scenecc.build(SAMPLE / "scene.yaml", overrides={"sensors.side.width": 48})
+    found = other.read_recording(ROOT / "tests/samples/journal_v2" / name)
+    with np.load(SAMPLE / "expected.npz") as expected:
+        np.testing.assert_array_equal(found["action"][1:], expected["actions"].astype(np.float32))
+    for entry in steps.keys() - {"scene"}:
+        np.testing.assert_allclose(found[entry], steps[entry], rtol=1e-4, atol=1e-5, err_msg=entry)
