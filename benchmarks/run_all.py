@@ -21,6 +21,7 @@ SUITES = (
     "environments",
     "locomotion",
     "memory",
+    "recording",
     "scans",
     "rooms",
     "colliders",
