@@ -104,7 +104,9 @@ def dynamics_hashes(index: SceneIndex) -> dict[str, str]:
     for name, value in _shared_parts(index):
         parts[name].append(value)
     for aspect, owner, value in (*_program_by_entity(index), *_model_by_entity(index)):
-        if owner not in left_out:
+        if owner == "world" and index.program.model:
+            parts[f"the {aspect} of `model`"].append(value)
+        elif owner not in left_out:
             parts[f"the {aspect} of `{owner}`"].append(value)
     return {name: short_hash(values) for name, values in parts.items()}
 
@@ -140,6 +142,8 @@ def _shared_parts(index: SceneIndex) -> Iterator[tuple[str, Any]]:
     yield "the actuators", _driven(index)
     yield "the tendons", _columns(model, "tendon") + _columns(model, "wrap")
     yield "the equalities", _columns(model, "eq")
+    for kind, *ids in zip(model.eq_objtype, model.eq_obj1id, model.eq_obj2id, strict=True):
+        yield "the equalities", [mujoco.mj_id2name(model, kind, number) for number in ids]
     yield "the flexes", _columns(model, "flex")
     excluded = [[bodies[pair >> 16], bodies[pair & 0xFFFF]] for pair in model.exclude_signature.tolist()]
     paired = [bodies[body] for body in model.geom_bodyid[np.concatenate([model.pair_geom1, model.pair_geom2])]]
@@ -171,7 +175,10 @@ def _model_by_entity(index: SceneIndex) -> Iterator[tuple[str, str, Any]]:
     model = index.model
     bodies = list(index.body_ids)
     initial = initial_mj_data(model)
-    for name, body in index.body_ids.items():
+    is_felt = ((model.geom_contype | model.geom_conaffinity) != 0) | model.geom_fluid.any(axis=1)
+    is_felt[np.concatenate([model.pair_geom1, model.pair_geom2])] = True
+    for body in np.flatnonzero(~_idle_bodies(index, is_felt)):
+        name = bodies[body]
         owner = index.names.owner(name)
         yield "pose", owner, [name, bodies[model.body_parentid[body]], model.body_pos[body], model.body_quat[body]]
         if model.body_dofnum[model.body_weldid[body]]:
@@ -183,15 +190,25 @@ def _model_by_entity(index: SceneIndex) -> Iterator[tuple[str, str, Any]]:
         yield "starting state", owner, [model.qpos0[positions], model.qpos_spring[positions]]
     for owner, sites in _by_owner(index, index.site_ids.items()):
         yield "sites", owner, _columns(model, "site", sites)
-
-    is_felt = ((model.geom_contype | model.geom_conaffinity) != 0) | model.geom_fluid.any(axis=1)
-    is_felt[np.concatenate([model.pair_geom1, model.pair_geom2])] = True
     for owner, geoms in _by_owner(index, (item for item in index.geom_ids.items() if is_felt[item[1]])):
         carriers = [bodies[body] for body in model.geom_bodyid[geoms]]
         yield "colliders", owner, [carriers, _columns(model, "geom", geoms), _surfaces(model, geoms)]
     for library in index.program.libraries:
         meshes = [collider.mesh for each in library.candidates for collider in each.colliders if collider.mesh]
         yield "drawn shapes", library.entity, [mesh_vertices(model, model.mesh(name).id) for name in meshes]
+
+
+def _idle_bodies(index: SceneIndex, is_felt: np.ndarray) -> np.ndarray:
+    """(nbody,): those of a user's own model that can only hold cameras, lights and what is merely seen."""
+    model = index.model
+    named = _named(index.program)
+    idle = np.array([name != "world" and index.names.in_model(name) and name not in named for name in index.body_ids])
+    idle &= (model.body_jntnum == 0) & (model.body_mocapid < 0)
+    idle &= (model.body_mass == 0) | (model.body_dofnum[model.body_weldid] == 0)
+    idle[np.concatenate([model.geom_bodyid[is_felt], model.site_bodyid])] = False
+    for body in range(model.nbody - 1, 0, -1):
+        idle[model.body_parentid[body]] &= idle[body]
+    return idle
 
 
 def _by_owner(index: SceneIndex, elements: Iterable[tuple[str, int]]) -> Iterable[tuple[str, list[int]]]:

@@ -202,6 +202,17 @@ def test_scenery_and_sensors_count_once_the_dynamics_use_them(path, uses, change
     assert before[reason] != after[reason]
 
 
+def test_a_model_of_one_s_own_may_gain_cameras_lights_and_decoration(tmp_path):
+    def hashes(old, new):
+        text = (SAMPLES / "library_v2/cell.xml").read_text().replace(old, new)
+        return dynamics_hashes(scenecc.build(written(tmp_path, text, "cell.xml"))._compiled.index)
+
+    rig = '<body pos="1 1 1"><camera name="top"/><light/><geom size="1" contype="0" conaffinity="0"/></body>'
+    before = hashes("", "")
+    assert hashes('<light pos="0 0 2"/>', rig) == before
+    assert hashes('size="0.06"', 'size="0.07"')["the colliders of `model`"] != before["the colliders of `model`"]
+
+
 def test_an_action_sensor_needs_recorded_actions(path, still):
     with pytest.raises(scenecc.SceneError, match="no-actions"):
         scenecc.build(path, overrides={"sensors.last": {"kind": "action"}}).read_recording(still)
