@@ -121,7 +121,7 @@ def _format(
 
 def _check_observations(observations: RecordedObservations) -> None:
     if not observations.specs:
-        remedy = "add `sensors`, or `observations` of them; the recording need not be made again"
+        remedy = "add `sensors` to it; for a Python task's, call `scene.export_recording(recording, output, task=task)`"
         raise file_error(None, "no-observations", "the scene observes nothing", remedy)
     for name, spec in observations.specs.items():
         if not math.prod(spec.shape):

@@ -172,10 +172,8 @@ def test_an_earlier_dataset_stays_until_the_new_one_is_whole(tmp_path):
 
 
 def test_a_recording_of_the_first_release_has_no_actions(cli):
-    samples = ROOT / "tests/samples"
-    (recording,) = (samples / "recording_v1").glob("*.npz")
-    (scene,) = (samples / "recording_v1").glob("*.yaml")
-    assert "no-actions" in cli("export", scene, recording, "-o", "out", status=1)
+    sample = ROOT / "tests/samples/recording_v1"
+    assert "no-actions" in cli("export", sample / "scene.yaml", sample / "run.npz", "-o", "out", status=1)
 
 
 @pytest.mark.slow
@@ -213,7 +211,7 @@ def test_lerobot_s_statistics_and_rate(demos, exported):
 @pytest.mark.slow
 def test_only_successes_under_a_changed_scene_replace_an_earlier_export(demos, exported, cli):
     shutil.copytree(exported.video, "out")
-    changes = ["--set", "sensors.eye.width=20", "--set", "observations.nose=null"]
+    changes = ["--set", "sensors.eye.delay=0", "--set", "observations.nose=null"]
     report = cli("export", demos.path, demos.file, "-o", "out", "--successful", "--overwrite", *changes)
     successes = [episode for episode in demos.episodes if episode["success"].any()]
     assert 0 < len(successes) < len(demos.episodes)
@@ -221,13 +219,13 @@ def test_only_successes_under_a_changed_scene_replace_an_earlier_export(demos, e
     assert "Instruction: Reach the red goal." in report
     assert not Path("out/videos").exists()
 
-    overrides = {"sensors.eye.width": 20, "observations.nose": None}
-    changed = scenecc.build(demos.path, overrides=overrides)
-    live = [each for each in roll_out(changed, changed.vector_env(4), "again.npz", 14) if each["success"].any()]
     table = pq.read_table("out/data/chunk-000/file-000.parquet").to_pydict()
     np.testing.assert_array_equal(table["action"], np.concatenate([each["action"] for each in successes]))
-    images = [Image.open(io.BytesIO(image["bytes"])) for image in table["observation.images.___eye"]]
-    np.testing.assert_array_equal(images, np.concatenate([each["obs"]["../eye"] for each in live]))
+    assert "observation.images.nose.0" not in table
+    # Without its delay, the camera shows what the policy saw a step later.
+    images = np.array([Image.open(io.BytesIO(image["bytes"])) for image in table["observation.images.___eye"]])
+    delayed = np.stack([each["obs"]["../eye"] for each in successes])
+    np.testing.assert_array_equal(images.reshape(delayed.shape)[:, :-1], delayed[:, 1:])
 
 
 class Counting:
@@ -249,7 +247,12 @@ class Counting:
 
 @pytest.mark.slow
 def test_a_python_task_s_observations_and_actions(cli):
-    text = "{scenecc: 1, physics: {engine: mujoco}, entities: {robot: {kind: robot, file: 'builtin:point'}}}"
+    text = """
+        scenecc: 1
+        physics: {engine: mujoco}
+        entities: {robot: {kind: robot, file: "builtin:point"}}
+        sensors: {state: {kind: joints, target: robot}}
+    """
     path = written(Path(), text)
     scene = scenecc.build(path)
     episodes = roll_out(scene, scene.vector_env(2, task=Counting()), "run.npz", steps=12)
@@ -262,11 +265,10 @@ def test_a_python_task_s_observations_and_actions(cli):
 
 @pytest.mark.slow
 def test_a_suite_s_scene_brings_its_task(shared, cli):
-    name = "builtin:SafetyHopperVelocity"
-    scene = scenecc.build(name)
-    episodes = roll_out(scene, scene.vector_env(2, physics="mujoco"), "run.npz", steps=60)
-    assert episodes
-    cli("export", name, "run.npz", "-o", "out.hdf5")
+    name = "builtin:SafetyHumanoidVelocity"
+    scene = scenecc.build(name, overrides={"episode.steps": 5})
+    episodes = roll_out(scene, scene.vector_env(2, physics="mujoco"), "run.npz", steps=10)
+    assert "4 episodes" in cli("export", name, "run.npz", "-o", "out.hdf5", "--set", "episode.steps=5")
     assert_demos("out.hdf5", episodes)
 
 
@@ -300,6 +302,7 @@ def test_lerobot_and_robomimic_read_what_the_policy_saw_and_did(demos, loaded):
             assert_observed(found[f"observation.{name}"].astype(live["obs"][name].dtype), live["obs"][name], name)
     for name, pixels in images.items():
         np.testing.assert_array_equal(np.moveaxis(loaded["png"][f"observation.images.{name}"], 1, -1) * 255, pixels)
+    np.testing.assert_array_equal(loaded["edited"]["observation.depth"], live["obs"]["depth"][6:])
 
     # A lossy frame is nearer to its own image than to that of any other episode.
     decoded = np.moveaxis(loaded["video"]["observation.images.___eye"], 1, -1) * 255

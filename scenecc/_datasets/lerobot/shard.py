@@ -79,11 +79,17 @@ def _schema(features: Sequence[Feature]) -> pa.Schema:
     """The metadata tells Hugging Face's other tools which columns are images."""
     images = {feature.key: {"_type": "Image"} for feature in features if feature.storage == "image"}
     metadata = {"huggingface": json.dumps({"info": {"features": images}})}
-    return pa.schema([(feature.key, _column_type(feature)) for feature in features], metadata)
+    return pa.schema(map(_field, features), metadata)
 
 
-def _column_type(feature: Feature) -> pa.DataType:
-    return _column(feature, np.empty((0, *feature.shape), feature.dtype)).type
+def _field(feature: Feature) -> pa.Field:
+    field = pa.field(feature.key, _column(feature, np.empty((0, *feature.shape), feature.dtype)).type)
+    if feature.storage == "image" or len(feature.shape) == 1:
+        return field
+    # LeRobot's tools for editing a dataset go through pandas, which would otherwise see ragged lists.
+    name = f"datasets.features.features.Array{len(feature.shape)}DExtensionType"
+    extension = {"ARROW:extension:name": name, "ARROW:extension:metadata": json.dumps([feature.shape, feature.dtype])}
+    return field.with_metadata(extension)
 
 
 def _column(feature: Feature, values: np.ndarray) -> pa.Array:
