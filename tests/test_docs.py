@@ -15,7 +15,7 @@ from scenecc import _limits
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # The other pages' commands serve a browser, install packages or run for minutes.
-WITH_COMMANDS = ("tutorial.md", "checking.md")
+WITH_COMMANDS = ("tutorial.md", "checking.md", "datasets.md")
 
 
 @pytest.mark.slow

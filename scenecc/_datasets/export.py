@@ -70,7 +70,7 @@ class Summary(NamedTuple):
 def export(
     compiled: Compiled, job: Export, warn: Callable[[Diagnostic], object], progress: Callable[[str], object]
 ) -> Summary:
-    """Every warning is given before the first frame is computed."""
+    """`warn` gets every warning before the first frame is computed, and `progress` the name of each step."""
     write, is_replaceable = _format(job, warn)
     with drafted(job.output, is_replaceable, overwrite=job.overwrite) as draft:
         progress("Reading the recording")

@@ -1,11 +1,14 @@
 """Which of a recording's episodes go into a dataset, and why the others do not."""
 
+import dataclasses
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from scenecc._datasets.episodes import Episode, find_episodes, skips_steps
 from scenecc._diagnostics import Diagnostic, file_error
+from scenecc._faults import Problem
 from scenecc._ir.program import Program
 from scenecc._watch.recording import Arrays, Recording
 
@@ -13,7 +16,7 @@ Success = Literal["once", "at_end"]
 SUCCESS = "metrics/success"
 
 _EVERY_STATE = "record the state that `reset` gives, and then that of every step"
-_PARTIAL = "`--partial`, or `partial=True` in Python, keeps them"
+_PARTIAL = "`--partial`, or `partial=True` in Python, keeps parts of episodes"
 _REMEDIES = {
     "diverged": "lower `physics.timestep`, and check masses, gains and starting overlaps",
     "with a failed layout": "enlarge an `extent`, or lower a `keepout` or `count`",
@@ -42,25 +45,29 @@ def select(program: Program, recording: Recording, path: Path, *, success: Succe
         else:
             episodes.append(episode)
 
-    problems = [
-        ("episodes-left-out", f"episodes left out: {left_out[reason]:,} {reason}", remedy)
-        for reason, remedy in _REMEDIES.items()
-        if left_out[reason] and (reason != "unsuccessful" or not episodes)
-    ]
-    if (skips := skips_steps(arrays)).any():
-        message = (
-            f"the recording skips or repeats steps, first at row {skips.argmax() + 1:,}, which cuts episodes short"
-        )
-        problems.insert(0, ("skipped-steps", message, _EVERY_STATE))
+    unsuccessful = left_out["unsuccessful"]
+    if episodes:
+        del left_out["unsuccessful"]
+    problems = list(_problems(arrays, left_out))
     if not episodes:
-        causes = "; ".join(message for _, message, _ in problems) or "no row is followed by its next step"
-        remedies = "; ".join(remedy for _, _, remedy in problems) or _EVERY_STATE
-        raise file_error(path, "no-episodes", f"there is no episode to export: {causes}", _without_repeats(remedies))
-    warnings = [
-        Diagnostic(severity="warning", code=code, message=message, help=remedy, path=str(path))
-        for code, message, remedy in problems
-    ]
-    return Selection(episodes, warnings, left_out["unsuccessful"])
+        causes = "; ".join(problem.message for problem in problems) or "no row is followed by its next step"
+        remedy = "; ".join(problem.help for problem in problems) or _EVERY_STATE
+        raise file_error(path, "no-episodes", f"there is no episode to export: {causes}", _without_repeats(remedy))
+    if arrays["action"].size and not arrays["action"].any():
+        remedy = "record the states that `step` gives; those restored from a recording of 0.1.0 have no actions"
+        problems.append(Problem("zero-actions", "every recorded action is 0", remedy))
+    warnings = [Diagnostic(severity="warning", path=str(path), **dataclasses.asdict(each)) for each in problems]
+    return Selection(episodes, warnings, unsuccessful)
+
+
+def _problems(arrays: Arrays, left_out: Counter[str]) -> Iterator[Problem]:
+    if (skips := skips_steps(arrays)).any():
+        message = f"the recording skips or repeats steps, first at row {skips.argmax() + 1:,}, which splits episodes"
+        yield Problem("skipped-steps", message, _EVERY_STATE)
+    if reasons := [reason for reason in _REMEDIES if left_out[reason]]:
+        counts = ", ".join(f"{left_out[reason]:,} {reason}" for reason in reasons)
+        remedy = "; ".join(_REMEDIES[reason] for reason in reasons)
+        yield Problem("episodes-left-out", f"episodes left out: {counts}", _without_repeats(remedy))
 
 
 def _without_repeats(clauses: str) -> str:

@@ -29,12 +29,12 @@ def chosen():
     for _ in range(4):
         keys.append(np.asarray(streams.stream(keys[-1], "next")))
 
-    def choose(*worlds, success=None, partial=False):
+    def choose(*worlds, success=None, partial=False, action=1.0):
         rows = list(zip(*(world.split() for world in worlds), strict=True))
         arrays = {name: np.array([[flag in each[2:] for each in row] for row in rows]) for flag, name in FLAGS.items()}
         arrays["key"] = np.array([[keys["abcde".index(each[0])] for each in row] for row in rows])
         arrays["steps"] = np.array([[int(each[1]) for each in row] for row in rows])
-        arrays["action"] = np.zeros((len(rows), len(worlds), 1))
+        arrays["action"] = np.full((len(rows), len(worlds), 1), action)
         recording = Recording(snapshots=arrays, worlds=tuple(range(len(worlds))), warnings=())
         selection = select(PROGRAM, recording, Path("run.npz"), success=success, partial=partial)
         found = [(each.column, *each.rows) for each in selection.episodes]
@@ -85,6 +85,10 @@ def test_a_step_that_another_world_shows_to_be_skipped_is_not_taken_for_the_last
 def test_nothing_to_export(chosen, rows, cause):
     with pytest.raises(scenecc.SceneError, match=cause):
         chosen(rows)
+
+
+def test_actions_that_are_all_zero_are_suspect(chosen):
+    assert chosen("a0 a1T", action=0.0) == ([(0, 0)], "every recorded action is 0")
 
 
 def test_success_belongs_to_the_episode_whose_step_had_it(chosen):

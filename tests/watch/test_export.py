@@ -19,6 +19,7 @@ from PIL import Image
 
 import scenecc
 from scenecc._datasets import observing
+from scenecc._datasets.dataset import safe_names
 from scenecc._datasets.lerobot import shard
 from scenecc._datasets.output import drafted
 
@@ -30,7 +31,7 @@ SCENE = """
     entities:
       ground: {kind: floor}
       robot: {kind: robot, file: "builtin:point", place: {extent: [0.01, 0.01], keepout: 0}}
-      red_goal: {kind: goal, shape: sphere, radius: 0.3, color: [1, 0, 0], place: {extent: [1, 1], keepout: 0}}
+      red_goal: {kind: goal, shape: sphere, radius: 0.42, color: [1, 0, 0], place: {extent: [1, 1], keepout: 0}}
     sensors:
       eye: {kind: camera, pos: [1, 0.3, 1], look_at: [0, 0, 0], width: 48, height: 32, delay: 1, noise: {rgb: 2}}
       nose: {kind: camera, parent: robot, pos: [0.2, 0, 0.1], width: 8, height: 6, stack: 2, dropout: 0.2}
@@ -77,7 +78,7 @@ def stacked(steps):
 def assert_observed(found, live, name):
     """Only what is traced is promised to the last bit."""
     assert found.dtype == live.dtype
-    if name in ("state", "obs"):
+    if name == "state":
         np.testing.assert_allclose(found, live, rtol=1e-5, atol=1e-5, err_msg=name)
     else:
         np.testing.assert_array_equal(found, live, err_msg=name)
@@ -154,6 +155,12 @@ def test_a_refusal_leaves_everything_as_it_was(run, cli, arguments, status, said
     assert said in cli("export", run.path, run.file, *arguments, status=status)
     assert sorted(path.as_posix() for path in Path().rglob("*")) == ["mine", "mine/notes.h5"]
     assert Path("mine/notes.h5").read_text() == "mine"
+
+
+def test_names_that_would_share_a_place_are_refused():
+    assert safe_names(["a/b", "..", "größe-1"]) == {"a/b": "a_b", "..": "__", "größe-1": "größe-1"}
+    with pytest.raises(scenecc.SceneError, match="`a/b` and `A b`"):
+        safe_names(["a/b", "A b"])
 
 
 def test_an_earlier_dataset_stays_until_the_new_one_is_whole(tmp_path):
@@ -265,7 +272,7 @@ def test_a_python_task_s_observations_and_actions(cli):
 
 @pytest.mark.slow
 def test_a_suite_s_scene_brings_its_task(shared, cli):
-    name = "builtin:SafetyHumanoidVelocity"
+    name = "builtin:SafetyHopperVelocity"
     scene = scenecc.build(name, overrides={"episode.steps": 5})
     episodes = roll_out(scene, scene.vector_env(2, physics="mujoco"), "run.npz", steps=10)
     assert "4 episodes" in cli("export", name, "run.npz", "-o", "out.hdf5", "--set", "episode.steps=5")

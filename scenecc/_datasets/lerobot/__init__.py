@@ -1,1 +1,1 @@
-"""LeRobot's dataset format, v3.0. The library itself needs PyTorch, and pins packages that scenecc needs too."""
+"""LeRobot's dataset format, v3.0. It is written without the library, which needs PyTorch and Python 3.12."""

@@ -40,8 +40,8 @@ class Feature:
         info: dict[str, Any] = {"dtype": self.storage, "shape": self.shape, "names": ["height", "width", "channels"]}
         if self.storage == "video":
             height, width, channels = self.shape
-            facts = {"height": height, "width": width, "channels": channels, "fps": fps, "is_depth_map": False}
-            facts |= {"codec": "h264", "pix_fmt": "yuv420p"}  # type: ignore[dict-item]
+            facts: dict[str, Any] = {"height": height, "width": width, "channels": channels, "fps": fps}
+            facts |= {"codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
             info["info"] = {f"video.{name}": fact for name, fact in facts.items()} | {"has_audio": False}
         return info
 
