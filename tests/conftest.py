@@ -34,3 +34,11 @@ def shared():
 def menagerie(shared, monkeypatch):
     """Lets `menagerie:` find its models without the network."""
     monkeypatch.setenv("MENAGERIE_ROOT", str(shared / "assets/menagerie"))
+
+
+@pytest.fixture(scope="session")
+def torch():
+    """On one thread: PyTorch's threads spin while they wait for each other, which is slow beside other workers."""
+    torch = pytest.importorskip("torch")
+    torch.set_num_threads(1)
+    return torch

@@ -24,6 +24,7 @@ def test_snippets(page, tmp_path, monkeypatch, request):
     if page == "suites.md":
         request.getfixturevalue("shared")  # for the robots' files
     if page == "pytorch.md":
+        request.getfixturevalue("torch")
         pytest.importorskip("stable_baselines3")
         pytest.importorskip("rsl_rl")
     shutil.copytree(SCENES, tmp_path, dirs_exist_ok=True)

@@ -10,13 +10,8 @@ FAR = {"goal": {"pos": [0.9, 0, 0]}}
 
 
 @pytest.fixture(scope="module")
-def torch():
-    pytest.importorskip("rsl_rl")
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture(scope="module")
 def env(torch):
+    pytest.importorskip("rsl_rl")
     return seeing_cart().rsl_rl_env(WORLDS, physics="mujoco")
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def sb3():
+def sb3(torch):
     return pytest.importorskip("stable_baselines3")
 
 
