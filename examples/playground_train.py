@@ -21,7 +21,11 @@ def main():
     parser.add_argument("flags", nargs=argparse.REMAINDER, help="those of `train-jax-ppo`")
     arguments = parser.parse_args()
 
-    env = scenecc.build(arguments.scene).playground_env()
+    scene = scenecc.build(arguments.scene)
+    if "state" in scene.observation_spec and (unread := sorted(scene.observation_spec.keys() - {"state"})):
+        print(f"The script's policy reads only `state`, so this leaves out: {', '.join(unread)}")
+        scene = scenecc.build(arguments.scene, overrides={f"observations.{name}": None for name in unread})
+    env = scene.playground_env()
     sizes = env.observation_size
     if not (isinstance(sizes, int) or (isinstance(sizes, dict) and "state" in sizes)):
         parser.error("the script's policy reads one vector; join its channels as `state` under `observations`")

@@ -172,7 +172,10 @@ def test_the_registry_loads_a_scene_and_refuses_other_settings(playground, env):
 
 
 def test_playground_s_script_trains_and_saves_a_video_of_the_episode(playground, tmp_path):
-    (tmp_path / "world.yaml").write_text(yaml.safe_dump(described(WORLD)))
+    world = described(WORLD)
+    world["sensors"]["camera"] = {"kind": "camera", "pos": [0, -2, 3], "look_at": [0, 0, 0], "width": 8, "height": 6}
+    world["observations"]["image"] = "camera.rgb"  # which Brax's normalizer cannot take
+    (tmp_path / "world.yaml").write_text(yaml.safe_dump(world))
     flags = "--num_timesteps 1 --num_evals 1 --num_envs 4 --batch_size 4 --num_minibatches 1 --unroll_length 2"
     flags += " --norun_evals"
     succeeded(python(ROOT / "examples/playground_train.py", "world.yaml", *flags.split(), cwd=tmp_path))
