@@ -101,9 +101,8 @@ class Transfer:
         result |= {f"data/{name}": array for name, array in data.items()}
         if past_length:
             past = past or {name: array[:, :, None] for name, array in present.items()}
-            states, lacks_past = self._past_states(data, past, steps, unbroken, past_length)
+            states, lacking = self._past_states(data, past, steps, unbroken, lacking, past_length)
             result |= {f"past/{name}": array for name, array in states.items()}
-            lacking |= lacks_past
         return result, lacking
 
     def _is_new(self, address: int | None) -> bool:
@@ -168,7 +167,7 @@ class Transfer:
         return np.asarray(unknown.any(axis=-1))
 
     def _past_states(
-        self, data: Arrays, past: Arrays, steps: np.ndarray, unbroken: np.ndarray, length: int
+        self, data: Arrays, past: Arrays, steps: np.ndarray, unbroken: np.ndarray, inexact: np.ndarray, length: int
     ) -> tuple[Arrays, np.ndarray]:
         """From a row's own past states, and beyond them from earlier rows'. The oldest stands in for any others."""
         rows, worlds = np.indices(steps.shape)[..., None]
@@ -179,7 +178,7 @@ class Transfer:
         recorded = {name: array[rows - rows_back, worlds, np.maximum(slot, 0)] for name, array in past.items()}
         nearest = rows - np.minimum(age, unbroken[..., None])
         states = self._merged(recorded, {name: data[name][nearest, worlds] for name in _DRAWN}, leading=3)
-        lacking = slot < 0
+        lacking = (slot < 0) | inexact[nearest, worlds]
         if self.needs_actions or self._counts_commands or self._air_sensors:
             lacking |= age > unbroken[..., None]
         return states, lacking.any(axis=-1)

@@ -25,7 +25,7 @@ SCENE = """
       ball:
         kind: object
         shape: {kind: sphere, radius: 0.15}
-        pos: [0.9, 0.9, 0.18]
+        pos: [0.9, 0.9, 0.28]
         mass: {uniform: [0.1, 2]}
         color: {uniform: [0, 1]}
       ghost: {kind: hazard, radius: 0.2, place: {extent: [2, 2], keepout: 0.2}}
@@ -139,10 +139,10 @@ def test_steps_that_were_not_recorded_are_a_warning_and_spoil_no_others(runs, tm
     restyled, own_file, *_ = runs["restyled"]
     with plain.recorder(tmp_path / "late.npz") as recorder:
         recorder.extend(rows(plain.read_recording(file), slice(2, None)))
-    with pytest.warns(UserWarning, match="not recorded, so 6 of the 18 snapshots"):
+    with pytest.warns(UserWarning, match="not recorded, so 8 of the 18 snapshots"):
         found = restyled.read_recording(tmp_path / "late.npz")
     truth = restyled.read_recording(own_file)
-    jax.tree.map(np.testing.assert_array_equal, rows(found, slice(3, None)), rows(truth, slice(5, None)))
+    jax.tree.map(np.testing.assert_array_equal, rows(found, slice(4, None)), rows(truth, slice(6, None)))
 
 
 @pytest.fixture(scope="module")
@@ -159,7 +159,7 @@ def still(path):
     [
         ({"entities.ball.shape.radius": 0.16}, "the colliders of `ball`"),
         ({"entities.ball.mass": 1}, "the random mass of `ball`"),
-        ({"entities.ball.pos": [0.9, 0.8, 0.18]}, "the starting state of `ball`"),
+        ({"entities.ball.pos": [0.9, 0.8, 0.28]}, "the starting state of `ball`"),
         ({"entities.ground.friction": 0.5}, "the colliders of `ground`"),
         ({"entities.ghost.radius": 0.3}, "the shape or parent of `ghost`"),
         ({"entities.goal.place.extent": [3, 3]}, "the placement of `goal`"),
