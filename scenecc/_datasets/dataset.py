@@ -35,7 +35,7 @@ class Dataset:
     def outcomes(self, episode: Episode) -> Arrays:
         """For each frame, the action taken from it and what that step gave."""
         arrays = self.recording.snapshots
-        found = {name: episode.outcomes(arrays[name]).astype(FLOAT) for name in ("action", "reward", "cost")}
+        found: Arrays = {name: episode.outcomes(arrays[name]).astype(FLOAT) for name in ("action", "reward", "cost")}
         found |= {name: episode.outcomes(arrays[name]) for name in ("terminated", "truncated")}
         found["done"] = found["terminated"] | found["truncated"]
         if has_success(arrays):

@@ -41,7 +41,7 @@ class Export:
     def __post_init__(self) -> None:
         if self.video and self.is_hdf5:
             raise ValueError("HDF5 holds no videos; name a folder for a LeRobot dataset, or do without")
-        if self.instruction is not None and not (self.instruction.strip() and _is_unicode(self.instruction)):
+        if self.instruction is not None and not _is_text(self.instruction):
             raise ValueError("the instruction must be a text in words, such as 'Pick up the cube.'")
 
     @property
@@ -55,9 +55,9 @@ class Export:
         return "once" if self.successful else None
 
 
-def _is_unicode(text: str) -> bool:
-    """A command line in the wrong encoding gives lone surrogates."""
-    return text.encode(errors="replace").decode() == text
+def _is_text(given: object) -> bool:
+    """Not blank, and without the lone surrogates that a command line in the wrong encoding gives."""
+    return isinstance(given, str) and bool(given.strip()) and given.encode(errors="replace").decode() == given
 
 
 class Summary(NamedTuple):

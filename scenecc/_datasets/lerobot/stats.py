@@ -28,7 +28,8 @@ class Moments(NamedTuple):
         columns = np.ascontiguousarray(values.reshape(-1, values.shape[-1]).T)
         rows = columns.shape[1]
         mean = columns.mean(axis=1, dtype=np.float64)
-        squares = np.array([column.var(dtype=np.float64) * rows for column in columns])
+        parts = np.array_split(columns, min(len(columns), 8))  # a variance makes a float64 copy
+        squares = rows * np.concatenate([part.var(axis=1, dtype=np.float64) for part in parts])
         return cls(rows, columns.min(axis=1), columns.max(axis=1), mean, squares)
 
     def joined(self, other: "Moments") -> "Moments":
