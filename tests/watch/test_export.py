@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import h5py
+import imageio_ffmpeg
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -293,8 +294,12 @@ def loaded(request, tmp_path_factory):
     return {path.stem: dict(np.load(path)) for path in folder.glob("*.npz")}
 
 
+def distances(images, others):
+    return np.abs(images[:, None] - others).mean(axis=(2, 3, 4))
+
+
 @pytest.mark.slow
-def test_lerobot_and_robomimic_read_what_the_policy_saw_and_did(demos, loaded):
+def test_lerobot_and_robomimic_read_what_the_policy_saw_and_did(demos, loaded, exported):
     live = jax.tree.map(lambda *values: np.concatenate(values), *demos.episodes)
     images = {"___eye": live["obs"]["../eye"], "nose.0": live["obs"]["nose"][:, 0], "nose.1": live["obs"]["nose"][:, 1]}
     for found in (loaded["png"], loaded["video"]):
@@ -311,11 +316,13 @@ def test_lerobot_and_robomimic_read_what_the_policy_saw_and_did(demos, loaded):
         np.testing.assert_array_equal(np.moveaxis(loaded["png"][f"observation.images.{name}"], 1, -1) * 255, pixels)
     np.testing.assert_array_equal(loaded["edited"]["observation.depth"], live["obs"]["depth"][6:])
 
-    # A lossy frame is nearer to its own image than to that of any other episode.
+    # A lossy frame is nearer to its own episode's images than to another's, or to any with red and blue swapped.
     decoded = np.moveaxis(loaded["video"]["observation.images.___eye"], 1, -1) * 255
-    errors = np.abs(decoded[:, None] - images["___eye"]).mean(axis=(2, 3, 4))
-    np.testing.assert_array_equal(errors.argmin(axis=1) // 6, loaded["video"]["episode_index"])
-    assert errors.diagonal().max() < 5
+    candidates = np.concatenate([images["___eye"], images["___eye"][..., ::-1]])
+    np.testing.assert_array_equal(distances(decoded, candidates).argmin(axis=1) // 6, loaded["video"]["episode_index"])
+    _, *frames = imageio_ffmpeg.read_frames(exported.video / "videos/observation.images.___eye/chunk-000/file-000.mp4")
+    in_order = distances(decoded, np.frombuffer(b"".join(frames), np.uint8).reshape(decoded.shape))
+    np.testing.assert_array_equal(in_order.diagonal(), in_order.min(axis=1))
 
     np.testing.assert_array_equal(loaded["robomimic"]["actions"][:, 0], live["action"])
     np.testing.assert_array_equal(loaded["robomimic"]["___eye"][:, 0], live["obs"]["../eye"])
