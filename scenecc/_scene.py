@@ -14,12 +14,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import mujoco
 
 from scenecc._build.bundle import read_bundle, write_bundle
-from scenecc._build.calibration.sensor import calibration_paths
 from scenecc._build.stage import compile_world
 from scenecc._diagnostics import Diagnostic, SceneError
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
-from scenecc._lang.composition.layers import OnRead
 from scenecc._lang.composition.overrides import Override, from_mapping
 from scenecc._lang.lowering import SceneSource, read_scene
 from scenecc._link.actions import action_names
@@ -306,12 +304,9 @@ def build_reporting(
     source: SceneSource,
     overrides: Sequence[Override],
     progress: Callable[[str], object] = lambda step: None,
-    on_read: OnRead = lambda path: None,
 ) -> Scene:
     """As `build`, and calls `progress` with the name of each step as it starts."""
-    world, report = read_scene(source, overrides, on_read)
-    for path in calibration_paths(world):
-        on_read(path)
+    world, report = read_scene(source, overrides)
     return Scene(compile_world(world, report, progress), report.diagnostics)
 
 

@@ -19,6 +19,7 @@ from scenecc._build.format_versions import VERSIONS, lowest_version
 from scenecc._build.manifest import fingerprint, plain, read_program, unknown_fields
 from scenecc._diagnostics import SceneError, file_error, quoted
 from scenecc._files import locked, write_atomically
+from scenecc._inputs import note_file
 from scenecc._ir.program import Program
 from scenecc._link.compiled import Compiled, digest
 from scenecc._link.program_kinds import unknown_kinds
@@ -116,6 +117,7 @@ def _finish_interrupted_write(folder: Path) -> None:
 
 
 def read_bundle(folder: Path) -> Compiled:
+    note_file(folder / MANIFEST)
     with contextlib.suppress(SceneError):
         return _read_once(folder)
     # A writer may have been at work, so wait for it. A folder that cannot be locked is still read again.
@@ -149,6 +151,8 @@ def _current_files(folder: Path) -> tuple[Manifest, dict[str, bytes]]:
     for manifest in manifests:
         # The very bytes that are returned are checked, since a writer may replace a file at any moment.
         names = sorted(manifest["files"])
+        for name in names:
+            note_file(folder / name)
         files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
         changed = [name for name in names if name not in files or digest(files[name]) != manifest["files"][name]]
         if not changed:

@@ -13,6 +13,7 @@ from scenecc._build.assets import Assets
 from scenecc._build.meshes import Mesh, Solid, concave_solid, convex_parts, read_mesh, resolve_path
 from scenecc._diagnostics import Report
 from scenecc._faults import FaultError
+from scenecc._inputs import note_search
 from scenecc._ir.world import Body, Geom, MeshFile
 from scenecc._link.names import is_pattern
 from scenecc._text import plain_spaces
@@ -48,7 +49,12 @@ def mesh_paths(text: str, folder: Path) -> list[Path]:
         if not is_pattern(text):
             raise
     pattern = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
-    paths = _matches(pattern, folder) or _matches(plain_spaces(pattern).strip(), folder)
+
+    def search() -> list[Path]:
+        return _matches(pattern, folder) or _matches(plain_spaces(pattern).strip(), folder)
+
+    note_search(str(folder / pattern), search)
+    paths = search()
     if not paths:
         raise FaultError("missing-file", f"no file matches `{folder / pattern}`", "check the glob")
     if len(paths) > _limits.COUNT:

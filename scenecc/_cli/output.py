@@ -14,7 +14,6 @@ from scenecc._diagnostics import Diagnostic, file_error, printable
 from scenecc._files import write_atomically
 
 if TYPE_CHECKING:
-    from scenecc._lang.composition.layers import OnRead
     from scenecc._lang.composition.overrides import Override
     from scenecc._scene import Scene
 
@@ -59,19 +58,16 @@ def read_overrides(settings: list[str] | None) -> list[Override]:
     return from_arguments(settings or ())
 
 
-def open_scene(path: Path, settings: list[str] | None, on_read: OnRead = lambda path: None) -> Scene:
+def open_scene(path: Path, settings: list[str] | None) -> Scene:
     """Builds a scene file or loads a bundle, and shows its warnings."""
     is_bundle = path.expanduser().is_dir()
     if is_bundle and settings:
         message = f"`{path}` is a bundle, which is compiled already; name the scene file that it was built from"
         raise typer.BadParameter(message, param_hint="--set")
     with progress() as step:
-        from scenecc._build.bundle import MANIFEST
         from scenecc._scene import build_reporting, load
 
-        if is_bundle:
-            on_read(path.expanduser() / MANIFEST)
-        scene = load(path) if is_bundle else build_reporting(path, read_overrides(settings), step, on_read)
+        scene = load(path) if is_bundle else build_reporting(path, read_overrides(settings), step)
     show_diagnostics(scene.warnings)
     return scene
 

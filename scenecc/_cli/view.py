@@ -1,13 +1,15 @@
 """`scenecc view`."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from scenecc._cli.options import ReplayOption, as_usage_error, open_recording
-from scenecc._cli.output import SceneArgument, SetOption, open_scene, progress
+from scenecc._cli.output import SceneArgument, SetOption, open_scene, progress, show_diagnostics
+from scenecc._diagnostics import Diagnostic
 from scenecc._extras import require
 
 _LOOPBACK = "127.0.0.1"
@@ -24,7 +26,7 @@ def view(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="[default: the first free one from 8080]")] = None,
     settings: SetOption = None,
 ) -> None:
-    """Show a scene or a recording in the browser, and again whenever the scene or a base is saved."""
+    """Show a scene or a recording in the browser, and again whenever one of their files changes."""
     if world is not None and not replay:
         raise typer.BadParameter("it needs --replay", param_hint="--world")
     if native and (host is not None or port is not None):
@@ -40,27 +42,36 @@ def _in_browser(
     path: Path, settings: list[str] | None, replay: Path | None, world: int | None, *, host: str, port: int | None
 ) -> None:
     require("viser", extra="view")
-    from scenecc._watch.viewer.app import App, Opened, Watcher
+    from scenecc._watch.viewer.app import App, Built, Replay, SceneFiles
     from scenecc._watch.viewer.page import Page
+    from scenecc._watch.viewer.watcher import Watcher
 
-    watcher = Watcher()
+    def build() -> Built:
+        scene = open_scene(path, settings)
+        return Built(scene._compiled, scene.warnings)
 
-    def reopen() -> Opened:
-        scene = open_scene(path, settings, watcher.watch)
-        if replay is None:
-            return Opened(scene._compiled, scene.warnings, recording=None)
-        recording = open_recording(scene._compiled, replay, [] if world is None else [world])
-        return Opened(scene._compiled, scene.warnings + recording.warnings, recording)
-
-    opened = reopen()
+    files = SceneFiles(build)
+    replayed = None
+    if replay is not None:
+        watcher = Watcher()
+        watcher.watch(replay.expanduser())
+        recording = open_recording(files.built.compiled, replay, [] if world is None else [world])
+        replayed = Replay(replay.expanduser(), watcher, recording, recording.worlds[0] if world is None else world)
     with as_usage_error("--host or --port", OSError):
         page = Page(host, port)
     with contextlib.closing(page):
         with progress() as step:
             step("Drawing (the first run also compiles the tracer)")
-            app = App(page, opened, world)
+            app = App(page, files, replayed, _tell)
         print(f"Showing {path} at {page.url} (Ctrl-C stops)", flush=True)
-        app.serve(watcher, reopen)
+        app.serve()
+
+
+def _tell(diagnostics: Sequence[Diagnostic]) -> None:
+    if diagnostics:
+        show_diagnostics(diagnostics)
+    else:
+        typer.echo("The errors are gone, and the page is up to date.", err=True)
 
 
 def _in_window(path: Path, settings: list[str] | None, replay: Path | None, world: int | None) -> None:

@@ -15,7 +15,7 @@ from scenecc._ir.values import Ref
 from scenecc._ir.world import EntitySpec, ModelImport, World
 from scenecc._lang.actions import Action
 from scenecc._lang.composition.compose import compose
-from scenecc._lang.composition.layers import Layer, OnRead, file_layer
+from scenecc._lang.composition.layers import Layer, file_layer
 from scenecc._lang.composition.overrides import Override
 from scenecc._lang.composition.printing import as_yaml
 from scenecc._lang.contacts import takes_contacts
@@ -45,14 +45,12 @@ _FRAME_KEYS = ("parent", "look_at", "frame", "target")
 _NESTED_KEYS = ("shape", "choice", "motion", "cost")
 
 
-def read_scene(
-    source: SceneSource, overrides: Sequence[Override] = (), on_read: OnRead = lambda path: None
-) -> tuple[World, Report]:
+def read_scene(source: SceneSource, overrides: Sequence[Override] = ()) -> tuple[World, Report]:
     """Lowers what is valid and reports the rest. Raises SceneError only when nothing can be read."""
-    root = _root_layer(source, on_read)
+    root = _root_layer(source)
     if is_bare_model(source):
         _refuse_sensor_overrides(overrides)
-    data, report = compose(root, overrides, on_read)
+    data, report = compose(root, overrides)
     world = _Lowering(check_top_level(data, report), report).world(root.folder)
     if is_bare_model(source):
         assert world.model is not None
@@ -62,23 +60,22 @@ def read_scene(
 
 def merged_text(path: Path, overrides: Sequence[Override], *, is_unicode: bool) -> tuple[str, tuple[Diagnostic, ...]]:
     """The scene as one YAML file that builds the same from any folder, and its warnings. No asset is opened."""
-    root = _root_layer(path, lambda path: None)
-    data, report = compose(root, overrides, lambda path: None, anchors_all=True)
+    root = _root_layer(path)
+    data, report = compose(root, overrides, anchors_all=True)
     _Lowering(check_top_level(data, report), report).world(root.folder)
     if report.failed:
         raise SceneError(report.diagnostics)
     return as_yaml(data, is_unicode=is_unicode), report.diagnostics
 
 
-def _root_layer(source: SceneSource, on_read: OnRead) -> Layer:
+def _root_layer(source: SceneSource) -> Layer:
     if isinstance(source, Mapping):
         return Layer(*read_mapping(source), Path.cwd())
     refuse_other_sources(source)
     if not is_bare_model(source):
-        return file_layer(Path(os.path.expanduser(source)), on_read)  # noqa: PTH111 (Path's raises on an unknown user)
+        return file_layer(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on an unknown user)
     data, report = read_mapping(bare_model_scene(source))
     if isinstance(data["model"], str):
-        on_read(Path(os.path.expanduser(source)))  # noqa: PTH111
         report = Report(Source(data["model"], has_lines=False))
     return Layer(data, report, Path.cwd())
 

@@ -254,21 +254,6 @@ def test_gymnasium_takes_overrides():
     assert envs.single_observation_space == env.observation_space
 
 
-def test_the_viewer_watches_every_base_even_a_missing_one(base):
-    pytest.importorskip("viser")
-    from scenecc._cli.output import open_scene
-    from scenecc._watch.viewer.app import Watcher
-
-    child = written(base.parent, "extends: [base.yaml, later.yaml]")
-    watcher = Watcher()
-    with pytest.raises(scenecc.SceneError):
-        open_scene(child, None, watcher.watch)
-    for name in ("later.yaml", "base.yaml", "scene.yaml"):
-        assert not watcher.saw_change()
-        written(base.parent, "{}", name)
-        assert watcher.saw_change()
-
-
 SCHEMA = json.loads((ROOT / "schemas/scene.v1.json").read_text())
 
 

@@ -215,14 +215,16 @@ def test_a_replayed_cloud_keeps_its_noise_beside_a_resized_and_noiseless_camera(
 @pytest.mark.slow
 def test_the_viewer_draws_the_clouds_and_the_turned_spiral(run):
     pytest.importorskip("viser")
-    from scenecc._watch.viewer import posing, sensors
+    from scenecc._watch.viewer import posing
+    from scenecc._watch.viewer.drawing import Drawing
 
     built, envs, states = run
     compiled, snapshot, obs = built._compiled, first_world(envs.snapshot(states[1])), first_world(states[1].obs)
-    server, data = mock.MagicMock(), mujoco.MjData(compiled.model)
-    drawing = sensors.Sensors(server, compiled)
+    server = mock.MagicMock()
+    drawing = Drawing(server, compiled)
+    data = drawing.data
     posing.set_state(compiled.model, data, snapshot)
-    drawing.draw(data, drawing.read(snapshot), hidden=())
+    drawing.draw(drawing.readings.read(snapshot), hidden=(), origin=np.zeros(3))
     drawn = [call.kwargs for call in server.scene.add_point_cloud.call_args_list]
     (both,) = [each for each in drawn if np.array_equal(each["points"], obs["both"])]
     np.testing.assert_array_equal(both["colors"], obs["colors"])

@@ -167,7 +167,7 @@ def test_a_sharded_batch_is_followed_recorded_and_sized(tmp_path):
                 viewer.show(state)
                 recorder.add(state)
             keys = np.asarray(envs.snapshot(state)["key"])
-            np.testing.assert_array_equal(viewer._kept[-1]["key"], keys[3])
+            np.testing.assert_array_equal(viewer._kept[-1].snapshot["key"], keys[3])
             np.testing.assert_array_equal(scene.read_recording("run.npz")["key"][0], keys)
     """
     succeeded(python("-c", script, cwd=tmp_path, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=2))

@@ -8,16 +8,9 @@ from scenecc._build.calibration.document import read_document
 from scenecc._build.calibration.formats import read_camera
 from scenecc._build.camera_sources import check_image_side, resolution
 from scenecc._build.mesh_loading import os_errors_as_faults
-from scenecc._build.meshes.paths import find_file, resolve_path
+from scenecc._build.meshes.paths import resolve_path
 from scenecc._diagnostics import AlreadyReportedError, Report
 from scenecc._ir.program import RayCaster, Sensor
-from scenecc._ir.world import World
-
-
-def calibration_paths(world: World) -> list[Path]:
-    """With those that are not there yet, for whoever watches them."""
-    files = [sensor.calibration.file for sensor in world.sensors if sensor.calibration]
-    return [find_file(file, world.folder) or world.folder / file for file in files]
 
 
 def calibrated(sensor: Sensor, folder: Path, assets: Assets, report: Report) -> Sensor:

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from scenecc._faults import FaultError
+from scenecc._inputs import note_file
 from scenecc._text import plain_spaces
 
 _TEXTURE_FOLDERS = ("", "textures", "images", "materials/textures", "../textures", "../materials/textures")
@@ -41,6 +42,7 @@ def find_file(text: str, base: Path) -> Path | None:
     """Like `resolve_path`, but returns None for a file that is not there."""
     for spelling in dict.fromkeys([text, text.strip(), plain_spaces(text).strip()]):
         reached, rest = _walk(_absolute(spelling, base))
+        note_file(reached.joinpath(*rest))
         if not rest and os.path.isfile(reached):  # noqa: PTH113 (Path.is_file raises on overlong names)
             return reached
     return None

@@ -9,9 +9,10 @@ import mujoco
 from scenecc._build.assets import Assets
 from scenecc._build.mesh_loading import os_errors_as_faults
 from scenecc._build.own_model.saving import binary_of
-from scenecc._build.robots.asset_files import gather_asset_files
+from scenecc._build.robots.asset_files import file_elements, gather_asset_files
 from scenecc._build.robots.files import is_urdf, locate, read_mjcf
 from scenecc._faults import FaultError
+from scenecc._inputs import note_file
 from scenecc._ir.world import ModelImport
 from scenecc._link.compiled import digest
 
@@ -56,6 +57,8 @@ def _from_file(path: Path, assets: Assets) -> OwnModel:
 
 
 def _from_spec(spec: mujoco.MjSpec, folder: Path, assets: Assets) -> OwnModel:
+    for element, directory in file_elements(spec):  # compiling stops at one that is missing
+        note_file(folder / directory / element.file)
     # Compiling first also fixes the names that meshes and textures take from their files.
     model = spec.compile()
     gather_asset_files(spec, folder, assets, keeps_sky=True)

@@ -11,6 +11,7 @@ from scenecc._build.meshes import resolve_path
 from scenecc._build.robots.asset_files import gather_asset_files, refuse_lfs_pointer
 from scenecc._diagnostics import PlacedFaultError, Report, suggest
 from scenecc._faults import FaultError
+from scenecc._inputs import note_mjcf
 from scenecc._ir.world import EntitySpec, Import, ObjectFile
 from scenecc._suites.robots import ROBOT_SCHEMES, robot_file
 
@@ -98,6 +99,7 @@ def is_urdf(path: Path) -> bool:
 
 
 def read_mjcf(path: Path) -> mujoco.MjSpec:
+    note_mjcf(path)
     try:
         if path.suffix == ".xml":
             return mujoco.MjSpec.from_file(str(path))

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from scenecc._diagnostics import Report, nearest
-from scenecc._lang.composition.layers import Layer, OnRead, check_totals, with_bases
+from scenecc._lang.composition.layers import Layer, check_totals, with_bases
 from scenecc._lang.composition.merge import Node, merged, overridden
 from scenecc._lang.composition.overrides import Override, in_order
 from scenecc._lang.composition.report import MergedReport
 
 
-def compose(
-    root: Layer, overrides: Sequence[Override], on_read: OnRead, *, anchors_all: bool = False
-) -> tuple[Any, Report]:
+def compose(root: Layer, overrides: Sequence[Override], *, anchors_all: bool = False) -> tuple[Any, Report]:
     """With `anchors_all`, the root's own paths become absolute too. Raises SceneError if a layer cannot be read."""
     if not isinstance(root.data, dict) or not ("extends" in root.data or overrides or anchors_all):
         return root.data, root.report
-    layers = with_bases(root, on_read)
+    layers = with_bases(root)
     tree = Node({}, root, root)
     for layer in layers:
         tree = merged(tree, _sections(layer), layer, depth=0)

@@ -1,7 +1,6 @@
 """Reads a scene and its bases, in the order in which they apply."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,15 +18,13 @@ from scenecc._diagnostics import (
     nearest,
     suggest,
 )
+from scenecc._inputs import note_file
 from scenecc._lang.document import check_version
 from scenecc._lang.fields import PATH
 from scenecc._lang.own_model import is_bare_model
 from scenecc._lang.parsing import MistakeError, shown
 from scenecc._lang.reader import read_file, read_mapping
 from scenecc._suites.catalog import RECIPES
-
-OnRead = Callable[[Path], object]
-"""Is told of each scene file before it is opened, and of one that is missing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +42,7 @@ class Layer:
         return self.report.source.path or "the scene"
 
 
-def file_layer(path: Path, on_read: OnRead) -> Layer:
+def file_layer(path: Path) -> Layer:
     """`path` may be `builtin:NAME`."""
     name = builtin_name(path)
     if name in RECIPES:
@@ -54,7 +51,7 @@ def file_layer(path: Path, on_read: OnRead) -> Layer:
         if name not in shipped_scenes():
             raise file_error(path, "unknown-scene", *_no_such_builtin(name))
         path = shipped_scenes()[name]
-    on_read(path)
+    note_file(path)
     data, report = read_file(path)
     return Layer(data, report, path.absolute().parent, path)
 
@@ -67,9 +64,9 @@ def _recipe_layer(name: str) -> Layer:
     return Layer(data, Report(Source(label, has_lines=False)), folder, Path(label))
 
 
-def with_bases(root: Layer, on_read: OnRead) -> list[Layer]:
+def with_bases(root: Layer) -> list[Layer]:
     """Each after its own bases, and `root` last. Raises SceneError if one cannot be read."""
-    reader = _BaseReader(root, on_read)
+    reader = _BaseReader(root)
     reader.visit(root, chain=[root])
     if reader.is_incomplete:
         found = [diagnostic for layer in reader.opened.values() for diagnostic in layer.report.diagnostics]
@@ -99,8 +96,7 @@ def check_totals(layers: list[Layer], layer: Layer, at: KeyPath) -> None:
 class _BaseReader:
     """A base that several files share applies once, so that it does not undo what the first of them changed."""
 
-    def __init__(self, root: Layer, on_read: OnRead) -> None:
-        self.on_read = on_read
+    def __init__(self, root: Layer) -> None:
         self.layers: list[Layer] = []
         self.opened = {root.path and os.path.realpath(root.path): root}
         self.mentions = 0
@@ -137,7 +133,7 @@ class _BaseReader:
 
     def open(self, path: Path, chain: list[Layer], at: KeyPath) -> None:
         try:
-            base = file_layer(path, self.on_read)
+            base = file_layer(path)
         except SceneError as error:
             self.unreadable += [found for found in error.diagnostics if found not in self.unreadable]
             self.is_incomplete = True
@@ -164,7 +160,7 @@ class _BaseReader:
         if os.path.realpath(shorter := os.path.normpath(path)) == os.path.realpath(path):
             path = Path(shorter)
         if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on overlong names)
-            self.on_read(path)
+            note_file(path)
             raise PlacedFaultError(at, "missing-file", f"there is no file `{path}`", _missing_remedy(path, layer))
         return path
 

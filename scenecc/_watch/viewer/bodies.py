@@ -28,7 +28,7 @@ class _Node:
 
 
 class Bodies:
-    def __init__(self, scene: viser.SceneApi, compiled: Compiled) -> None:
+    def __init__(self, scene: viser.SceneApi, compiled: Compiled, root: str = "") -> None:
         self._scene = scene
         self._render_scene = raycast.render_scene(compiled)
         self._resized = copy.copy(compiled.model) if self._render_scene.size_addresses else compiled.model
@@ -40,7 +40,7 @@ class Bodies:
             body = int(index.model.geom_bodyid[geom])
             groups[entity, body, self._render_scene.geom_choice.get(geom)].append(geom)
         self._nodes = [
-            _Node(name=f"/scene/{number}", entity=entity, body=body, geoms=geoms)
+            _Node(name=f"{root}/body{number}", entity=entity, body=body, geoms=geoms)
             for number, ((entity, body, _), geoms) in enumerate(groups.items())
         ]
         self.entities = sorted({node.entity for node in self._nodes})

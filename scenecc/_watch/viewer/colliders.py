@@ -15,7 +15,8 @@ _COLOR = (240, 140, 40)
 
 
 class Colliders:
-    def __init__(self, scene: viser.SceneApi, index: SceneIndex) -> None:
+    def __init__(self, scene: viser.SceneApi, index: SceneIndex, root: str = "") -> None:
+        self._root = root
         self._scene = scene
         self._index = index
         self._handles: dict[int, viser.MeshHandle] = {}
@@ -31,7 +32,7 @@ class Colliders:
         for body in shown - self._handles.keys():
             vertices, faces = boxes_mesh(self._index.model, body)
             self._handles[body] = self._scene.add_mesh_simple(
-                f"/scene/colliders{body}", vertices, faces, color=_COLOR, flat_shading=True, cast_shadow=False
+                f"{self._root}/colliders{body}", vertices, faces, color=_COLOR, flat_shading=True, cast_shadow=False
             )
         for body, handle in self._handles.items():
             handle.position = data.xpos[body].copy()

@@ -1,128 +1,94 @@
-"""The viewer's page: a server, its controls, and a thread that draws whichever step they select."""
+"""The viewer's page: a server, its controls, and a thread that draws whichever frame they select."""
 
-import html
 import math
 import socket
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
 
-import mujoco
+import jax
 import numpy as np
 import viser
 
 from scenecc._diagnostics import Diagnostic
 from scenecc._link.compiled import Compiled
-from scenecc._watch.recording import Arrays, initial_snapshot, step_seconds
-from scenecc._watch.viewer import posing
-from scenecc._watch.viewer.bodies import Bodies
-from scenecc._watch.viewer.colliders import Colliders
-from scenecc._watch.viewer.sensors import Sensors
-
-Steps = Sequence[Arrays]
-"""Snapshots of one world, in order."""
+from scenecc._watch.recording import Arrays, step_seconds
+from scenecc._watch.viewer import markup, posing, summary
+from scenecc._watch.viewer.drawing import Drawing, Layer
+from scenecc._watch.viewer.frames import Frame, Frames, RecordedFrames
+from scenecc._watch.viewer.playback import Playback
+from scenecc._watch.viewer.problems import Problems
+from scenecc._watch.viewer.tracking import Tracking
 
 _DEFAULT_PORT = 8080
 _FRAME_SECONDS = 1 / 30
 _LIVE_SHARE = 0.05  # of the time, at most, goes to drawing while a batch runs in this process
-_COLORS = {"error": "#ff8787", "warning": "#ffd43b"}
-
-
-class _Layer(NamedTuple):
-    """What one checkbox shows or hides."""
-
-    kind: Literal["entity", "colliders", "sensor"]
-    name: str
-
-
-class _Drawing:
-    """One compiled scene on the page."""
-
-    def __init__(self, server: viser.ViserServer, compiled: Compiled) -> None:
-        self.model = compiled.model
-        self.data = mujoco.MjData(compiled.model)
-        self.step_seconds = step_seconds(compiled)
-        self.bodies = Bodies(server.scene, compiled)
-        self.colliders = Colliders(server.scene, compiled.index)
-        self.sensors = Sensors(server, compiled)
-        self.initial = initial_snapshot(compiled)
-        self.sensors.read(self.initial)  # compiles now, and not beside a running batch
-        posing.set_state(self.model, self.data, self.initial)
-
-    def labels(self) -> dict[_Layer, str]:
-        entities = {_Layer("entity", name): name for name in self.bodies.entities}
-        colliders = {_Layer("colliders", name): f"{name} (colliders)" for name in self.colliders.entities}
-        sensors = {_Layer("sensor", name): f"{name} (sensor)" for name in self.sensors.names}
-        return entities | colliders | sensors
-
-    def draw(self, readings: Arrays, hidden: Sequence[_Layer]) -> None:
-        self.bodies.draw(self.data, [layer.name for layer in hidden if layer.kind == "entity"])
-        self.colliders.draw(self.data, [layer.name for layer in hidden if layer.kind == "colliders"])
-        self.sensors.draw(self.data, readings, [layer.name for layer in hidden if layer.kind == "sensor"])
+_EPISODE_ORDER = 1e7  # after the controls, and before the readings
+_LAYERS_ORDER = 1e9
+_DIVERGED = "This world has diverged, so the view and the readings are an earlier frame's."
 
 
 class Page:
-    """With `live_steps`, playing follows the end of the steps that it returns. Otherwise it loops in real time."""
+    """For a running batch, `before_drawing` is called in the drawing thread, and brings the frames up to date."""
 
-    def __init__(self, host: str, port: int | None, live_steps: Callable[[], Steps] | None = None) -> None:
+    def __init__(self, host: str, port: int | None, before_drawing: Callable[[], None] | None = None) -> None:
         _check_address(host, port or 0)
         self.server = viser.ViserServer(host, _DEFAULT_PORT if port is None else port, label="scenecc", verbose=False)
         url_host = f"[{host}]" if ":" in host else host
         self.url = f"http://{url_host}:{self.server.get_port()}"
-        self._live_steps = live_steps
+        self._before_drawing = before_drawing
         self._lock = threading.RLock()
         self._closing = threading.Event()
-        self._drawing: _Drawing | None = None
-        self._steps: Steps = ()
-        self._position = 0.0
-        self._drawn_snapshot: Arrays | None = None
-        self._drawn_controls: object = None
-        self._checkboxes: dict[_Layer, viser.GuiCheckboxHandle] = {}
+        self._drawing: Drawing | None = None
+        self._has_failed = False
+        self._frames: Frames = ()
+        self._drawn: object = None
+        self._checkboxes: dict[Layer, viser.GuiCheckboxHandle] = {}
 
         _set_up_theme_and_lights(self.server)
         gui = self.server.gui
-        self._problems = gui.add_html("")
+        self.problems = Problems(gui)
         self._status = gui.add_html("")
-        # mypy takes the `value` of viser's handles to be read-only.
-        self._slider: Any = gui.add_slider("Time", min=0, max=1, step=1, initial_value=0, disabled=True, marks=())
-        self._playing: Any = gui.add_checkbox("Follow" if live_steps else "Play", initial_value=bool(live_steps))
-        self._slider.on_update(self._on_scrub)
-        self._layer_folder = gui.add_folder("Show", expand_by_default=False, order=1e9)
-        self._root = self.server.scene.add_frame("/scene", show_axes=False)
+        self.playback = Playback(self.server, live=before_drawing is not None)
+        self._tracking = Tracking(self.server)
+        self._episode = gui.add_html("", order=_EPISODE_ORDER)
+        self._layer_folder = gui.add_folder("Show", expand_by_default=False, order=_LAYERS_ORDER)
         self._thread = threading.Thread(target=self._keep_drawing, name="scenecc viewer", daemon=True)
         self._thread.start()
 
-    def set_scene(self, compiled: Compiled, steps: Steps = (), *, play: bool | None = None) -> None:
+    def set_scene(
+        self, compiled: Compiled, steps: Sequence[Arrays] = (), world: int | None = None, *, play: bool | None = None
+    ) -> None:
         """Without steps, it shows the scene as written."""
-        drawing = _Drawing(self.server, compiled)
+        drawing = Drawing(self.server, compiled)
+        frames: Frames = [Frame(drawing.initial)]
+        if steps:
+            frames = RecordedFrames(steps, world, compiled.program.episode_steps)
         with self._lock:
-            if self._drawing is None:
-                camera = self.server.initial_camera
-                camera.position, camera.look_at = posing.initial_viewpoint(compiled.index, drawing.data)
-            else:
-                self._drawing.sensors.remove_panels()
-                self._root.remove()
-                self._root = self.server.scene.add_frame("/scene", show_axes=False)
+            camera = self.server.initial_camera  # for pages that open from now on; the others keep their view
+            camera.position, camera.look_at = posing.initial_viewpoint(compiled.index, drawing.data)
+            if self._drawing is not None:
+                self._drawing.remove()
             self._drawing = drawing
             self._replace_checkboxes(drawing.labels())
-            self.set_steps(steps or [drawing.initial], play=play)
+            self._tracking.set_scene(compiled.index)
+            self.set_frames(frames, play=play)
             self._draw()
+            self._has_failed = False
 
-    def set_steps(self, steps: Steps, *, play: bool | None = None) -> None:
+    def set_steps(self, steps: Sequence[Arrays], world: int | None = None, *, play: bool | None = None) -> None:
+        """`steps` are one world's snapshots, in order."""
+        assert self._drawing is not None
+        self.set_frames(RecordedFrames(steps, world, self._drawing.compiled.program.episode_steps), play=play)
+
+    def set_frames(self, frames: Frames, *, play: bool | None = None) -> None:
         """Given `play`, it starts again from the first."""
         with self._lock:
-            self._steps = steps
-            self._drawn_snapshot = None
+            self._frames = frames
+            self._drawn = None
             if play is not None:
-                self._position = 0.0
-                self._playing.value = play
-
-    def report(self, diagnostics: Iterable[Diagnostic], note: str = "") -> None:
-        style = "font-size:11px;margin:0 12px 8px;overflow-x:auto;white-space:pre-wrap;color:"
-        blocks = [f'<pre style="{style}{_COLORS[d.severity]}">{html.escape(str(d))}</pre>' for d in diagnostics]
-        self._problems.content = "".join(blocks) + _paragraph(note)
+                self.playback.restart(play=play)
 
     def close(self) -> None:
         if not self._closing.is_set():
@@ -130,10 +96,10 @@ class Page:
             self._thread.join()
             self.server.stop()
 
-    def _hidden_layers(self) -> list[_Layer]:
+    def _hidden_layers(self) -> list[Layer]:
         return [layer for layer, checkbox in self._checkboxes.items() if not checkbox.value]
 
-    def _replace_checkboxes(self, labels: dict[_Layer, str]) -> None:
+    def _replace_checkboxes(self, labels: dict[Layer, str]) -> None:
         """What was hidden stays so. Colliders start hidden, since they cover the room."""
         hidden = self._hidden_layers()
         hidden += [layer for layer in labels if layer.kind == "colliders" and layer not in self._checkboxes]
@@ -145,74 +111,60 @@ class Page:
                 for layer, label in labels.items()
             }
 
-    async def _on_scrub(self, event: viser.GuiEvent[Any]) -> None:
-        if event.client_id is not None:
-            position = float(self._slider.value)
-            self._playing.value = False
-            self._position = position
-
     def _keep_drawing(self) -> None:
         pause = _FRAME_SECONDS
         previous_start = time.monotonic()
         while not self._closing.wait(pause):
             start = time.monotonic()
             with self._lock:
-                if self._drawing is not None and self.server.get_clients():
+                if self._drawing is not None and not self._has_failed and self.server.get_clients():
                     try:
-                        self._advance((start - previous_start) / self._drawing.step_seconds)
-                        self._draw()
+                        if self._before_drawing:
+                            self._before_drawing()
+                        self._draw(start - previous_start)
                     except Exception as error:  # a fault here must not end anyone's training
-                        self._drawing = None
-                        self.report((), f"Drawing has stopped: {error!r}")
-                        warnings.warn(f"the viewer has stopped drawing: {error!r}", stacklevel=1)
+                        self._stop_drawing(error)
             previous_start = start
             pause = self._pause_after(time.monotonic() - start)
 
+    def _stop_drawing(self, error: Exception) -> None:
+        self._has_failed = True
+        message = f"the viewer has stopped drawing: {error!r}"
+        remedy = "open the viewer again, or save the scene if `scenecc view` shows it"
+        self.problems.show([Diagnostic(severity="error", code="cannot-show", message=message, help=remedy)])
+        warnings.warn(message, stacklevel=1)
+
     def _pause_after(self, busy_seconds: float) -> float:
         shortest = 0.002
-        if self._live_steps:
+        if self._before_drawing:
             shortest = min(busy_seconds / _LIVE_SHARE, 2)
         return max(_FRAME_SECONDS - busy_seconds, shortest)
 
-    def _advance(self, steps: float) -> None:
-        if not self._playing.value:
-            return
-        if self._live_steps is None:
-            self._position = (self._position + steps) % len(self._steps)
-        elif live := self._live_steps():
-            self._steps = live
-            self._position = len(live) - 1
-
-    def _draw(self) -> None:
+    def _draw(self, elapsed_seconds: float = 0.0) -> None:
         drawing = self._drawing
         assert drawing is not None
-        last = len(self._steps) - 1
-        index = min(int(self._position), last)
+        model = drawing.compiled.model
+        count = len(self._frames)
+        index = self.playback.advance(elapsed_seconds / step_seconds(drawing.compiled), count)
         hidden = self._hidden_layers()
-        if self._steps[index] is self._drawn_snapshot and (index, hidden) == self._drawn_controls:
+        wanted = index, hidden, self._tracking.choice
+        if wanted == self._drawn:
             return
-        self._drawn_snapshot = self._steps[index]
-        self._drawn_controls = index, hidden
+        self._drawn = wanted
 
-        snapshot = {name: np.asarray(value) for name, value in self._drawn_snapshot.items()}
-        diverged = not posing.set_state(drawing.model, drawing.data, snapshot)
-        readings = {} if diverged else drawing.sensors.read(snapshot)
+        frame = self._frames[index]
+        snapshot, tally = jax.tree.map(np.asarray, (frame.snapshot, frame.tally))
+        is_valid = posing.set_state(model, drawing.data, snapshot)
+        readings = drawing.readings.read(snapshot) if is_valid else {}
+        status = markup.paragraph(summary.status(Frame(snapshot, tally, frame.world), index, count))
         with self.server.atomic():
-            outcome = "diverged"
-            if not diverged:
-                drawing.draw(readings, hidden)
-                outcome = f"reward {snapshot['reward']:.3g}, cost {snapshot['cost']:.3g}"
-            self._slider.max = max(last, 1)
-            self._slider.disabled = last == 0
-            if self._playing.value or self._slider.value > last:
-                self._slider.value = index
-            self._status.content = _paragraph(f"Step {snapshot['steps']}, {snapshot['data/time']:.2f} s: {outcome}")
-
-
-def _paragraph(text: str) -> str:
-    if not text:
-        return ""
-    return f'<p style="font-size:13px;margin:2px 12px 8px">{html.escape(text)}</p>'
+            if is_valid:
+                drawing.draw(readings, hidden, self._tracking.offset(model, drawing.data))
+            else:
+                status += markup.paragraph(_DIVERGED)
+            self._status.content = status
+            self._episode.content = "" if tally is None else summary.episode_html(snapshot, tally)
+            self.playback.publish()
 
 
 def _set_up_theme_and_lights(server: viser.ViserServer) -> None:
