@@ -22,6 +22,8 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import scenecc
+from scenecc._runtime import engine
+from scenecc._watch.viewer import readings
 
 pytestmark = pytest.mark.slow
 
@@ -377,3 +379,27 @@ def test_the_slider_and_the_frame_agree_after_a_scrub_crosses_a_frame_on_its_way
         page.evaluate("const held = window.held; window.held = null; held.forEach(deliver => deliver())")
         expect(page.get_by_text("Step 1, 0.10 s of world 0 (frame 1 of 3)")).to_be_visible()
         expect(slider_box(page)).to_have_value("1")
+
+
+def test_the_observations_of_a_task_that_the_scene_names_are_computed_from_a_snapshot(senses, monkeypatch):
+    for module in (readings, engine):
+        monkeypatch.setattr(module, "make_python_task", lambda compiled: Counting())
+    snapshot = {name: np.asarray(value)[0] for name, value in senses.envs.snapshot(senses.states[3]).items()}
+    assert readings.Readings(senses.scene._compiled).read(snapshot)[f"obs/{OWN}"].tolist() == [3, -3]
+
+
+def test_another_world_waits_for_the_next_state_if_the_last_was_donated(senses):
+    def shown():
+        viewer._send_frames()
+        return [frame.world for frame in viewer._page._frames], viewer._page.problems._note.content
+
+    donated = jax.tree.map(jnp.copy, senses.states[1])
+    with senses.scene.viewer(port=0) as viewer:
+        viewer.show(donated)
+        jax.block_until_ready(viewer._kept[-1])
+        jax.tree.map(lambda array: array.delete(), donated)
+        viewer._world.value = 1
+        worlds, note = shown()
+        assert worlds == [0] and "World 1 appears with" in note
+        viewer.show(senses.states[2])
+        assert shown() == ([1], "")

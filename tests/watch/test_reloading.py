@@ -161,9 +161,11 @@ def test_a_recording_is_read_again_as_it_changes(run, edited, tmp_path):
     scene, watcher = watched(edited("scenecc: 1", "scenecc: 1")), Watcher()
     watcher.watch(file)
     app = App(page, scene, Replay(file, watcher, read_recording(scene.built.compiled, file), world=2), told.append)
-    record([1, 2], 3)
-    app.reload()
-    assert shown() == (2, 3) and told == [] and page.set_scene.call_count == 1
+    with run.scene.recorder(file, worlds=[1, 2]) as recorder:
+        for count, state in enumerate(run.states[:3], start=1):
+            recorder.add(state)
+            app.reload()
+            assert shown() == (2, count) and standing(page) == ["unclosed-recording"]
 
     record([0, 1], 4)
     app.reload()
@@ -181,5 +183,5 @@ def test_a_recording_is_read_again_as_it_changes(run, edited, tmp_path):
     edited("count: 2", "count: 2")
     app.reload()
     assert standing(page) == ["no-such-world"] and page.set_scene.call_count == 2
-    printed = [["no-such-world"], ["not-a-number"], ["different-scene", "no-such-world"], []]
+    printed = [["unclosed-recording"], ["no-such-world"], ["not-a-number"], ["different-scene"], []]
     assert [[each.code for each in news] for news in told] == printed

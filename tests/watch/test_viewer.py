@@ -165,9 +165,13 @@ def test_a_sharded_batch_is_followed_recorded_and_sized(tmp_path):
             state = envs.reset(jax.random.key(0))
             with scene.viewer(world=3, port=0) as viewer, scene.recorder("run.npz") as recorder:
                 viewer.show(state)
+                viewer.show(state)
                 recorder.add(state)
+                viewer._world.value = 2
+                followed = viewer._kept[-1]
+                viewer._send_frames()
             keys = np.asarray(envs.snapshot(state)["key"])
-            np.testing.assert_array_equal(viewer._kept[-1].snapshot["key"], keys[3])
+            np.testing.assert_array_equal([each.snapshot["key"] for each in (*viewer._kept, followed)], keys[2:])
             np.testing.assert_array_equal(scene.read_recording("run.npz")["key"][0], keys)
     """
     succeeded(python("-c", script, cwd=tmp_path, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=2))

@@ -122,12 +122,11 @@ class App:
         return scene_changed
 
     def _report(self, before: tuple[Diagnostic, ...], *, rebuilt: bool) -> None:
-        """Each save prints its errors, where a recording that grows says nothing twice."""
+        """Each save prints its errors, and the build its own warnings. A recording that grows says nothing twice."""
         now = self._diagnostics()
         self._page.problems.show(now)
-        printed = () if rebuilt and _has_error(now) else before
-        printed += self._scene.built.warnings  # by the build
-        if news := [each for each in now if each not in printed]:
+        printed = {each.code for each in before if not (rebuilt and each.severity == "error")}
+        if news := [each for each in now if each.code not in printed and each not in self._scene.built.warnings]:
             self._tell(news)
         if _has_error(before) and not _has_error(now):
             self._tell(())

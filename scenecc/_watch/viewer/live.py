@@ -117,7 +117,7 @@ class LiveViewer:
         if not batch:
             after = add(before, outcome_of(snapshot))
             return after, jax.tree.map(lambda array: array.copy(), (snapshot, after))
-        after = jax.vmap(add)(before, outcome_of(snapshot))
+        after = jax.vmap(add)(before, jax.tree.map(_gathered, outcome_of(snapshot)))
         return after, jax.tree.map(functools.partial(_row, world=world), (snapshot, after))
 
     def _send_frames(self) -> None:
@@ -154,10 +154,17 @@ class LiveViewer:
                 self._keep(Frame(*copied, world))
 
 
+def _replicated(array: jax.Array) -> jax.sharding.NamedSharding | None:
+    """None unless its mesh has explicit axes, over which JAX does not choose a sharding by itself."""
+    mesh = jax.typeof(array).sharding.mesh
+    return jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()) if mesh.explicit_axes else None
+
+
+def _gathered(array: jax.Array) -> jax.Array:
+    sharding = _replicated(array)
+    return array if sharding is None else jax.sharding.reshard(array, sharding)
+
+
 def _row(array: jax.Array, world: jax.Array) -> jax.Array:
     """`array[world]` as a gather, since a sharded axis cannot be sliced."""
-    mesh = jax.typeof(array).sharding.mesh
-    replicated = None
-    if mesh.explicit_axes:
-        replicated = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec())
-    return array.at[world[None]].get(out_sharding=replicated)[0]
+    return array.at[world[None]].get(out_sharding=_replicated(array))[0]
