@@ -37,7 +37,9 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         name, *values = map(html.escape, cells)
         first = f'<th style="text-align:left;font-weight:normal;overflow-wrap:anywhere">{name}</th>'
-        rest = "".join(f'<{tag} style="text-align:right;width:22%">{value}</{tag}>' for value in values)
+        rest = "".join(
+            f'<{tag} style="text-align:right;width:22%;padding-left:6px">{value}</{tag}>' for value in values
+        )
         return f"<tr>{first}{rest}</tr>"
 
     style = "font-size:12px;margin:0 12px 6px;width:calc(100% - 24px);font-variant-numeric:tabular-nums"

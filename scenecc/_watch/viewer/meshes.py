@@ -11,6 +11,7 @@ from scenecc._trace.spec import RenderScene
 from scenecc._trace.triangulate import CREASE_COSINE, Indexed, Mesh, is_triangulated, mesh_in_body
 
 _INFINITE_PLANE = 6  # model extents from its center to its drawn edge
+_LEAST_PLANE = 100  # meters, since a small robot walks many times its own extent
 
 
 def geom_mesh(render_scene: RenderScene, geom: int) -> Mesh:
@@ -45,7 +46,7 @@ def _solid(vertices: np.ndarray, faces: np.ndarray, normals: np.ndarray) -> Mesh
 def _plane(model: mujoco.MjModel, geom: int) -> Mesh:
     half_size = model.geom_size[geom, :2]
     is_finite = half_size > 0
-    reach = _INFINITE_PLANE * max(model.stat.extent, 1) + np.abs(model.stat.center).max()
+    reach = max(_INFINITE_PLANE * model.stat.extent, _LEAST_PLANE) + np.abs(model.stat.center).max()
     xy = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * np.where(is_finite, half_size, reach)
     faces = np.array([(0, 1, 2), (0, 2, 3)])
     uv = xy * (0.5, -0.5)

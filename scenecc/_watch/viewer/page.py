@@ -64,7 +64,7 @@ class Page:
         drawing = Drawing(self.server, compiled)
         frames: Frames = [Frame(drawing.initial)]
         if steps:
-            frames = RecordedFrames(steps, world, compiled.program.episode_steps)
+            frames = _prepared(drawing, steps, world)
         with self._lock:
             camera = self.server.initial_camera  # for pages that open from now on; the others keep their view
             camera.position, camera.look_at = posing.initial_viewpoint(compiled.index, drawing.data)
@@ -80,7 +80,7 @@ class Page:
     def set_steps(self, steps: Sequence[Arrays], world: int | None = None, *, play: bool | None = None) -> None:
         """`steps` are one world's snapshots, in order."""
         assert self._drawing is not None
-        self.set_frames(RecordedFrames(steps, world, self._drawing.compiled.program.episode_steps), play=play)
+        self.set_frames(_prepared(self._drawing, steps, world), play=play)
 
     def set_frames(self, frames: Frames, *, play: bool | None = None) -> None:
         """Given `play`, it starts again from the first."""
@@ -94,6 +94,7 @@ class Page:
         if not self._closing.is_set():
             self._closing.set()
             self._thread.join()
+            self.playback.close()
             self.server.stop()
 
     def _hidden_layers(self) -> list[Layer]:
@@ -165,6 +166,11 @@ class Page:
             self._status.content = status
             self._episode.content = "" if tally is None else summary.episode_html(snapshot, tally)
             self.playback.publish()
+
+
+def _prepared(drawing: Drawing, steps: Sequence[Arrays], world: int | None) -> Frames:
+    drawing.readings.read(steps[0])  # a task's observations compile here, and not while the page is held up
+    return RecordedFrames(steps, world, drawing.compiled.program.episode_steps)
 
 
 def _set_up_theme_and_lights(server: viser.ViserServer) -> None:

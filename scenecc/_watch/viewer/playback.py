@@ -22,6 +22,7 @@ class Playback:
         self._lock = threading.Lock()
         self._position = 0.0
         self._count = 1
+        self._closed = False
         self._echo: asyncio.TimerHandle | None = None
         gui = server.gui
         # mypy takes the `value` of viser's handles to be read-only.
@@ -53,8 +54,17 @@ class Playback:
     def publish(self) -> None:
         self._loop.call_soon_threadsafe(self._update_slider)
 
-    def _update_slider(self) -> None:
+    def close(self) -> None:
+        """Drops the updates that are still to come."""
         with self._lock:
+            self._closed = True
+
+    def _update_slider(self, *, again: bool = False) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            if again:  # viser sends no unchanged value; of two that are queued together, it sends only the second
+                self._slider.value += 1
             self._slider.max = max(self._count - 1, 1)
             self._slider.disabled = self._count == 1
             self._slider.value = int(self._position)
@@ -67,12 +77,5 @@ class Playback:
             self._position = float(min(max(self._slider.value, 0), self._count - 1))
         if self._echo:
             self._echo.cancel()
-        self._echo = self._loop.call_later(_ECHO_SECONDS, self._send_again)
-
-    def _send_again(self) -> None:
-        """A value that was on its way to the browser has overwritten the scrub there, and viser sends no echo.
-
-        Nor does it send an unchanged value. Of these two, which are queued together, only the second goes out.
-        """
-        self._slider.value += 1
-        self._update_slider()
+        # A value that was on its way to the browser has overwritten the scrub there, and viser sends no echo.
+        self._echo = self._loop.call_later(_ECHO_SECONDS, lambda: self._update_slider(again=True))
