@@ -73,11 +73,11 @@ class LiveViewer:
         signature = state.reward.shape, {name: np.shape(value) for name, value in state.metrics.items()}
         before = self._newest[1] if self._newest and signature == self._signature else None
         world = self._chosen_world()
-        tallies, copied = self._take(state, before, np.int32(world))
+        tallies, (snapshot, own_tally) = self._take(state, before, np.int32(world))
         with self._lock:
             self._signature = signature
             self._newest = state, tallies
-            self._keep(Frame(*copied, world))
+            self._keep(Frame(snapshot, own_tally, world))
 
     def close(self) -> None:
         self._closed = True
@@ -146,12 +146,13 @@ class LiveViewer:
                 return
         try:
             # On the host, since a gather across devices could cross the batch's own.
-            copied = jax.tree.map(lambda array: np.asarray(array)[world].copy(), (self._snapshot(state), tallies))
+            of_all = self._snapshot(state), tallies
+            snapshot, own_tally = jax.tree.map(lambda array: np.asarray(array)[world].copy(), of_all)
         except RuntimeError:  # the state was donated to a later step
             return
         with self._lock:
             if self._newest is newest:
-                self._keep(Frame(*copied, world))
+                self._keep(Frame(snapshot, own_tally, world))
 
 
 def _replicated(array: jax.Array) -> jax.sharding.NamedSharding | None:

@@ -32,7 +32,7 @@ class Panels:
 
     def draw(self, values: Arrays, colors: Mapping[str, markup.Color]) -> None:
         """`colors` are those that some sensors have in the 3D view."""
-        rows = {}
+        rows: Arrays = {}
         numbers = []
         for sensor, channels in self._readings.channels.items():
             probe = self._index.sensors[sensor].probe
