@@ -1,4 +1,4 @@
-"""The PPO-Lagrangian example on three seeds, with and without its cost limit."""
+"""The examples that learn: PPO with and without a cost limit, and picking a cube from images."""
 
 import json
 import subprocess
@@ -6,16 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "ppo_lagrangian.py"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def _train(seed: int, cost_limit: str) -> dict[str, object]:
+def _train(example: str, **options: object) -> dict[str, object]:
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            [sys.executable, EXAMPLE, f"--seed={seed}", f"--cost-limit={cost_limit}", "-o", folder], check=True
-        )
-        return {"cost limit": cost_limit, "seed": seed, **json.loads(Path(folder, "result.json").read_text())}
+        subprocess.run([sys.executable, EXAMPLES / f"{example}.py", *flags, "-o", folder], check=True)
+        return {"example": example, **options, **json.loads(Path(folder, "result.json").read_text())}
 
 
 def measure() -> list[dict[str, object]]:
-    return [_train(seed, cost_limit) for cost_limit in ("1", "inf") for seed in range(3)]
+    rows = [_train("ppo_lagrangian", cost_limit=1, seed=seed) for seed in range(3)]
+    rows.append(_train("ppo_lagrangian", cost_limit="inf", seed=0))
+    return rows + [_train("pick_from_images", seed=seed) for seed in range(2)]
