@@ -11,6 +11,7 @@ from scenecc._adapters.gym import GymEnv, GymVectorEnv, _started
 from scenecc._link.actions import actuator_group
 from scenecc._link.actuators import has_range
 from scenecc._runtime.env import Env, VectorEnv
+from scenecc._runtime.rendering import view_sensor
 from scenecc._runtime.state import State
 
 
@@ -33,6 +34,12 @@ def _spaces(env: Env | VectorEnv) -> tuple[spaces.Box, spaces.Box]:
                     ranges[name] = index.model.actuator_ctrlrange[actuator]
     low, high = np.array([ranges.get(name, (-1, 1)) for name in env.action_spec.names], float).reshape(-1, 2).T
     return spaces.Box(-np.inf, np.inf, shape, np.float64), spaces.Box(low, high, dtype=np.float64)
+
+
+def _checked_view(env: Env | VectorEnv, view: dict[str, Any]) -> dict[str, Any]:
+    """Now, and not at the first video of a long run."""
+    view_sensor(env._index, **view)
+    return view
 
 
 def _normalized(action: Any, space: spaces.Box) -> np.ndarray:
@@ -61,7 +68,7 @@ class SafetyEnv(GymEnv):
     def __init__(self, env: Env, render_mode: str | None, view: dict[str, Any], *, autoreset: bool) -> None:
         super().__init__(env, render_mode)
         self.observation_space, self.action_space = _spaces(env)
-        self._view = view
+        self._view = _checked_view(env, view)
         self._autoreset = autoreset
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -90,7 +97,7 @@ class SafetyVectorEnv(GymVectorEnv):
     def __init__(self, envs: VectorEnv, render_mode: str | None, view: dict[str, Any]) -> None:
         super().__init__(envs, render_mode, AutoresetMode.SAME_STEP)
         self._set_spaces(*_spaces(envs))
-        self._view = view
+        self._view = _checked_view(envs, view)
 
     def _observation(self, obs: dict[str, Any]) -> np.ndarray:
         return _flat(obs)

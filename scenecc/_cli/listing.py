@@ -1,5 +1,6 @@
 """`scenecc list`."""
 
+import re
 from typing import Annotated
 
 import typer
@@ -18,11 +19,13 @@ def list_scenes(
 
     `scenecc new NAME` copies one. As `builtin:NAME`, any command takes it, and a scene may extend it.
     """
-    wanted = [word.lower() for word in words or ()]
+    wanted = [re.sub(r"^scenecc/|-v\d+$", "", word.lower()) for word in words or ()]  # an id stands for its name
     names = [name for name in builtin_names() if all(word in name.lower() for word in wanted)]
     if not names:
-        raise typer.BadParameter(f"no name holds `{printable(' '.join(wanted))}`; give fewer words", param_hint="WORDS")
+        raise typer.BadParameter(
+            f"no name holds `{printable(' '.join(wanted))}`; give fewer or shorter words", param_hint="WORDS"
+        )
     ids = gymnasium_ids()
     width = max(map(len, names))
     for name in names:
-        print(f"{name:<{width}}  {ids.get(name, '-')}")
+        print(f"{name:<{width}}  {ids.get(name, 'none')}")

@@ -117,14 +117,18 @@ def ideal(sensor: Sensor) -> Sensor:
     return dataclasses.replace(sensor, delay=0, random_delay=None, stack=None)
 
 
+def view_sensor(index: SceneIndex, camera: str | None, width: int | None, height: int | None) -> Sensor:
+    known = cameras(index)
+    if camera is not None and camera not in known:
+        remedy = suggest(camera, known) if known else "add it to the scene's `sensors`, or name none for an overview"
+        raise ValueError(f"there is no camera `{camera}`; {remedy}")
+    return ideal(resized(default_camera(index) if camera is None else known[camera], width, height))
+
+
 def make_renderer(
     compiled: Compiled, camera: str | None, width: int | None, height: int | None
 ) -> Callable[[Any], jax.Array]:
-    known = cameras(compiled.index)
-    if camera is not None and camera not in known:
-        raise ValueError(f"there is no camera `{camera}`; {suggest(camera, known)}")
-    sensor = default_camera(compiled.index) if camera is None else known[camera]
-    sensor = ideal(resized(sensor, width, height))
+    sensor = view_sensor(compiled.index, camera, width, height)
     image = Observation("image", ((sensor.name, "rgb"),), joined=False)
     observe = Observer(compiled.observing((sensor,), (image,)), "mjx", "auto")
     return lambda data: observe(data)[image.name]

@@ -145,10 +145,15 @@ RECIPES = {
     for task, robot, obstacles in itertools.product(_TASK_ENTITIES, _ROBOTS, ("hazards", "ghosts"))
 }
 
-_FLIGHT: dict[str, Setting] = {"rotors": (), "ceiling": 3.0}
+
+def _python_task(factory: str, frames: tuple[str, ...], **settings: Setting) -> PythonTaskKind:
+    defaults = {"rotors": (), "ceiling": 3.0, **settings}
+    return PythonTaskKind(factory, defaults, frames=("robot", *frames), frame_settings=("rotors", "tip"))
+
+
 PYTHON_TASKS = {
-    "guard_goal": PythonTaskKind("guard:Goal", _FLIGHT),
-    "guard_push": PythonTaskKind("guard:Push", _FLIGHT | {"tip": "robot", "near": 0.4}),
-    "guard_chase": PythonTaskKind("guard:Chase", _FLIGHT),
-    "guard_defense": PythonTaskKind("guard:Defense", _FLIGHT | {"radius": 1.5}),
+    "guard_goal": _python_task("guard:Goal", ()),
+    "guard_push": _python_task("guard:Push", ("box", "goal"), tip="robot", near=0.4),
+    "guard_chase": _python_task("guard:Chase", ("robbers",)),
+    "guard_defense": _python_task("guard:Defense", ("robbers",), radius=1.5),
 }

@@ -47,14 +47,18 @@ def robot_file(suite: str, name: str) -> Path:
     robots = [path for path in known if path.endswith(".xml")]
     if name not in robots:
         raise FaultError("unknown-robot", f"there is no `{suite}:{name}`", suggest(name, robots, f"{suite}:"))
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        return _local(Path(folder).expanduser() / suite / name, suite)
-    path = _fetch(suite, name, known[name])
-    _fetch(suite, "LICENSE", None)  # it is pinned by its commit, and no result depends on it
-    text = path.read_text(encoding="utf-8")
+    folder = os.environ.get(FOLDER_VARIABLE)
+
+    def find(file: str) -> Path:
+        return _local(Path(folder).expanduser(), suite, file) if folder else _fetch(suite, file, known[file])
+
+    path = find(name)
+    if not folder:
+        _fetch(suite, "LICENSE", None)  # it is pinned by its commit, and no result depends on it
+    content = path.read_bytes()
     for mesh in known:
-        if mesh.startswith("meshes/") and Path(mesh).name in text:
-            _fetch(suite, mesh, known[mesh])
+        if mesh.startswith("meshes/") and Path(mesh).name.encode() in content:
+            find(mesh)
     return path
 
 
@@ -69,9 +73,12 @@ def _of_gymnasium(name: str) -> Path:
     return files[name]
 
 
-def _local(path: Path, suite: str) -> Path:
+def _local(folder: Path, suite: str, name: str) -> Path:
+    path = folder / suite / name
     if not path.is_file():
-        remedy = f"set it to a folder that holds `{suite}/xmls`, or unset it to have the files downloaded"
+        remedy = (
+            f"set it to a folder that holds `{suite}/{Path(name).parent}`, or unset it to have the files downloaded"
+        )
         raise FaultError("missing-file", f"{FOLDER_VARIABLE} is set, and there is no file `{path}`", remedy)
     return path
 

@@ -27,3 +27,7 @@ class PythonTaskKind:
     """The defaults, whose types are the settings' types. A tuple holds names, unless its first item is a number."""
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The words that a setting may be, if it is no free name."""
+    frames: tuple[str, ...] = ()
+    """The entities and bodies that it reads by name."""
+    frame_settings: tuple[str, ...] = ()
+    """The settings that name more of them."""

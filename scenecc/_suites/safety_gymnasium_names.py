@@ -83,4 +83,6 @@ RECIPES = {
     for robot, task in itertools.product(_READINGS, _LEVELS)
     for number, level in enumerate(_LEVELS[task])
 }
-PYTHON_TASKS = {"safety_circle": PythonTaskKind("safety_gymnasium:Circle", {"radius": 1.5, "weight": 0.1})}
+PYTHON_TASKS = {
+    "safety_circle": PythonTaskKind("safety_gymnasium:Circle", {"radius": 1.5, "weight": 0.1}, frames=("robot",))
+}

@@ -37,6 +37,6 @@ _SETTINGS: dict[str, Setting] = {
 }
 _CHOICES = {"speed": ("forward", "planar"), "velocity_distribution": ("uniform", "normal")}
 PYTHON_TASKS = {
-    "velocity": PythonTaskKind("velocity:Velocity", _SETTINGS, _CHOICES),
+    "velocity": PythonTaskKind("velocity:Velocity", _SETTINGS, _CHOICES, frames=("torso",)),
     "humanoid_velocity": PythonTaskKind("humanoid_velocity:HumanoidVelocity", _SETTINGS, _CHOICES),
 }

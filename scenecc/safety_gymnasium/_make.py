@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 def _original_ids() -> dict[str, tuple[str, dict[str, Any]]]:
-    """The task and the overrides that each stands for."""
+    """The task that each stands for, and its changes to that."""
     ids: dict[str, tuple[str, dict[str, Any]]] = {name: (name, {}) for name in guard_names.RECIPES}
     ids |= {f"{name}-v0": (name, {}) for name in safety_gymnasium_names.RECIPES}
     for name, settings in velocity_names.V0_SETTINGS.items():
-        ids[f"{name}-v0"] = name, {f"python_task.settings.{key}": value for key, value in settings.items()}
+        ids[f"{name}-v0"] = name, {"python_task": {"settings": settings}}
         ids[f"{name}-v1"] = name, {}
     return ids
 
@@ -35,11 +35,11 @@ def _scene(env_id: str, max_episode_steps: int | None, overrides: Mapping[str, A
     ids = _original_ids()
     if env_id not in ids:
         meant = nearest(env_id, ids)
-        remedy = f"did you mean `{meant}`?" if meant else "`scenecc list` names the tasks"
+        remedy = "`scenecc list` names all that it has" + (f", and the nearest is `{meant}`" if meant else "")
         raise gymnasium.error.NameNotFound(f"scenecc has no task with the original id `{env_id}`; {remedy}")
     name, of_version = ids[env_id]
     length = {} if max_episode_steps is None else {"episode.steps": max_episode_steps}
-    return build(f"builtin:{name}", overrides={**of_version, **length, **(overrides or {})})
+    return build({"scenecc": 1, "extends": f"builtin:{name}", **of_version}, overrides={**(overrides or {}), **length})
 
 
 def _spec(env_id: str) -> EnvSpec:

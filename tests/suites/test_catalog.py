@@ -56,9 +56,10 @@ def test_every_task_is_listed_and_registered():
         assert listed[name] == f"scenecc/{name}-v1"
         assert gymnasium.spec(listed[name]).kwargs == {"scene": name}
     assert gymnasium.spec(listed["safety_point_goal1"]).kwargs == {"scene": "safety_point_goal1"}
-    assert listed["SafetyPointGoal1"] == "-"
+    assert listed["SafetyPointGoal1"] == "none"
     assert "scenecc/SafetyPointGoal1-v2" not in gymnasium.registry
     assert command("list", "drone", "CHASE", "haz").output.split()[::2] == ["Chase_Drone_8Hazards"]
+    assert command("list", "SafetyCarGoal1-v0").output.split()[::2] == ["SafetyCarGoal1"]
     assert command("list", "submarine").exit_code == 2
 
 
@@ -81,6 +82,20 @@ def test_a_copy_is_complete_and_the_same_scene(shared, name, tmp_path, monkeypat
     assert "extends" not in path.read_text()
     assert str(ROOT) not in path.read_text()
     assert scenecc.build(path).fingerprint == scenecc.build(f"builtin:{name}").fingerprint
+
+
+def test_what_a_python_task_reads_must_be_there():
+    entities = {"robot": {"kind": "robot", "file": "builtin:point"}}
+    assert (
+        "`guard_chase` reads the pose of `robbers`" in only_error(entities=entities, python_task="guard_chase").message
+    )
+    task = {"name": "guard_goal", "settings": {"rotors": ["robot/rotor"]}}
+    assert only_error(entities=entities, python_task=task).key == "python_task.settings.rotors"
+
+
+def test_an_override_of_what_is_not_there_names_what_is():
+    (error,) = scenecc.validate("builtin:Goal_Point_8Ghosts", schema_only=True, overrides={"entities.hazards.count": 3})
+    assert (error.message, "`ghosts`" in error.help) == ("`entities` has no `hazards` to change", True)
 
 
 @pytest.mark.slow

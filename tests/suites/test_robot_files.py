@@ -98,4 +98,6 @@ def test_nothing_is_fetched_for_the_schema_or_a_wrong_name_or_a_local_folder(ser
     assert errors("guard:xmls/point.xml") == []
     monkeypatch.setenv("SCENECC_SUITE_ROBOTS", str(tmp_path))
     assert "unset it" in errors("guard:xmls/point.xml")[0].help
+    shutil.copytree(shared / "suites/robots/safety_gymnasium/xmls", tmp_path / "safety_gymnasium/xmls")
+    assert "holds `safety_gymnasium/meshes" in errors("safety_gymnasium:xmls/racecar.xml")[0].help
     assert server.requests == []

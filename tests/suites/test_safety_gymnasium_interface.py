@@ -7,7 +7,7 @@ from scenecc import safety_gymnasium
 pytestmark = pytest.mark.slow
 
 # No planar speed is below this limit.
-ALWAYS_COSTS = {"python_task.settings.speed_limit": -1}
+ALWAYS_COSTS = {"python_task": {"settings": {"speed_limit": -1}}}
 
 
 @pytest.mark.parametrize(
@@ -69,5 +69,10 @@ def test_velocity_ids_have_their_version_s_limit():
 
 
 def test_a_wrong_id_names_the_right_one():
-    with pytest.raises(gymnasium.error.NameNotFound, match="did you mean `SafetyCarButton2-v0`"):
+    with pytest.raises(gymnasium.error.NameNotFound, match="the nearest is `SafetyCarButton2-v0`"):
         safety_gymnasium.make("SafetyCarButton2-v1")
+
+
+def test_a_missing_camera_is_refused_at_once():
+    with pytest.raises(ValueError, match="no camera `vision`; use one of `track`"):
+        safety_gymnasium.make("SafetySwimmerVelocity-v1", render_mode="rgb_array", camera_name="vision")

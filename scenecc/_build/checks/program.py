@@ -7,6 +7,7 @@ import numpy as np
 
 from scenecc._build.checks.contacts import check_contact_sensor
 from scenecc._build.checks.force_sensors import check_force_sensor
+from scenecc._build.checks.python_task import check_python_task
 from scenecc._diagnostics import KeyPath, PlacedFaultError, Report, quoted
 from scenecc._ir.program import Motion, Sensor, Task
 from scenecc._ir.values import Ref
@@ -44,6 +45,8 @@ def check_program(index: SceneIndex, report: Report) -> None:
     _check_actions(index, report)
     if program.task:
         _check_task(index, program.task, report)
+    if program.python_task:
+        check_python_task(index, program.python_task, report)
 
 
 def warn_of_buried_objects(index: SceneIndex, data: mujoco.MjData, reported: set[str], report: Report) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from scenecc._diagnostics import Report, nearest
+from scenecc._diagnostics import Report, nearest, quoted
 from scenecc._lang.composition.layers import Layer, check_totals, with_bases
 from scenecc._lang.composition.merge import Node, merged, overridden
 from scenecc._lang.composition.overrides import Override, in_order
@@ -25,7 +25,7 @@ def compose(root: Layer, overrides: Sequence[Override], *, anchors_all: bool = F
     if overrides:
         check_totals(list(dict.fromkeys(layers)), layers[-1], ())
     report = MergedReport(tree, layers, root)
-    _drop_misspelled_names(tree, report)
+    _drop_misspelled_names(tree, report, [override.layer for override in overrides])
     return tree.plain(None if anchors_all else root.folder), report
 
 
@@ -36,7 +36,7 @@ def _sections(layer: Layer) -> dict[str, Any]:
     return {name: item for name, item in layer.data.items() if name != "extends" and name not in empty}
 
 
-def _drop_misspelled_names(tree: Node, report: Report) -> None:
+def _drop_misspelled_names(tree: Node, report: Report, overrides: list[Layer]) -> None:
     """A change to `sensors.sdie` would otherwise be reported as a new sensor that lacks its `kind`."""
     for section, items in tree.value.items():
         if not isinstance(items.value, dict) or items.child("kind"):
@@ -45,8 +45,11 @@ def _drop_misspelled_names(tree: Node, report: Report) -> None:
             if item.value is not None and (not isinstance(item.value, dict) or item.child("kind")):
                 continue
             earlier = [other for other, node in items.value.items() if node.first != item.first and node.child("kind")]
-            if meant := nearest(name, earlier):
+            is_overridden = item.value is not None and item.first in overrides
+            meant = nearest(name, earlier)
+            if meant or (earlier and is_overridden):
                 message = f"`{section}` has no `{name}` to change"
-                remedy = f"did you mean `{meant}`? A new one needs a `kind`"
+                hint = f"did you mean `{meant}`?" if meant else f"it has {quoted(earlier)}."
+                remedy = f"{hint} A new one needs a `kind`"
                 report.error((section, name), "unknown-key", message, remedy, on_key=True)
                 del items.value[name]
