@@ -65,9 +65,7 @@ class RecordedObservations:
 def _observe(engine: Engine, path: Path, snapshot: Arrays) -> dict[str, jax.Array]:
     try:
         return snapshots.restore(engine, snapshot).obs
-    except ValueError as error:
-        if "a different task" not in str(error):
-            raise
+    except snapshots.DifferentTaskError:
         message = "the recording was made with a different task, so what its policy observed cannot be computed"
         remedy = "name the same one: `scene.export_recording(recording, output, task=task)` takes a Python task"
         raise file_error(path, "different-task", message, remedy) from None

@@ -20,6 +20,10 @@ Snapshot = Mapping[str, Any]
 _OUTCOME = ("reward", "cost", "terminated", "truncated")
 
 
+class DifferentTaskError(ValueError):
+    pass
+
+
 def scene_id(compiled: Compiled) -> np.ndarray:
     """The start of the fingerprint, shaped (2,)."""
     return np.frombuffer(bytes.fromhex(compiled.fingerprint[:16]), "<u4")
@@ -100,7 +104,9 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
     action = snapshot.get("action", jnp.zeros(like._action.shape))  # release 0.1.0 kept none
     same_shapes = type(like.data) is type(data) and like._action.shape == action.shape
     if not same_memory or like.metrics.keys() != metrics.keys() or not same_shapes:
-        raise ValueError("the snapshot was taken with a different task; restore it in an environment with the same one")
+        raise DifferentTaskError(
+            "the snapshot was taken with a different task; restore it in an environment with the same one"
+        )
     obs, recent = observe(engine.history, snapshot)
     leaves = [memory[str(number)] for number in range(len(memory))]
     episode = Episode(
