@@ -97,6 +97,10 @@ class GymEnv(_WithSpec, gymnasium.Env[Any, Any]):
         self._state = self._env.set_command(_started(self._state), name, value)
         return _observation(self._state.obs)
 
+    def snapshot(self) -> dict[str, jax.Array]:
+        """The present state, for a recorder's `add`."""
+        return self._env.snapshot(_started(self._state))
+
     def render(self) -> Any:
         return np.array(self._env.render(_started(self._state))) if self.render_mode else None
 
@@ -181,6 +185,10 @@ class GymVectorEnv(_WithSpec, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._state = self._envs.set_command(_started(self._state), name, value)
         self._new_commands[name] = np.array(value)
         return self._observation(self._state.obs)
+
+    def snapshot(self) -> dict[str, jax.Array]:
+        """The present state, for a recorder's `add`."""
+        return self._envs.snapshot(_started(self._state))
 
     def render(self) -> Any:
         return tuple(np.array(self._envs.render(_started(self._state)))) if self.render_mode else None

@@ -94,6 +94,10 @@ class RslRlEnv(VecEnv):
         self._obs = self._tensors(self._batch.set_command(name, self._for_jax(value)))
         return self._obs
 
+    def snapshot(self) -> dict[str, jax.Array]:
+        """The present state, for a recorder's `add`."""
+        return self._batch.envs.snapshot(self._batch.state)
+
     def render(self, *, camera: str | None = None, width: int | None = None, height: int | None = None) -> np.ndarray:
         """Images for people: uint8 RGB shaped (worlds, height, width, 3)."""
         return np.array(self._batch.envs.render(self._batch.state, camera=camera, width=width, height=height))

@@ -103,6 +103,10 @@ class Sb3Env(VecEnv):
         """Gives a `command` sensor this value until each episode ends, and returns the observations that show it."""
         return spaces.as_observation(self._arrays(self._batch.set_command(name, value)))
 
+    def snapshot(self) -> dict[str, jax.Array]:
+        """The present state, for a recorder's `add`."""
+        return self._batch.envs.snapshot(self._batch.state)
+
     def logging_callback(self) -> BaseCallback:
         """For `learn`. It logs the recent episodes' mean cost and metrics, as `episode/NAME`."""
         return _LoggingCallback()

@@ -60,6 +60,8 @@ def read_overrides(settings: list[str] | None) -> list[Override]:
 
 def open_scene(path: Path, settings: list[str] | None) -> Scene:
     """Builds a scene file or loads a bundle, and shows its warnings."""
+    if path.suffix.lower() == ".npz":
+        raise typer.BadParameter(f"`{path}` looks like a recording; name its scene first", param_hint="SCENE")
     is_bundle = path.expanduser().is_dir()
     if is_bundle and settings:
         message = f"`{path}` is a bundle, which is compiled already; name the scene file that it was built from"

@@ -19,7 +19,7 @@ from scenecc._link.compiled import Compiled
 from scenecc._runtime.tasks.protocol import Task
 from scenecc._watch.recording import Arrays, read_recording, step_seconds
 
-_HDF5_SUFFIXES = (".hdf5", ".h5")
+_HDF5_SUFFIXES = (".hdf5", ".h5", ".hdf")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,7 +35,7 @@ def _check_free(path: Path, target: Path, is_replaceable: Callable[[Path], bool]
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
     if not is_replaceable(target):
-        message = f"`{path}` exists, and holds something other than such a dataset"
+        message = f"`{path}` exists, and holds something that no export wrote"
         raise file_error(path, "foreign-file", message, "choose another path, or move it away")
     if not overwrite:
         remedy = "choose another path; `--overwrite`, or `overwrite=True` in Python, replaces it"

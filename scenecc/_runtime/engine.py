@@ -29,7 +29,7 @@ from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.placer import Placer
 from scenecc._runtime.sensors.history import History
 from scenecc._runtime.sensors.pipeline import SensorPipeline
-from scenecc._runtime.state import Episode, State
+from scenecc._runtime.state import Episode, State, scene_id
 from scenecc._runtime.stepping import Starts, Stepper
 from scenecc._runtime.tasks.protocol import Task
 from scenecc._runtime.tasks.python import PythonTaskRunner
@@ -74,6 +74,9 @@ class Engine:
 
     def physics_id(self) -> jax.Array:
         return jnp.asarray(BACKENDS.index(self.physics), jnp.uint8)
+
+    def scene_id(self) -> jax.Array:
+        return jnp.asarray(scene_id(self.compiled.fingerprint))
 
     def derive(self, data: Data) -> DerivedState:
         return DerivedState(self.index, lambda: self.backend, data)
@@ -126,6 +129,7 @@ class Engine:
                 recent=recent,
                 layout_failed=layout_failed,
                 physics=self.physics_id(),
+                scene=self.scene_id(),
             ),
             _action=jnp.zeros(len(self.action_names)),
         )
@@ -187,7 +191,12 @@ class Engine:
                 metrics, stepped, diverged=diverged, layout_failed=layout_failed, contact_overflow=overflowed
             ),
             _episode=episode._replace(
-                steps=steps, memory=task.memory, recent=recent, layout_failed=layout_failed, physics=self.physics_id()
+                steps=steps,
+                memory=task.memory,
+                recent=recent,
+                layout_failed=layout_failed,
+                physics=self.physics_id(),
+                scene=self.scene_id(),
             ),
             _action=jnp.nan_to_num(transition.action),  # NaN would outlast the reset of the world that it broke
         )

@@ -14,7 +14,7 @@ from scenecc._link.compiled import Compiled
 from scenecc._runtime.data import Data, as_floats, batch_shape, from_fields
 from scenecc._runtime.engine import Engine
 from scenecc._runtime.sensors.history import History, Recent
-from scenecc._runtime.state import Episode, State
+from scenecc._runtime.state import Episode, State, scene_id
 
 Snapshot = Mapping[str, Any]
 _OUTCOME = ("reward", "cost", "terminated", "truncated")
@@ -22,11 +22,6 @@ _OUTCOME = ("reward", "cost", "terminated", "truncated")
 
 class DifferentTaskError(ValueError):
     pass
-
-
-def scene_id(compiled: Compiled) -> np.ndarray:
-    """The start of the fingerprint, shaped (2,)."""
-    return np.frombuffer(bytes.fromhex(compiled.fingerprint[:16]), "<u4")
 
 
 def under(prefix: str, snapshot: Snapshot) -> dict[str, Any]:
@@ -60,7 +55,7 @@ def take(compiled: Compiled, state: State) -> dict[str, jax.Array]:
         "metrics": state.metrics,
     }
     return {
-        "scene": jnp.broadcast_to(scene_id(compiled), episode.key.shape),
+        "scene": jnp.broadcast_to(scene_id(compiled.fingerprint), episode.key.shape),
         "key": episode.key,
         "steps": episode.steps,
         "layout_failed": episode.layout_failed,
@@ -76,7 +71,7 @@ def check(compiled: Compiled, snapshot: Snapshot) -> tuple[int, ...]:
     if not isinstance(snapshot, Mapping) or "scene" not in snapshot:
         raise TypeError("expected a snapshot, as env.snapshot(state) gives it; a simulator's own data is not one")
     found = snapshot["scene"]
-    if not isinstance(found, jax.core.Tracer) and (np.asarray(found) != scene_id(compiled)).any():
+    if not isinstance(found, jax.core.Tracer) and (np.asarray(found) != scene_id(compiled.fingerprint)).any():
         raise ValueError("the snapshot was taken in a different scene; restore it in one with the same fingerprint")
     return batch_shape(compiled.model, data_of(snapshot))
 
@@ -117,6 +112,7 @@ def restore(engine: Engine, snapshot: Snapshot) -> State:
         recent=recent,
         layout_failed=snapshot["layout_failed"],
         physics=snapshot.get("physics", engine.physics_id()),
+        scene=engine.scene_id(),
     )
     outcome = {name: snapshot[name] for name in _OUTCOME}
     state = State(data=data, obs=obs, metrics=metrics, _episode=episode, _action=action, **outcome)

@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 from scenecc._runtime.data import Data
 from scenecc._runtime.sensors.history import Recent
+
+
+def scene_id(fingerprint: str) -> np.ndarray:
+    """The fingerprint's start, shaped (2,)."""
+    return np.frombuffer(bytes.fromhex(fingerprint[:16]), "<u4")
 
 
 class Episode(NamedTuple):
@@ -21,6 +27,8 @@ class Episode(NamedTuple):
     layout_failed: jax.Array
     physics: jax.Array
     """The index in `BACKENDS` of the one that made this state, for a recording to name."""
+    scene: jax.Array
+    """The `scene_id` of the scene that made it, for a recorder to check."""
 
 
 @jax.tree_util.register_dataclass

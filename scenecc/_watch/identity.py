@@ -87,7 +87,7 @@ def _userdata_blocks(program: Program) -> Iterator[tuple[int, str]]:
 
 def match_scene(compiled: Compiled, recorded: dict[str, Any], path: Path) -> Match:
     """Raises SceneError if the recording cannot replay under this scene."""
-    if recorded["fingerprint"] == compiled.fingerprint or recorded["fingerprint"] in _with_any_engine(compiled):
+    if recorded["fingerprint"] == compiled.fingerprint or recorded["fingerprint"] in with_any_engine(compiled):
         return Match(is_same=True)
     own = describe(compiled)
     versions = recorded["made_with"]
@@ -108,7 +108,7 @@ def match_scene(compiled: Compiled, recorded: dict[str, Any], path: Path) -> Mat
     return Match(is_same=True, warnings=(warning,))
 
 
-def _with_any_engine(compiled: Compiled) -> Iterator[str]:
+def with_any_engine(compiled: Compiled) -> Iterator[str]:
     """The scene's fingerprint under each `physics.engine`, which does not change what a snapshot means."""
     for engine in (None, *get_args(PhysicsEngine)):
         yield fingerprint(compiled.xml, plain(dataclasses.replace(compiled.program, engine=engine)))

@@ -37,6 +37,17 @@ def _checksums(rows: np.ndarray, first: int) -> np.ndarray:
     return np.array([zlib.crc32(content, number) for number, content in enumerate(contents, first)], np.uint32)
 
 
+def aside(path: Path) -> Path:
+    """A free name beside it."""
+    names = (path.with_name(f"{path.name}.earlier{number}") for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def is_journal(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(START)) == START
+
+
 class Journal:
     """Its methods raise OSError, and then leave the file as it was."""
 
@@ -77,6 +88,10 @@ class Journal:
             rows = np.memmap(self._file, self._row, "r", self._offset(block.start), block.stop - block.start)
             yield rows["step"][name].tobytes()
 
+    def is_displaced(self) -> bool:
+        """Whether another file has taken its path."""
+        return self.path.exists() and not os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
+
     def close(self) -> None:
         self._file.close()
 
@@ -86,8 +101,7 @@ class Journal:
     def _begin(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if self.path.is_file() or self.path.is_symlink():
-            names = (self.path.with_name(f"{self.path.name}.earlier{number}") for number in itertools.count(1))
-            self.earlier = self.path.rename(next(name for name in names if not os.path.lexists(name)))
+            self.earlier = self.path.rename(aside(self.path))
         self._file = self.path.open("x+b", buffering=0)
         self._write(self._head)
 

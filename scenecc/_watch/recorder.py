@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import operator
 import os
 import tempfile
@@ -21,10 +22,10 @@ from scenecc._ir.program import BACKENDS
 from scenecc._link.compiled import Compiled
 from scenecc._runtime import snapshots
 from scenecc._runtime.snapshots import Snapshot
-from scenecc._runtime.state import State
+from scenecc._runtime.state import State, scene_id
 from scenecc._watch import archive
-from scenecc._watch.identity import describe
-from scenecc._watch.journal import Journal
+from scenecc._watch.identity import describe, with_any_engine
+from scenecc._watch.journal import Journal, aside, is_journal
 from scenecc._watch.recording import Arrays
 
 _JOURNAL_VERSION = 2
@@ -54,7 +55,7 @@ class Recorder:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._journal or kind is None:
-            self.close()
+            self._close(is_whole=kind is None)
 
     def add(self, state: State | Snapshot) -> None:
         """Appends one step: a State or a snapshot, of one world or of a batch."""
@@ -66,13 +67,17 @@ class Recorder:
 
     def close(self) -> None:
         """Turns the file into a compressed archive, as a whole or not at all."""
+        self._close(is_whole=True)
+
+    def _close(self, *, is_whole: bool) -> None:
         if self._closed:
             return
         journal = self._journal
         if journal is None:
             raise ValueError(f"no step was added, so `{self._path}` was not written")
         try:
-            with replacing(journal.path) as file:
+            path = aside(journal.path) if journal.is_displaced() else journal.path
+            with replacing(path) as file:
                 archive.write(file, self._archive_header(journal), journal)
                 # Until the archive is safe, `close` can be tried again. Then Windows needs the journal closed.
                 file.flush()
@@ -81,9 +86,10 @@ class Recorder:
                 self._closed = True
         except OSError as error:
             raise _cannot_write(self._path, error, journal.steps) from None
-        if journal.earlier:
-            with contextlib.suppress(OSError):
-                journal.earlier.unlink()
+        if path != journal.path:
+            warnings.warn(f"another recorder has taken `{self._path}`, so this recording is `{path}`", stacklevel=3)
+        elif journal.earlier:
+            _discard_earlier(journal.earlier, is_replaced=is_whole)
 
     def _archive_header(self, journal: Journal) -> dict[str, Any]:
         names = journal.columns.keys() - (_OPTIONAL - self._optional)
@@ -102,6 +108,8 @@ class Recorder:
         leading = snapshots.check(self._compiled, snapshot)
         if any(isinstance(value, jax.core.Tracer) for value in snapshot.values()):
             raise TypeError("a recorder works outside jit and scan; return env.snapshot(state), and `extend` with that")
+        if isinstance(given, State) and not self._is_own(given):
+            raise ValueError("the state is a different scene's; record it with that scene's `recorder`")
         steps, batch_size = _steps_and_worlds(leading, stacked=stacked)
         arrays = {}
         for name in sorted(snapshot.keys() - {"scene"}):
@@ -119,6 +127,15 @@ class Recorder:
         self._worlds = worlds
         if steps:
             self._write(arrays)
+
+    @functools.cached_property
+    def _scene_ids(self) -> np.ndarray:
+        fingerprints = (self._compiled.fingerprint, *with_any_engine(self._compiled))
+        return np.stack([scene_id(fingerprint) for fingerprint in fingerprints])
+
+    def _is_own(self, state: State) -> bool:
+        matches = np.asarray(state._episode.scene)[..., None, :] == self._scene_ids
+        return bool(matches.all(axis=-1).any(axis=-1).all())
 
     def _has_room_for(self, actions: np.ndarray | None) -> bool:
         if actions is None or self._journal is None or "action" not in self._journal.columns:
@@ -145,6 +162,15 @@ class Recorder:
         self._optional = _OPTIONAL & arrays.keys()
         columns = {name: (array.dtype, (len(self._worlds), *array.shape[2:])) for name, array in arrays.items()}
         return Journal(self._absolute_path, self._header | {"version": _JOURNAL_VERSION}, columns)
+
+
+def _discard_earlier(path: Path, *, is_replaced: bool) -> None:
+    """A run that failed replaces nothing, and a journal may be another recorder's."""
+    with contextlib.suppress(OSError):
+        if is_replaced and not is_journal(path):
+            path.unlink()
+        else:
+            warnings.warn(f"the earlier recording is kept as `{path}`; delete it if it is not needed", stacklevel=4)
 
 
 def _checked_worlds(worlds: Iterable[int]) -> list[int]:

@@ -16,8 +16,8 @@ from scenecc._build.format_versions import VERSIONS
 from scenecc._diagnostics import Diagnostic, SceneError, file_error
 from scenecc._ir.program import BACKENDS, RayCaster
 from scenecc._link.compiled import Compiled
-from scenecc._runtime import snapshots
 from scenecc._runtime.data import FIELDS, Data, initial_data
+from scenecc._runtime.state import scene_id
 from scenecc._watch import archive, journal
 from scenecc._watch.identity import history_length, match_scene
 from scenecc._watch.transfer import Transfer
@@ -109,7 +109,7 @@ def read_recording(compiled: Compiled, path: Path) -> Recording:
     if transfer:
         arrays, more_warnings = _transferred(transfer, arrays, path)
         warnings += more_warnings
-    arrays["scene"] = np.tile(snapshots.scene_id(compiled), (*leading, 1))
+    arrays["scene"] = np.tile(scene_id(compiled.fingerprint), (*leading, 1))
     if header.get("physics") in BACKENDS:
         arrays["physics"] = np.full(leading, BACKENDS.index(header["physics"]), np.uint8)
     return Recording(arrays, worlds, warnings)

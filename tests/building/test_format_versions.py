@@ -13,7 +13,7 @@ from scenecc._build.format_versions import lowest_version
 from scenecc._build.manifest import seal
 from scenecc._ir.program import Probe, Program
 from scenecc._link.sensors import SENSORS
-from scenecc._runtime.snapshots import scene_id
+from scenecc._runtime.state import scene_id
 
 SAMPLES = ROOT / "tests/samples"
 RELEASED = json.loads((SAMPLES / "bundle_v1/manifest.json").read_text())["program"]
@@ -32,7 +32,7 @@ def recording_version(path):
 
 def record(built, path, steps):
     with built.recorder(path) as recorder:
-        recorder.extend(steps | {"scene": scene_id(built._compiled)})
+        recorder.extend(steps | {"scene": scene_id(built.fingerprint)})
 
 
 def mappings(node):

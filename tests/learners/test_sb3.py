@@ -26,6 +26,18 @@ def same(first, second):
     jax.tree.map(np.testing.assert_array_equal, first, second)
 
 
+def test_a_policy_s_run_can_be_recorded(env, tmp_path):
+    built = seeing_cart()
+    env.seed(0)
+    env.reset()
+    with built.recorder(tmp_path / "run.npz") as recorder:
+        rewards = env.step(ACTIONS[0])[1]
+        recorder.add(env.snapshot())
+    recorded = built.read_recording(tmp_path / "run.npz")
+    same(recorded["reward"][0], rewards)
+    np.testing.assert_allclose(recorded["action"][0], np.clip(ACTIONS[0], -1, 1), rtol=1e-6)
+
+
 def test_steps_are_gymnasium_s_even_if_the_learner_writes_into_them(env):
     first, steps = reference()
     env.seed(0)

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, SCENES, written
 
 import scenecc
-from scenecc._runtime.snapshots import scene_id
+from scenecc._runtime.state import scene_id
 from scenecc._watch.dynamics import ADDRESSES, dynamics_hashes, nodes
 from scenecc._watch.recording import initial_snapshot
 
@@ -150,7 +150,7 @@ def still(path):
     """A recording of the scene's initial state."""
     built, file = scenecc.build(path), path.with_name("still.npz")
     with built.recorder(file) as recorder:
-        recorder.add(initial_snapshot(built._compiled) | {"scene": scene_id(built._compiled)})
+        recorder.add(initial_snapshot(built._compiled) | {"scene": scene_id(built.fingerprint)})
     return file
 
 

@@ -81,11 +81,33 @@ def test_an_exception_closes_the_file_and_before_any_step_leaves_an_earlier_one(
     with pytest.raises(KeyboardInterrupt), run.scene.recorder(path):
         raise KeyboardInterrupt
     assert path.read_bytes() == run.file.read_bytes()
-    with pytest.raises(KeyboardInterrupt), run.scene.recorder(path) as recorder:
+    kept = pytest.warns(UserWarning, match="is kept as")
+    with kept, pytest.raises(KeyboardInterrupt), run.scene.recorder(path) as recorder:
         recorder.add(run.states[0])
         raise KeyboardInterrupt
     assert len(run.scene.read_recording(path)["steps"]) == 1
-    assert list(tmp_path.iterdir()) == [path]
+    assert (tmp_path / "run.npz.earlier1").read_bytes() == run.file.read_bytes()
+
+
+def test_two_recorders_on_one_path_lose_nothing(run, tmp_path):
+    path = tmp_path / "run.npz"
+    first, second = run.scene.recorder(path), run.scene.recorder(path)
+    first.add(run.states[0])
+    second.add(run.states[1])
+    with pytest.warns(UserWarning, match="is kept as"):
+        second.close()
+    with pytest.warns(UserWarning, match=r"this recording is `.*earlier2`"):
+        first.close()
+    assert [run.scene.read_recording(each)["steps"][0, 0] for each in (f"{path}.earlier2", path)] == [0, 1]
+
+
+def test_another_scene_s_state_is_refused_unless_only_the_engine_differs(run, tmp_path):
+    other = scenecc.build(run.path, overrides={"physics.timestep": 0.001})
+    with pytest.raises(ValueError, match="different scene"):
+        other.recorder(tmp_path / "run.npz").add(run.states[1])
+    same = scenecc.build(run.path, overrides={"physics.engine": "auto"})
+    with same.recorder(tmp_path / "run.npz") as recorder:
+        recorder.add(run.states[1])
 
 
 def test_misuse_of_a_recorder_is_refused(run, tmp_path):

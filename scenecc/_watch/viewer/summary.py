@@ -34,9 +34,11 @@ def episode_html(snapshot: Arrays, tally: Tally) -> str:
         if terms and (np.abs(rest) > 1e-4 * np.abs(columns[:, terms]).sum(axis=1)).any():  # more than rounding
             rows[f"other {group}"] = rest
     cells = [[name, *map(markup.number, values)] for name, values in rows.items()]
-    cells += [[name, markup.number(value)] for name, value in _other_metrics(snapshot).items()]
+    has_ended = snapshot["terminated"] or snapshot["truncated"]
+    if snapshot["steps"] or has_ended:  # a reset measures nothing, and leaves its metrics at 0
+        cells += [[name, markup.number(value)] for name, value in _other_metrics(snapshot).items()]
 
-    closes_last = snapshot["steps"] == 0 and (snapshot["terminated"] or snapshot["truncated"]) and len(episodes) > 1
+    closes_last = snapshot["steps"] == 0 and has_ended and len(episodes) > 1
     heading = ["", "Final step" if closes_last else "Step"]
     heading += [name if is_whole(totals) else f"{name}, in part" for name, totals in episodes.items()]
     sentences = [describe(name, totals, end_names(snapshot)) for name, totals in episodes.items()]
