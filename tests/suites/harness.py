@@ -21,6 +21,9 @@ import scenecc
 from scenecc import _rotations as rot
 from scenecc._link.index import FREE
 
+TOLERANCE = 1e-4
+FORCES = ("accelerometer", "touch")
+"""These come from the contact solver, which has changed since the originals ran."""
 ARRANGED_KINDS = ("circle", "sigwall")
 """These stand in the same place in every episode."""
 
@@ -38,6 +41,11 @@ class Replay(NamedTuple):
     """One step after each of those."""
     pinned: scenecc.State
     """The same steps, with joints and whatever steers put as in the next row before anything is scored or observed."""
+
+
+def errors(found, wanted):
+    """Relative above 1."""
+    return np.abs(found - wanted) / np.maximum(np.abs(wanted), 1)
 
 
 def trace_paths(suite="*"):

@@ -8,21 +8,14 @@ import mujoco
 import numpy as np
 import pytest
 from suites import harness
+from suites.harness import FORCES, TOLERANCE, errors
 
 from scenecc._runtime.motions.mover import Mover
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("path", harness.trace_cases("guard"))]
 
-TOLERANCE = 1e-4
-FORCES = ("accelerometer", "touch")
-"""These come from the contact solver, which has changed since the originals ran."""
 KEEPOUTS = {"robot": 0.4, "goal": 0.4, "box": 0.2, "hazard": 0.4, "ghost": 0.5}
 TIPS = {"Arm3": "robot/link_5", "Arm6": "robot/link_7"}
-
-
-def errors(found, wanted):
-    """Relative above 1."""
-    return np.abs(found - wanted) / np.maximum(np.abs(wanted), 1)
 
 
 def test_observations(path):

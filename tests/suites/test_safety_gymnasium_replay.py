@@ -3,19 +3,11 @@
 import numpy as np
 import pytest
 from suites import harness
+from suites.harness import FORCES, TOLERANCE, errors
 
 from scenecc._link.motions import anchor_name
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("path", harness.trace_cases("safety_gymnasium"))]
-
-TOLERANCE = 1e-4
-FORCES = ("accelerometer", "touch")
-"""These come from the contact solver, which has changed since the originals ran."""
-
-
-def errors(found, wanted):
-    """Relative above 1."""
-    return np.abs(found - wanted) / np.maximum(np.abs(wanted), 1)
 
 
 def test_observations(path):
