@@ -13,6 +13,7 @@ import numpy as np
 from scenecc._ir.program import Program
 from scenecc._runtime import streams
 from scenecc._watch.recording import Arrays, Recording
+from scenecc._watch.rows import advances, keeps_key
 
 
 @dataclass(frozen=True)
@@ -58,21 +59,12 @@ def find_episodes(program: Program, recording: Recording) -> Iterator[Episode]:
 def skips_steps(arrays: Arrays) -> np.ndarray:
     """For each row but the first, whether some world is within an episode, and not one step further than before."""
     steps = arrays["steps"]
-    return ((steps[1:] > 0) & ~_advances(arrays)).any(axis=1)
-
-
-def _keeps_key(arrays: Arrays) -> np.ndarray:
-    keys = arrays["key"]
-    return (keys[1:] == keys[:-1]).all(axis=-1)
-
-
-def _advances(arrays: Arrays) -> np.ndarray:
-    return _keeps_key(arrays) & (np.diff(arrays["steps"], axis=0) == 1)
+    return ((steps[1:] > 0) & ~advances(arrays)).any(axis=1)
 
 
 def _is_next_step(program: Program, arrays: Arrays) -> np.ndarray:
     """For each row but the first, whether its action was taken from the row before. Shaped (steps - 1, worlds)."""
-    return _advances(arrays) | _is_autoreset(program, arrays)
+    return advances(arrays) | _is_autoreset(program, arrays)
 
 
 def _is_autoreset(program: Program, arrays: Arrays) -> np.ndarray:
@@ -82,7 +74,7 @@ def _is_autoreset(program: Program, arrays: Arrays) -> np.ndarray:
     truncated = arrays["truncated"][1:]
     found = (steps[1:] == 0) & (arrays["terminated"][1:] | truncated)
     if found.any():
-        following = jax.vmap(lambda key: streams.stream(key, "next"))(keys[:-1][found])
+        following = jax.vmap(streams.next_episode)(keys[:-1][found])
         found[found] = (np.asarray(following) == keys[1:][found]).all(axis=-1)
     if not any(term.truncates for term in program.terminations):
         timed_out = truncated & ~arrays["metrics/layout_failed"][1:]
@@ -97,7 +89,7 @@ def _is_over(arrays: Arrays) -> np.ndarray:
     steps = arrays["steps"]
     ends = (arrays["terminated"] | arrays["truncated"]) & (steps > 0)
     restarts = np.ones_like(ends)
-    restarts[1:] = ~_keeps_key(arrays) | (steps[1:] < steps[:-1]) | (steps[1:] == 0)
+    restarts[1:] = ~keeps_key(arrays) | (steps[1:] < steps[:-1]) | (steps[1:] == 0)
     rows = np.arange(len(steps))[:, None]
     last_end = np.maximum.accumulate(np.where(ends, rows, -1), axis=0)
     last_restart = np.maximum.accumulate(np.where(restarts, rows, 0), axis=0)

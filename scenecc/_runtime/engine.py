@@ -47,8 +47,7 @@ class Engine:
         self.initial = initial_data(compiled.model)
         self.sensors = SensorPipeline(compiled, tracer)
         self.physics = physics
-        self.tracer = tracer
-        self._remake = functools.partial(Engine, compiled, task, physics, tracer, lean=lean)
+        self.remake = functools.partial(Engine, compiled, task, physics, tracer, lean=lean)
         self.backend = make_backend(physics, compiled, lean=lean)
         self.controller = Controller(self.index, self.initial, self.backend)
         self.events = [event(self.index) for event in EVENTS]
@@ -63,7 +62,7 @@ class Engine:
         self.action_names = self.controller.names + (self.python_task.own_actions if self.python_task else ())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._remake, ()
+        return self.remake, ()
 
     def check_action(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array:
         return self.controller.check(action, batch, self.action_names)
@@ -136,7 +135,7 @@ class Engine:
 
     def next_episode(self, key: jax.Array, last: Ending | None) -> State:
         """The episode that follows the one with this key."""
-        return self.reset(streams.stream(key, "next"), {}, last)
+        return self.reset(streams.next_episode(key), {}, last)
 
     def simulate(self, state: State, action: jax.Array) -> tuple[Data, jax.Array]:
         """Actions, events and physics. Returns the data, and whether a contact buffer overflowed."""

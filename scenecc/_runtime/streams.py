@@ -66,3 +66,8 @@ def _sample(distribution: Distribution, key: jax.Array) -> jax.Array:
         "choice": lambda: rows[randint(key, (), 0, len(rows))],
     }
     return samplers[distribution.kind]()
+
+
+def next_episode(key: jax.Array) -> jax.Array:
+    """The key of the episode that follows the one with this key."""
+    return stream(key, "next")

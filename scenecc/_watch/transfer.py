@@ -26,6 +26,7 @@ from scenecc._runtime.events.commands import DrawCommands
 from scenecc._runtime.jax_setup import configure_jax
 from scenecc._runtime.placement.placer import Placer
 from scenecc._watch.dynamics import ADDRESSES, nodes, scenery, short_hash
+from scenecc._watch.rows import advances
 
 Arrays = dict[str, np.ndarray]
 _DRAWN = ("userdata", "mocap_pos", "mocap_quat")
@@ -88,7 +89,7 @@ class Transfer:
         """Also returns, shaped (steps, worlds), which rows needed an earlier step that the recording lacks."""
         configure_jax()
         steps = arrays["steps"]
-        unbroken = _unbroken_rows(arrays["key"], steps)
+        unbroken = _unbroken_rows(arrays)
         present, past = snapshots.under("data", arrays), snapshots.under("past", arrays)
         data = self._merged(present, self._drawn(arrays["key"], steps), leading=2)
         if self.needs_actions:
@@ -189,11 +190,11 @@ def _positions(names: list[str], among: list[str]) -> np.ndarray:
     return np.array([positions.get(name, -1) for name in names], int)
 
 
-def _unbroken_rows(keys: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _unbroken_rows(arrays: Arrays) -> np.ndarray:
     """(steps, worlds): how many of the rows just before each are its episode's preceding steps."""
-    follows = np.zeros(steps.shape, bool)
-    follows[1:] = (keys[1:] == keys[:-1]).all(axis=-1) & (steps[1:] == steps[:-1] + 1)
-    rows = np.arange(len(steps))[:, None]
+    follows = np.zeros(arrays["steps"].shape, bool)
+    follows[1:] = advances(arrays)
+    rows = np.arange(len(follows))[:, None]
     return np.asarray(rows - np.maximum.accumulate(np.where(follows, 0, rows), axis=0))
 
 

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 from scenecc._link.model_fields import FOLLOWED
 from scenecc._runtime import streams
 from scenecc._runtime.data import ExternalData, ForcedData
-from scenecc._runtime.engine import Engine
 from scenecc._runtime.env import Env
 from scenecc._runtime.model_changes import ModelComparer
 from scenecc._runtime.state import State
@@ -30,9 +29,7 @@ class RandomizedEnv:
     @cached_property
     def env(self) -> Env:
         """Its backend keeps every body and geom, as the model has them."""
-        plain = self._plain._engine
-        task = plain.python_task.task if plain.python_task else None
-        return Env(Engine(plain.compiled, task, plain.physics, plain.tracer, lean=False))
+        return Env(self._plain._engine.remake(lean=False))
 
     def reset(self, key: jax.Array, model: Any) -> State:
         changes = self._comparer.changes(model)

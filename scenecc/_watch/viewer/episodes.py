@@ -92,7 +92,7 @@ def tally(before: Tally, outcome: Outcome, time_limit: int) -> Tally:
     same_key = (key == before.key).all()
     repeats = same_key & (steps == before.current.steps)
     continues = same_key & (steps > before.current.steps)
-    succeeds = (key == streams.stream(before.key, "next")).all()
+    succeeds = (key == streams.next_episode(before.key)).all()
     # A reset that finds no layout is also step 0 of an episode that has ended, but of that very one.
     was_running = succeeds & ~before.current.ends.any()
     closes = (steps == 0) & ended & (was_running | outcome["terminated"] | ~outcome["layout_failed"])
