@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import psutil
 
+from scenecc._devices import default_device
 from scenecc._link.compiled import Compiled
 from scenecc._memory import estimate
 from scenecc._memory.available import Available, host_available
@@ -54,7 +55,7 @@ class Budget:
 def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedSharding | None = None) -> list[Budget]:
     """The location that holds the worlds comes last."""
     if sharding is None:
-        devices = [_default_device()]
+        devices = [default_device()]
         shards = 1
     else:
         devices = list(sharding.addressable_devices)
@@ -84,13 +85,6 @@ def check_fits(compiled: Compiled, worlds: int, physics: str, sharding: jax.shar
             f"{format_bytes(budget.available.size)} {budget.available.reason}; "
             f"the largest batch that fits is {budget.largest_batch()}"
         )
-
-
-def _default_device() -> Any:
-    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
-    if chosen is None or isinstance(chosen, str):
-        return jax.local_devices(backend=chosen)[0]
-    return chosen
 
 
 def _device_available(device: Any) -> Available | None:

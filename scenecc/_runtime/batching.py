@@ -10,13 +10,14 @@ import jax.numpy as jnp
 from jax.custom_batching import custom_vmap
 
 from scenecc._derivatives import differentiated_as, with_derivative_of
+from scenecc._devices import default_platform
 
 T = TypeVar("T")
 _ACCELERATOR_CHUNK = 256
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return default_platform() == "cpu"
 
 
 def broadcast_unbatched(size: int, batched: Any, values: Any) -> Any:

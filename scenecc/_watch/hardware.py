@@ -10,6 +10,10 @@ from pathlib import Path
 import jax
 import psutil
 
+from scenecc._devices import MIN_NVIDIA_DRIVER, UPDATE_DRIVER, default_device
+
+_INSTALL = 'install JAX for CUDA with `pip install -U "jax[cuda13]"`, and scenecc with its `cuda` extra'
+
 
 def peak_host_bytes() -> int | None:
     """This process's peak resident memory, which psutil gives only on Windows. None if the system does not say."""
@@ -26,28 +30,36 @@ def peak_host_bytes() -> int | None:
 
 def peak_device_bytes() -> int | None:
     """None on the CPU."""
-    return (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use")
+    return (default_device().memory_stats() or {}).get("peak_bytes_in_use")
 
 
 def idle_gpu_advice() -> str | None:
     """The fault and its remedy, if the machine has an NVIDIA GPU and JAX runs on the CPU."""
     if jax.default_backend() != "cpu" or (gpu := _nvidia_gpu()) is None:
         return None
+    name, driver = gpu
     if platforms := os.environ.get("JAX_PLATFORMS"):
         remedy = f"unset JAX_PLATFORMS, which is `{platforms}`"
     elif os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         remedy = "unset CUDA_VISIBLE_DEVICES, which hides it"
+    elif driver < MIN_NVIDIA_DRIVER:
+        remedy = (
+            f"{UPDATE_DRIVER}, and then {_INSTALL}. With this driver, R{driver}, "
+            '`pip install -U "jax[cuda12]"` can run MJX on the GPU, but not Warp, so rays stay on the CPU'
+        )
     else:
-        remedy = 'install JAX for CUDA with `pip install -U "jax[cuda12]"`, and scenecc with its `cuda` extra'
-    return f"this machine has a GPU ({gpu}) that JAX is not using; {remedy}"
+        remedy = _INSTALL
+    return f"this machine has a GPU ({name}) that JAX is not using; {remedy}"
 
 
-def _nvidia_gpu() -> str | None:
+def _nvidia_gpu() -> tuple[str, int] | None:
+    """The first one's name, and the release of its driver."""
     if (program := shutil.which("nvidia-smi")) is None:
         return None
     try:
-        command = [program, "--query-gpu=name", "--format=csv,noheader"]
-        names = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10).stdout
+        command = [program, "--query-gpu=name,driver_version", "--format=csv,noheader"]
+        listed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10).stdout
     except (OSError, subprocess.SubprocessError):  # the tool is installed, and no driver answers
         return None
-    return names.strip().partition("\n")[0] or None
+    found = re.search(r"^(.+), (\d+)\.", listed, re.MULTILINE)
+    return (found[1], int(found[2])) if found else None

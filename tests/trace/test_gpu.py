@@ -95,14 +95,14 @@ def test_xla_answers_a_query_for_the_device(monkeypatch):
         ("cpu", True, True, None),
         ("cuda", True, True, None),
         ("cuda", False, False, "`cuda` extra"),
-        ("cuda", True, False, "update the CUDA driver"),
+        ("cuda", True, False, "R580"),
         ("tpu", True, False, "tracer='numba'"),
     ],
 )
 def test_auto_uses_warp_on_cuda_and_otherwise_warns_once(monkeypatch, platform, installed, usable, remedy):
-    monkeypatch.setattr(selection, "_platform", lambda: platform)
+    monkeypatch.setattr(selection, "default_platform", lambda: platform)
     monkeypatch.setattr(selection, "_warp_is_installed", lambda: installed)
-    monkeypatch.setattr(selection, "_warp_sees_cuda", lambda: usable)
+    monkeypatch.setattr(selection, "warp_sees_cuda", lambda: usable)
     selection._warn_once.cache_clear()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -116,3 +116,8 @@ def test_a_tracer_that_cannot_be_had_is_refused(monkeypatch):
         selection.wants_warp("warp")
     with pytest.raises(ValueError, match="'auto', 'numba' or 'warp'"):
         selection.wants_warp("embree")
+    monkeypatch.setattr(selection, "_warp_is_installed", lambda: True)
+    monkeypatch.setattr(selection, "default_platform", lambda: "cuda")
+    monkeypatch.setattr(selection, "warp_sees_cuda", lambda: False)
+    with pytest.raises(RuntimeError, match="R580"):
+        selection.wants_warp("warp")

@@ -34,7 +34,7 @@ def system(root, files):
 @pytest.mark.slow
 def test_a_batch_that_cannot_fit_is_refused_and_the_largest_is_accepted(monkeypatch):
     monkeypatch.setattr(check, "host_available", lambda: available.Available(8 * GIB, "free"))
-    monkeypatch.setattr(check, "_default_device", lambda: jax.devices("cpu")[0])
+    monkeypatch.setattr(check, "default_device", lambda: jax.devices("cpu")[0])
     built = scene(CAMERA)
     largest = offered(built.vector_env, 10**6)
     assert offered(built.gym_vector_env, 10**12) == largest

@@ -69,8 +69,10 @@ def test_an_idle_gpu_gets_its_remedy(tmp_path, monkeypatch):
     monkeypatch.setattr(hardware.jax, "default_backend", lambda: "cpu")
     monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path)})
     assert hardware.idle_gpu_advice() is None
-    written(tmp_path, "#!/bin/sh\necho Example 4000\n", "nvidia-smi").chmod(0o755)
-    assert re.search(r"Example 4000.*jax\[cuda", hardware.idle_gpu_advice())
+    written(tmp_path, "#!/bin/sh\necho Example 4000, 575.57.08\n", "nvidia-smi").chmod(0o755)
+    assert re.search(r"\(Example 4000\).*R580.*jax\[cuda13.*R575.*jax\[cuda12", hardware.idle_gpu_advice())
+    written(tmp_path, "#!/bin/sh\necho Example 4000, 580.65.06\n", "nvidia-smi")
+    assert re.search(r"; install JAX for CUDA with .*jax\[cuda13", hardware.idle_gpu_advice())
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     assert "unset CUDA_VISIBLE_DEVICES" in hardware.idle_gpu_advice()
     os.environ["JAX_PLATFORMS"] = "cpu"

@@ -17,6 +17,7 @@ from scenecc._adapters.playground.randomization import RandomizedEnv
 from scenecc._adapters.playground.rendering import posed, refuse_unsupported
 from scenecc._adapters.playground.state import PlaygroundState, from_playground, to_playground
 from scenecc._adapters.playground.training import TrainingWrapper, restore_device_put_replicated
+from scenecc._devices import default_device
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
 from scenecc._runtime.data import ExternalData
@@ -133,7 +134,7 @@ class PlaygroundEnv:
     def mjx_model(self) -> Any:
         from mujoco import mjx
 
-        return mjx.put_model(self._compiled.model)
+        return mjx.put_model(self._compiled.model, default_device())
 
     @property
     def model_assets(self) -> dict[str, bytes]:

@@ -8,6 +8,7 @@ import importlib.util
 
 import jax
 
+from scenecc._devices import default_platform
 from scenecc._faults import Problem
 from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
@@ -25,7 +26,7 @@ def select_backend(compiled: Compiled, physics: str | None, *, one_world: bool =
     if physics != "auto":
         return physics
     # An accelerator does nothing for one world, and to ask for it would keep the process from forking.
-    platform = "cpu" if one_world else _known_platform() or _default_platform()
+    platform = "cpu" if one_world else _known_platform() or default_platform()
     ranking = fastest_first(compiled, platform)
     # If none can run it, the C engine says why.
     return next((name for name in ranking if _can_run(name, compiled)), "mujoco")
@@ -68,16 +69,8 @@ def _can_run(name: str, compiled: Compiled) -> bool:
 def _known_platform() -> str | None:
     """None if only starting JAX would tell, after which the process could not fork."""
     if jax_runs_here():
-        return _default_platform()
+        return default_platform()
     if jax.config.jax_platforms == "cpu":  # type: ignore[attr-defined]
         return "cpu"
     has_plugin = any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
     return None if has_plugin or importlib.metadata.entry_points(group="jax_plugins") else "cpu"
-
-
-def _default_platform() -> str:
-    """JAX's name for it, but `cuda` for an NVIDIA GPU."""
-    device = jax.config.jax_default_device  # type: ignore[attr-defined]
-    if device is None or isinstance(device, str):
-        device = jax.local_devices(backend=device)[0]
-    return "cuda" if "cuda" in device.client.platform_version.lower() else device.platform
