@@ -25,7 +25,8 @@ class RandomizeJoints(Event):
         samples = [sampler(key, each.instance)(each.value) for each in randomized]
         positions = jnp.concatenate([each.offset + each.scale * x for each, x in zip(randomized, samples, strict=True)])
         positions = jnp.where(model.jnt_limited[joints], jnp.clip(positions, *model.jnt_range[joints].T), positions)
-        ctrl = data.ctrl + _holding_slopes(model, addresses) @ (positions - data.qpos[addresses])
+        moves = positions - data.qpos[addresses]
+        ctrl = data.ctrl + jnp.matmul(_holding_slopes(model, addresses), moves, precision="highest")
         return data.replace(qpos=data.qpos.at[addresses].set(positions), ctrl=jnp.clip(ctrl, *control_limits(model)))
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import jax
@@ -12,6 +12,7 @@ import numpy as np
 from mujoco import mjx
 
 from scenecc._derivatives import refuse_reverse_mode
+from scenecc._devices import default_device
 from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
 from scenecc._link.force_sensors import beyond_mjx
@@ -41,6 +42,17 @@ _SOLVER_LOOPS = (
 )
 
 
+def _full_precision(function: Callable[..., T]) -> Callable[..., T]:
+    """MJX gives its matrix products no precision, so a GPU would keep three digits of their factors (TF32)."""
+
+    @wraps(function)
+    def run(*arguments: Any) -> T:
+        with jax.default_matmul_precision("highest"):
+            return function(*arguments)
+
+    return run
+
+
 class MjxBackend(Backend):
     static_meshes = True
 
@@ -67,8 +79,9 @@ class MjxBackend(Backend):
         for window in self._terrain_windows:
             accepted.geom_contype[window.idle] = 0
             accepted.geom_conaffinity[window.idle] = 0
+        device = default_device()
         with jax.ensure_compile_time_eval():
-            return mjx.put_model(accepted, impl="jax"), mjx.make_data(accepted, impl="jax")
+            return mjx.put_model(accepted, device, impl="jax"), mjx.make_data(accepted, device, impl="jax")
 
     @cached_property
     def _terrain_windows(self) -> list[TerrainWindow]:
@@ -132,6 +145,7 @@ class MjxBackend(Backend):
         return model
 
     def integrate(self, data: Data, substeps: int) -> Advanced:
+        @_full_precision
         def run(data: Data) -> tuple[dict[str, jax.Array], Any]:
             model = self._episode_model(data)
 
@@ -163,6 +177,7 @@ class MjxBackend(Backend):
             return refuse_reverse_mode(results, _SOLVER_LOOPS)
         return results
 
+    @_full_precision
     def _forward(self, data: Data) -> Dynamics:
         start = self._blank.replace(**self.inputs(data))
         model, _ = self._with_near_terrain(self._episode_model(data), start)
@@ -180,6 +195,7 @@ class MjxBackend(Backend):
     def _jitted_actuation(self) -> Callable[[Data], Actuation]:
         """Kept, so that resets and steps trace it once. XLA drops the collisions, which nothing reads."""
 
+        @_full_precision
         def run(data: Data) -> Actuation:
             model = self._episode_model(data)
             computed = self._blank.replace(**self.inputs(data))

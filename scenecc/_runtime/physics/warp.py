@@ -13,6 +13,7 @@ from jax.custom_batching import custom_vmap
 
 from scenecc import _rotations as rot
 from scenecc._derivatives import refuse_derivative
+from scenecc._devices import UPDATE_DRIVER, default_device, default_platform, warp_sees_cuda
 from scenecc._extras import require
 from scenecc._forks import refuse_if_forked
 from scenecc._link.compiled import Compiled
@@ -62,6 +63,24 @@ def _refuse_late_sensor_types(model: mujoco.MjModel) -> None:
             raise ValueError(f'MJX cannot pass the {kind} sensor `{name}` to MuJoCo Warp. Use physics="mujoco".')
 
 
+def _refuse_unusable_device() -> None:
+    platform = default_platform()
+    if platform not in ("cpu", "cuda"):
+        raise ValueError(f'physics="warp" does not run on {platform}; use physics="mjx"')
+    if platform == "cuda" and not warp_sees_cuda():
+        raise ValueError(f'NVIDIA Warp cannot use this GPU; {UPDATE_DRIVER}, or use physics="mjx"')
+
+
+def _graph_mode() -> Any:
+    """Staging copies the arrays to and from buffers of Warp's own, so that a CUDA graph is captured only once.
+
+    MJX's default captures it again whenever XLA's buffers move. The CPU has no graphs, and refuses both.
+    """
+    from mujoco.mjx.warp.types import GraphMode
+
+    return GraphMode.WARP_STAGED if default_platform() == "cuda" else GraphMode.JAX
+
+
 class WarpBackend(Backend):
     @property
     def solves_anyway(self) -> bool:
@@ -76,15 +95,17 @@ class WarpBackend(Backend):
         super().__init__(compiled, lean=lean)
         if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
             raise ValueError('physics="warp" computes in float32; turn jax_enable_x64 off, or use another backend')
+        _refuse_unusable_device()
         _refuse_late_sensor_types(self.model)
         self._mjx = mjx
         self._overflow_bits = int(OverflowType.ALL) & ~sum(int(OverflowType[name]) for name in _HARMLESS)
         self._bad_qacc_bit = int(OverflowType.BADQACC)
         try:
             with jax.ensure_compile_time_eval():
-                self._model = mjx.put_model(self.model, impl="warp").tree_replace({"opt._impl.warn_overflow": 0})
+                model = mjx.put_model(self.model, default_device(), impl="warp")
         except NotImplementedError as error:
             raise ValueError(f'MuJoCo Warp cannot run this scene: {error} Use physics="mujoco".') from None
+        self._model = model.tree_replace({"opt._impl.warn_overflow": 0})
 
     def prepare(self, spec: mujoco.MjSpec) -> None:
         self.refuse_hidden_state()
@@ -99,12 +120,14 @@ class WarpBackend(Backend):
         def run(batch: Data) -> T:
             contacts, rows = buffer_sizes(self.model)
             with jax.ensure_compile_time_eval():
-                blank = self._mjx.make_data(self.model, impl="warp", naconmax=contacts * len(batch.qpos), njmax=rows)
+                blank = self._mjx.make_data(
+                    self.model, default_device(), impl="warp", naconmax=contacts * len(batch.qpos), njmax=rows
+                )
 
             def one(data: Data) -> Any:
                 fields = self.overrides(data)
                 start = blank.replace(**self.inputs(data)).tree_replace(self._static_geoms(data, fields, blank))
-                model = with_fields(self._model, fields)
+                model = with_fields(self._model, fields).tree_replace({"opt._impl.graph_mode": _graph_mode()})
                 if function == "forward" and self.weighed_bodies:
                     model = model.tree_replace({"opt._impl.run_rne_postconstraint": True})
                 if "geom_dataid" not in fields:
