@@ -18,7 +18,7 @@ from scenecc._trace.instances import Instances
 from scenecc._trace.kernels import layout
 from scenecc._trace.lenses import lens_fields
 from scenecc._trace.lights import Lights
-from scenecc._trace.materials import skybox_of
+from scenecc._trace.materials import colors, cutoffs, skybox_of, textures_of
 from scenecc._trace.sensors import sensor_fields
 from scenecc._trace.skeleton import Skeleton, moving_bodies
 from scenecc._trace.spec import OPACITY_FIELDS, RenderScene, View
@@ -29,7 +29,8 @@ from scenecc._trace.values import ModelTable, ModelValues
 _LAYER_BYTES_PER_RAY = 24
 _MAX_LAYER_BYTES = 1 << 29  # for one view; choices that would need more are traced at every step
 _MAX_LAYERS = 4096
-_STATIC_GEOMETRY = ("body_pos", "body_quat", "geom_pos", "geom_quat", "geom_size", *OPACITY_FIELDS)
+_GEOMETRY = ("body_pos", "body_quat", "geom_pos", "geom_quat", "geom_size")
+_STATIC_GEOMETRY = (*_GEOMETRY, *OPACITY_FIELDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Plan:
     layer_words: int
     """The length of `layer_floats`, and of `layer_ints`."""
     assets: Assets
+    fixed: np.ndarray
+    """bool (instances,): which have the same place and size in every world. The static ones are among them."""
 
     def baking_fields(self) -> dict[str, Any]:
         """The same view of the static instances alone. Colors that will be relit at every step are left out."""
@@ -90,6 +93,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         "light_count": tables["lights"].rows,
         "segments": np.array([-1, *scene.geom_segment[instances.geoms]], np.int32),
         "wanted": dict.fromkeys(view.channels, True),
+        "uses": _uses(scene, instances.geoms),
         "needs_surface_ids": not {"rgb", "segmentation"}.isdisjoint(view.channels),
         "nodes": geometry.nodes,
         "node_ints": geometry.nodes,
@@ -107,7 +111,29 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         "userdata_size": model.nuserdata,
     }
     layer_words = 3 * rays * len(layer_inputs[0])
-    return Plan(fields, view.channels, world_tables, layer_inputs, layer_words, assets)
+    fixed = _fixed_instances(scene, groups, moves, tables["instances"].rows)
+    return Plan(fields, view.channels, world_tables, layer_inputs, layer_words, assets, fixed)
+
+
+def _uses(scene: RenderScene, geoms: np.ndarray) -> dict[str, bool]:
+    model = scene.model
+    values = ModelValues(model)
+    textures_vary = not scene.varying.isdisjoint({"geom_matid", "mat_texid"})
+    return {
+        "meshes": any(is_triangulated(model, geom) for geom in geoms),
+        "textures": bool(model.ntex) and (textures_vary or (textures_of(values, geoms) >= 0).any()),
+        "cutouts": bool(scene.alpha_cutoffs) and (textures_vary or (cutoffs(scene, values, geoms) > 0).any()),
+        "translucency": scene.opacity_varies or (colors(values, geoms)[:, 3] < 1).any(),
+    }
+
+
+def _fixed_instances(scene: RenderScene, groups: list[Group], moves: np.ndarray, rows: int) -> np.ndarray:
+    """The groups that are not drawn come first, with a row each."""
+    fixed = np.zeros(rows, bool)
+    if scene.varying.isdisjoint(_GEOMETRY):
+        geoms = [group[0] for group in groups if not is_drawn(scene, group)]
+        fixed[: len(geoms)] = ~moves[scene.model.geom_bodyid[geoms]]
+    return fixed
 
 
 def _written_tables(

@@ -9,6 +9,7 @@ from helpers import python, succeeded, written
 
 from scenecc._ffi import call_frame, xla
 from scenecc._trace import selection
+from scenecc._trace.gpu import dispatch
 
 from .test_tracer import batch_of_worlds, digest
 
@@ -37,7 +38,7 @@ def test_a_damaged_module_in_warp_s_cache_is_replaced(warp, tmp_path):
         numbers[0] = 0x12345678
 
     device = wp.get_device("cpu")
-    load_module(fill.module, device)
+    load_module(fill.module, device, 1)
     numbers = wp.zeros(1, dtype=int, device=device)
     wp.launch(fill, 1, [numbers], device=device)
     assert numbers.numpy()[0] == 0x12345678
@@ -59,11 +60,9 @@ def test_a_damaged_module_in_warp_s_cache_is_replaced(warp, tmp_path):
 
 @pytest.mark.slow
 def test_a_large_batch_is_launched_in_parts(warp, monkeypatch):
-    from scenecc._trace.gpu import launch
-
     trace, inputs = batch_of_worlds("warp")
     whole = digest(jax.vmap(trace)(*inputs))
-    monkeypatch.setattr(launch, "_MAX_RAYS_PER_LAUNCH", 4000)
+    monkeypatch.setattr(dispatch, "_MAX_THREADS", 4000)
     assert digest(jax.vmap(trace)(*inputs)) == whole
 
 

@@ -1,22 +1,71 @@
-"""The kernels that Warp launches: one thread for each world, and then one for each ray."""
+"""The kernels that Warp launches: a thread for each world, then for each instance, and then for each ray."""
+
+import functools
+from typing import Any
 
 import warp as wp
 
-from .kinematics import forward_kinematics, static_layer
-from .layout import TILE, Job
+from .dispatch import BLOCK, PREPARING, Kernel
+from .features import constants_for
+from .instance_tree import link_node, sort_leaf, write_key
+from .kinematics import place_bodies, place_instance, static_layer
+from .layout import TILE
 from .pixels import render
+from .record import JobRecord, unpacker
 
-wp.set_module_options({"enable_backward": False, "max_unroll": 4})
+# Tables have no length here, so they cannot have Warp's checks in its debug mode.
+_OPTIONS = {"enable_backward": False, "max_unroll": 4, "mode": "release", "block_dim": BLOCK}
+wp.set_module_options(_OPTIONS)
+_unpack = unpacker({})
 
 
 @wp.kernel
-def place_worlds(job: Job) -> None:
-    forward_kinematics(job, wp.tid())
+def place_worlds(record: JobRecord) -> None:
+    job = _unpack(record)
+    place_bodies(job, wp.tid())
 
 
 @wp.kernel
-def render_rays(job: Job) -> None:
-    thread = wp.tid()
-    rays = job.sensor.tiles * TILE
-    world = thread // rays
-    render(job, world, static_layer(job, world), thread % rays)
+def place_instances(record: JobRecord) -> None:
+    job = _unpack(record)
+    world = wp.tid() // job.instance_count
+    member = wp.tid() % job.instance_count
+    place_instance(job, world, job.tree_members[member])
+    if member < job.own_leaves:
+        write_key(job, world, member)
+
+
+@wp.kernel
+def sort_leaves(record: JobRecord) -> None:
+    job = _unpack(record)
+    sort_leaf(job, wp.tid() // job.own_leaves, wp.tid() % job.own_leaves)
+
+
+@wp.kernel
+def link_nodes(record: JobRecord) -> None:
+    job = _unpack(record)
+    link_node(job, wp.tid() // job.own_leaves, wp.tid() % job.own_leaves)
+
+
+@functools.cache
+def _ray_kernel(features: frozenset[str]) -> Any:
+    unpack = unpacker(constants_for(features))
+
+    @wp.kernel(name="render_rays", module="unique", module_options=_OPTIONS, grid_stride=False)
+    def render_rays(record: JobRecord) -> None:
+        job = unpack(record)
+        rays = job.sensor.tiles * TILE
+        world = wp.tid() // rays
+        render(job, world, static_layer(job, world), wp.tid() % rays)
+
+    return render_rays
+
+
+_PREPARING = {
+    kernel.name: each
+    for kernel, each in zip(PREPARING, (place_worlds, place_instances, sort_leaves, link_nodes), strict=True)
+}
+
+
+def warp_kernel(kernel: Kernel) -> Any:
+    return _PREPARING.get(kernel.name) or _ray_kernel(kernel.features)

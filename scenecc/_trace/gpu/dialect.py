@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import warp as wp
 
 from scenecc._trace.kernels.layout import TILE
@@ -24,7 +25,7 @@ mutable, to_floats, vec, struct = int, float, wp.vec3, wp.struct
 
 class Table(Any, Generic[Element]):
     def __class_getitem__(cls, element: Any) -> Any:
-        return wp.array(dtype=wp.uint8 if element is bytes else element)
+        return wp.array(dtype={bytes: wp.uint8, np.uint64: wp.uint64}.get(element, element))
 
 
 @wp.func
@@ -40,7 +41,9 @@ def bit_or(a: bool, b: bool) -> bool:
 def routine(function: Callable[..., Any]) -> Any:
     # Warp has no `&` or `|` for truth values, but looks for overloads among a function's globals.
     function.__globals__.update(bit_and=bit_and, bit_or=bit_or)
-    return wp.func(function)
+    if "job" in function.__annotations__:  # it is too large to copy
+        function.__annotations__["job"] = wp.ref[function.__annotations__["job"]]
+    return wp.func(inline=True)(function)  # a call would hide which of the job's fields are constants
 
 
 inline = routine
@@ -84,6 +87,11 @@ def float_bits(x: float) -> int:
 @wp.func
 def scale_add(v: Vec, scale: float, offset: Vec) -> Vec:
     return v * scale + offset
+
+
+@wp.func
+def wrapping_multiply_add(a: int, b: int, c: int) -> int:
+    return int(wp.uint32(a) * wp.uint32(b) + wp.uint32(c))  # C++ takes signed numbers never to overflow
 
 
 @wp.func

@@ -11,12 +11,10 @@ import warp as wp
 from scenecc._files import write_atomically
 
 _CHECKSUM = ".sha256"
-_CUDA_BLOCK = 256  # as `wp.launch` has it, or that would compile the module a second time
 
 
-def load_module(module: Any, device: Any) -> None:
-    """`module` is a kernel's `module`."""
-    block_dim = _CUDA_BLOCK if device.is_cuda else 1
+def load_module(module: Any, device: Any, block_dim: int) -> None:
+    """`module` is a kernel's `module`. A launch with another `block_dim` would compile it again."""
     folder = Path(wp.config.kernel_cache_dir or "", module.get_module_identifier(block_dim))
     if _is_damaged(folder):
         shutil.rmtree(folder, ignore_errors=True)

@@ -7,6 +7,7 @@ import warp as wp
 from .dialect import Table, Vec, mutable, routine
 from .frames import instance_of, instance_row, unrotate
 from .hits import REACH, covers, fronts_only, hit_primitive, not_passed
+from .instance_tree import END, own_root
 from .kinematics import exists
 from .layout import (
     LEAF_EDGE_U,
@@ -24,6 +25,7 @@ from .layout import (
     Instance,
     Job,
     Ray,
+    TreeNode,
 )
 from .shapes import box_span, reciprocal
 from .surfaces import alpha_test
@@ -108,22 +110,51 @@ def _hit_mesh(job: Job, world: int, instance: Instance, ray: Ray, previous: Hit,
 
 
 @routine
+def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose: int) -> Hit:
+    instance = instance_of(job, world, number)
+    if not exists(job, world, number) or (purpose == SHADOW and instance.casts_shadow == 0):
+        return hit
+    frame = job.frames[instance_row(job, world, number)]
+    local = Ray(unrotate(frame, ray.origin - frame.origin), unrotate(frame, ray.direction), ray.near, True)
+    if job.uses.meshes != 0 and instance.shape == MESH:
+        return _hit_mesh(job, world, instance, local, hit, purpose)
+    return hit_primitive(job, world, instance, local, hit, purpose)
+
+
+@routine
+def _next_leaf(tree: Table[TreeNode], start: int, ray: Ray, reach: float) -> tuple[int, int]:
+    """The next instance whose box the ray enters, or -1, and the node to go on from."""
+    inverse = reciprocal(ray.direction)
+    at = start
+    while at != END:
+        node = tree[at]
+        enter, leave = box_span(node.lower - ray.origin, node.upper - ray.origin, inverse)
+        at = node.after
+        if wp.max(enter, ray.near) <= wp.min(leave, reach) * 1.00001 and node.lower.x <= node.upper.x:
+            if node.child < 0:
+                return ~node.child, at
+            at = node.child
+    return -1, END
+
+
+@routine
 def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: int, one_origin: bool) -> Hit:
-    """The nearest of `previous` and the instances from `start` on."""
+    """The nearest of `previous` and the instances from `start` on, which is 0 or else past the shared tree's."""
     hit = previous
-    for number in range(start, job.instance_count):
-        instance = instance_of(job, world, number)
-        if not ray.live or (purpose == SHADOW and hit.surface >= 0):
-            break
-        if exists(job, world, number) and (purpose != SHADOW or instance.casts_shadow != 0):
-            frame = job.frames[instance_row(job, world, number)]
-            local = Ray(unrotate(frame, ray.origin - frame.origin), unrotate(frame, ray.direction), ray.near, True)
-            aside = wp.cross(instance.center - local.origin, local.direction)
-            if wp.length(aside) <= instance.radius * wp.length(local.direction):
-                if instance.shape == MESH:
-                    hit = _hit_mesh(job, world, instance, local, hit, purpose)
-                else:
-                    hit = hit_primitive(job, world, instance, local, hit, purpose)
+    in_shared = bool(False)  # noqa: UP018
+    at = wp.where(job.own_leaves > 0, own_root(job, world), END)
+    while ray.live:
+        if at == END:
+            if in_shared or start > 0 or job.shared_leaves == 0:
+                break
+            in_shared = True
+            at = 0
+        number, after = _next_leaf(wp.where(in_shared, job.shared_tree, job.own_tree), at, ray, hit.t * REACH)
+        at = after
+        if number >= 0:
+            hit = _hit_instance(job, world, number, ray, hit, purpose)
+            if purpose == SHADOW and hit.surface >= 0:
+                break
     return hit
 
 

@@ -79,6 +79,7 @@ __all__ = [
     "vec",
     "where",
     "without",
+    "wrapping_multiply_add",
 ]
 
 mutable = int  # Warp takes a variable that starts as a literal for a constant
@@ -99,6 +100,12 @@ def lanes_from(ray: int) -> Ints:
 def pick(values: Ints, among: Mask) -> int:
     """The value of some ray in a mask that is not empty."""
     return lane(values, lowest_bit(to_bits(among))) + 0
+
+
+@inline
+def wrapping_multiply_add(a: Ints, b: Ints, c: Ints) -> Ints:
+    """The result may fill all 32 bits."""
+    return a * b + c
 
 
 @inline

@@ -140,18 +140,29 @@ def _place_light(job: Job, world: int, number: int) -> None:
     job.light_states[light_state_row(job, world, number)] = LightState(position, normalized(direction), diffuse)
 
 
-@routine
-def forward_kinematics(job: Job, world: int) -> None:
-    """Fills `job.frames` and `job.light_states`."""
+@inline
+def place_bodies(job: Job, world: int) -> None:
+    """With the sensor and the lights."""
     for body in range(job.body_count):
         _place_body(job, world, body)
-    for number in range(job.instance_count):
-        instance = instance_of(job, world, number)
-        frame = compose(job.frames[body_row(job, world, instance.body)], instance.pose)
-        job.frames[instance_row(job, world, number)] = frame
     _place_sensor(job, world)
     for light in range(job.light_count):
         _place_light(job, world, light)
+
+
+@inline
+def place_instance(job: Job, world: int, number: int) -> None:
+    instance = instance_of(job, world, number)
+    frame = compose(job.frames[body_row(job, world, instance.body)], instance.pose)
+    job.frames[instance_row(job, world, number)] = frame
+
+
+@routine
+def forward_kinematics(job: Job, world: int) -> None:
+    """Fills `job.frames` and `job.light_states`."""
+    place_bodies(job, world)
+    for number in range(job.instance_count):
+        place_instance(job, world, number)
 
 
 @inline

@@ -1,5 +1,7 @@
 """The tables that the host prepares and the kernels read."""
 
+import numpy as np
+
 from .dialect import Floats, Ints, Mask, Table, Vec, struct
 
 TILE = 16  # rays that are traced together, and also the children of a node and the triangles of a leaf
@@ -262,6 +264,28 @@ class Wanted:
 
 
 @struct
+class Uses:
+    """Whether any world of a view may have these."""
+
+    meshes: int
+    textures: int
+    cutouts: int
+    translucency: int
+
+
+@struct
+class TreeNode:
+    """Of a tree of instances, which only Warp has."""
+
+    lower: Vec
+    child: int
+    """Its first child, or the complement of an instance's number."""
+    upper: Vec
+    after: int
+    """The node that follows all those below it."""
+
+
+@struct
 class Strides:
     """The rows that each world has in a table, or zero where all worlds share it."""
 
@@ -280,6 +304,7 @@ class Job:
 
     sensor: Sensor
     wanted: Wanted
+    uses: Uses
     needs_surface_ids: int
     """Whether any channel needs to know which geom of a mesh instance was hit."""
     rays: Table[float]
@@ -338,6 +363,15 @@ class Job:
     bounds: Table[float]
     scratch_per_world: int
     """1 where each world has its own scratch, and 0 where a thread reuses one."""
+
+    shared_tree: Table[TreeNode]
+    """Holds instances that are in the same place in every world. Each world builds its own tree of the others."""
+    shared_leaves: int
+    own_leaves: int
+    own_tree: Table[TreeNode]
+    tree_members: Table[int]
+    """The instances of a world's own tree, and then the others."""
+    leaf_keys: Table[np.uint64]
 
     rgb: Table[bytes]
     depth: Table[float]

@@ -134,7 +134,7 @@ def color_along(job: Job, world: int, first_ray: Ray, first_hit: Hit, backdrop: 
         through = through * (1.0 - material.alpha)
         ray = Ray(ray.origin, ray.direction, hit.t * CLEARLY_NEARER, ray.live & (through > _FAINT))
         flags = flags | where(material.recolored, RECOLORED, 0) | where(ray.live, TRANSLUCENT, 0)
-        if not any_lane(ray.live):
+        if job.uses.translucency == 0 or not any_lane(ray.live):
             break
         hit = _behind(job, world, ray, hit, backdrop)
     return pack_color(saturated(color)) | flags

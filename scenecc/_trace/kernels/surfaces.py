@@ -176,7 +176,7 @@ def alpha_test(job: Job, world: int, number: int, hit: Hit, point: Vec, live: Ma
     surface = surface_of(job, world, number)
     if surface.hidden != 0:
         return spread(False)
-    if surface.cutoff <= 0.0:
+    if job.uses.cutouts == 0 or surface.cutoff <= 0.0:
         return live
     return live & (unpack_alpha(_texel(job, world, number, hit, point, spread(0.0), live)) >= surface.cutoff)
 
@@ -236,7 +236,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         if surface.vertex_colors != 0:
             own = times(own, _vertex_color(job, hit, here))
         alpha = where(here, surface.alpha, alpha)
-        if surface.mapping != UNTEXTURED:
+        if job.uses.textures != 0 and surface.mapping != UNTEXTURED:
             slant = maximum(absolute(dot(outward, ray.direction)), 1e-3)
             texel = _texel(job, world, number, hit, point, hit.t * pixel_size / slant, here)
             tint = where(here, unpack_color(texel), tint)

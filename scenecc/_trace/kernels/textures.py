@@ -19,6 +19,7 @@ from .dialect import (
     to_ints,
     vec,
     where,
+    wrapping_multiply_add,
 )
 from .layout import Job, Texture
 
@@ -47,8 +48,10 @@ def pack_color(color: Vec) -> Ints:
 def _blend(a: Ints, b: Ints, weight: Ints) -> Ints:
     """Interpolates all four bytes, two at a time. `weight` is in 256ths."""
     rest = 256 - weight
-    even = (a & _EVEN_BYTES) * rest + (b & _EVEN_BYTES) * weight + _HALVES
-    odd = ((a >> 8) & _EVEN_BYTES) * rest + ((b >> 8) & _EVEN_BYTES) * weight + _HALVES
+    even = wrapping_multiply_add(a & _EVEN_BYTES, rest, _HALVES)
+    even = wrapping_multiply_add(b & _EVEN_BYTES, weight, even)
+    odd = wrapping_multiply_add((a >> 8) & _EVEN_BYTES, rest, _HALVES)
+    odd = wrapping_multiply_add((b >> 8) & _EVEN_BYTES, weight, odd)
     return ((even >> 8) & _EVEN_BYTES) | (odd & ~_EVEN_BYTES)
 
 
