@@ -9,7 +9,7 @@ from helpers import python, succeeded, written
 
 from scenecc._ffi import call_frame, xla
 from scenecc._trace import selection
-from scenecc._trace.gpu import dispatch
+from scenecc._trace.gpu import dispatch, features
 
 from .test_tracer import batch_of_worlds, digest
 
@@ -23,8 +23,9 @@ def warp():
 def test_the_kernels_compile_for_sm_90(warp):
     from scenecc._trace.gpu import batch
 
-    (cubin,) = warp.compile_aot_module(batch, arch=90, use_ptx=False)
-    assert cubin.read_bytes().startswith(b"\x7fELF")
+    for kernel in (dispatch.PLACE_WORLDS, dispatch.Kernel("render_rays", frozenset(features.FEATURES))):
+        (cubin,) = warp.compile_aot_module(batch.warp_kernel(kernel).module, arch=90, use_ptx=False)
+        assert cubin.read_bytes().startswith(b"\x7fELF")
 
 
 @pytest.mark.slow
