@@ -1,11 +1,9 @@
 """The parts of XLA's foreign function interface (`xla/ffi/api/c_api.h`) that a handler reads."""
 
 import ctypes
-import math
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,8 +17,7 @@ _DTYPES = {
 }
 
 
-@dataclass(frozen=True)
-class Buffer:
+class Buffer(NamedTuple):
     """A C-contiguous array, in the memory of whichever device the call runs on."""
 
     address: int
@@ -29,19 +26,17 @@ class Buffer:
 
     def view(self) -> np.ndarray:
         """For a buffer on the host."""
-        if not math.prod(self.shape):
+        if 0 in self.shape:
             return np.empty(self.shape, self.dtype)
-        return np.ndarray(self.shape, self.dtype, buffer=_Memory.from_address(self.address))
+        return np.ndarray(self.shape, self.dtype, _Memory.from_address(self.address))
 
 
-@dataclass(frozen=True)
-class CudaPlace:
+class CudaPlace(NamedTuple):
     ordinal: int
     stream: int | None
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     inputs: Sequence[Buffer]
     outputs: Sequence[Buffer]
     cuda: CudaPlace | None = None
@@ -95,7 +90,7 @@ class _Buffers(_Header):
     _fields_ = (("count", c_int64), ("kinds", c_void_p), ("buffers", POINTER(POINTER(_Buffer))))
 
     def read(self) -> list[Buffer]:
-        buffers = (self.buffers[index].contents for index in range(self.count))
+        buffers = [pointer[0] for pointer in self.buffers[: self.count]]
         return [Buffer(each.data or 0, tuple(each.dims[: each.rank]), _DTYPES[each.dtype]) for each in buffers]
 
 
