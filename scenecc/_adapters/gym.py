@@ -14,6 +14,7 @@ from gymnasium.vector.utils import batch_space
 
 from scenecc._adapters import spaces
 from scenecc._adapters.resetting import begin
+from scenecc._adapters.synchronous import number, step_now
 from scenecc._runtime.env import Env, VectorEnv
 from scenecc._runtime.state import State
 
@@ -74,23 +75,22 @@ class GymEnv(_WithSpec, gymnasium.Env[Any, Any]):
         self._state: State | None = None
 
     def _info(self, state: State) -> dict[str, Any]:
-        return {name: np.array(value)[()] for name, value in state.metrics.items()} | {"cost": float(state.cost)}
+        return {name: np.array(value)[()] for name, value in state.metrics.items()} | {"cost": number(state.cost)}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         previous = self._state if seed is None else None
-        self._state = state = begin(self._env, self.np_random, options, previous)
+        self._state = state = begin(self._env, self.np_random, options, previous, synchronous=True)
         return _observation(state.obs), self._info(state)
 
+    def _advance(self, action: Any) -> State:
+        self._state = step_now(self._env, _started(self._state), np.asarray(action))
+        return self._state
+
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._state = state = self._env.step(_started(self._state), action)
-        return (
-            _observation(state.obs),
-            float(state.reward),
-            bool(state.terminated),
-            bool(state.truncated),
-            self._info(state),
-        )
+        state = self._advance(action)
+        obs, info = _observation(state.obs), self._info(state)
+        return obs, number(state.reward), number(state.terminated), number(state.truncated), info
 
     def set_command(self, name: str, value: Any) -> Any:
         """Gives a `command` sensor this value until the episode ends, and returns the observation that shows it."""
@@ -99,7 +99,7 @@ class GymEnv(_WithSpec, gymnasium.Env[Any, Any]):
 
     def snapshot(self) -> dict[str, jax.Array]:
         """The present state, for a recorder's `add`."""
-        return self._env.snapshot(_started(self._state))
+        return jax.device_put(jax.device_get(self._env.snapshot(_started(self._state))))  # to JAX's own device
 
     def render(self) -> Any:
         return np.array(self._env.render(_started(self._state))) if self.render_mode else None

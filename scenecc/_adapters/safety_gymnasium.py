@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
 from scenecc._adapters.gym import GymEnv, GymVectorEnv, _started
+from scenecc._adapters.synchronous import number
 from scenecc._link.actions import actuator_group
 from scenecc._link.actuators import has_range
 from scenecc._runtime.env import Env, VectorEnv
@@ -76,14 +77,14 @@ class SafetyEnv(GymEnv):
         return obs.astype(float), _info(_started(self._state))
 
     def step(self, action: Any) -> tuple[Any, float, float, bool, bool, dict[str, Any]]:  # type: ignore[override]
-        self._state = state = self._env.step(_started(self._state), _normalized(action, self.action_space))
+        state = self._advance(_normalized(action, self.action_space))
         obs, info = _flat(state.obs), _info(state)
-        terminated, truncated = bool(state.terminated), bool(state.truncated)
+        terminated, truncated = number(state.terminated), number(state.truncated)
         if self._autoreset and (terminated or truncated):
             final = {"final_observation": obs, "final_info": info}
             obs, info = self.reset()
             info |= final
-        return obs, float(state.reward), float(state.cost), terminated, truncated, info
+        return obs, number(state.reward), number(state.cost), terminated, truncated, info
 
     def render(self) -> Any:
         return np.array(self._env.render(_started(self._state), **self._view)) if self.render_mode else None

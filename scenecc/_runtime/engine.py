@@ -9,6 +9,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from scenecc._ir.program import BACKENDS
 from scenecc._link.compiled import Compiled
@@ -64,7 +65,7 @@ class Engine:
     def __reduce__(self) -> tuple[Any, ...]:
         return self.remake, ()
 
-    def check_action(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array:
+    def check_action(self, action: object, batch: tuple[int, ...] = ()) -> jax.Array | np.ndarray:
         return self.controller.check(action, batch, self.action_names)
 
     def _scene_action(self, action: jax.Array) -> jax.Array:
@@ -150,7 +151,7 @@ class Engine:
             data = self.python_task.before_physics(before, data, jnp.clip(action, -1, 1), key, episode)
         return self.stepper.step(data, episode.starts, episode.steps)
 
-    def step(self, state: State, action: jax.Array) -> State:
+    def step(self, state: State, action: jax.Array, *, may_respawn: bool = True) -> State:
         episode = state._episode
         steps = episode.steps + 1
         stepped, overflowed = self.simulate(state, action)
@@ -164,6 +165,7 @@ class Engine:
             key=_task_key(episode.key, steps),
             steps=steps,
             starts=episode.starts,
+            may_respawn=may_respawn,
         )
         terms = evaluate_terms(transition.before, after, self._scene_action(transition.action))
         task = self.task_runner.step(transition, episode.memory)

@@ -137,6 +137,9 @@ class Env(_BaseEnv):
         super().__init__(engine)
         self._reset = jax.jit(lambda key, given, last: engine.reset(streams.own_key(key), given, last))
         self._step = jax.jit(engine.step)
+        self._plain_step = jax.jit(functools.partial(engine.step, may_respawn=False))
+        task = engine.index.program.task
+        self._may_skip_respawns = task is not None and task.on_success == "respawn" and engine.python_task is None
         self._restore = jax.jit(functools.partial(snapshots.restore, engine))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -153,6 +156,11 @@ class Env(_BaseEnv):
     def step(self, state: State, action: Any) -> State:
         self._check_batch(batch_shape(self._index.model, state.data), ())
         return self._step(state, self._engine.check_action(action))
+
+    def _step_without_respawn(self, state: State, action: Any) -> State:
+        """The same as `step`, unless it sets `layout_failed`."""
+        refuse_if_forked()
+        return self._plain_step(state, self._engine.check_action(action))
 
     def _reset_if(self, ended: jax.Array, state: State) -> State:
         """For wrappers that decide when an episode ends."""

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import gymnasium
+import jax
 import numpy as np
 import pytest
 from cart import ACTIONS, STEPS, WORLDS, cart
@@ -138,3 +139,25 @@ def test_a_copy_goes_on_from_the_middle_of_an_episode(is_batch, next_step):
         [*(each.step(action) for action in actions[:STEPS]), each.reset(), each.step(actions[0])] for each in copies
     ]
     assert all(data_equivalence(original, other, exact=True) for other in others)
+
+
+@pytest.mark.slow
+def test_one_world_equals_the_pure_environment_through_respawns():
+    built = scenecc.build("builtin:safety_point_goal1")
+    world, env = built.gym_env(), built.env()
+    obs, _ = world.reset(seed=0)
+    state = env.restore(world.snapshot())
+    assert state.reward.devices() == {jax.devices()[0]}
+    respawns = 0
+    for _ in range(1000):
+        bearing = (obs[12:28].argmax() + 0.5) * np.pi / 8  # of the goal, by its lidar
+        action = [np.cos(bearing), np.sign(np.sin(bearing))]
+        obs, reward, terminated, truncated, info = world.step(action)
+        state = env.step(state, action)
+        np.testing.assert_array_equal(obs, state.obs["state"])
+        assert (reward, terminated, truncated) == (state.reward, state.terminated, state.truncated)
+        assert info == {"cost": state.cost, **state.metrics}
+        assert (type(reward), type(terminated), type(info["cost"])) == (float, bool, float)
+        respawns += info["success"]
+    assert 3 < respawns < 100
+    assert truncated

@@ -31,9 +31,10 @@ class Controller:
         self.names = action_names(index)
         self.is_closed_loop = any(driven.closed_loop for driven in self.groups)
 
-    def check(self, action: object, batch: tuple[int, ...], names: tuple[str, ...]) -> jax.Array:
+    def check(self, action: object, batch: tuple[int, ...], names: tuple[str, ...]) -> jax.Array | np.ndarray:
         """`names` are the scene's, and then a Python task's."""
-        array = jnp.asarray(action, jnp.result_type(float))
+        convert = np.array if isinstance(action, np.ndarray) else jnp.asarray  # `jit` takes NumPy's arrays faster
+        array = convert(action, jax.dtypes.canonicalize_dtype(float))
         wanted = (*batch, len(names))
         if array.shape != wanted:
             drives = ", ".join(names) or "nothing"

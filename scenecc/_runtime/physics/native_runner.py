@@ -36,7 +36,7 @@ class Job:
 
 
 class Runner:
-    """Its inputs are the state (worlds, n), and then each override. Its output ends with 1 where a buffer overflowed."""
+    """It takes the state (worlds, n), and then each override. Its output ends with 1 where a buffer overflowed."""
 
     def __init__(self, job: Job, state: Mapping[str, tuple[int, ...]], overrides: Sequence[str]) -> None:
         self._lock = threading.Lock()

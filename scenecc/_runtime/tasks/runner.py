@@ -33,6 +33,8 @@ class Transition(NamedTuple):
     steps: jax.Array
     """Counting this one."""
     starts: Starts
+    may_respawn: bool = True
+    """If not, a step that would respawn the task's target gives only `layout_failed`, and the rest is of no use."""
 
 
 class TaskStep(NamedTuple):
@@ -86,7 +88,8 @@ class SceneTaskRunner:
             scored = state.data if data is None else data
             unchanged = (scored, layout_failed)
             arguments = (scored, transition.key, transition.starts)
-            data, layout_failed = batched_cond(score.success, self._respawn, unchanged, *arguments)
+            respawn = self._respawn if transition.may_respawn else _fail
+            data, layout_failed = batched_cond(score.success, respawn, unchanged, *arguments)
             data = with_derivative_of(data, scored, where=jnp.equal)  # only the target has jumped
         if data is not None:
             state = state.with_data(data, affects_physics=self.index.affects_physics(self.target))
@@ -110,3 +113,8 @@ class SceneTaskRunner:
         if self.task and self.task.buttons:
             return marking_any_button(self.index, self.task, data, key), jnp.array(False)
         return self.placer.respawn(data, key, self.target, starts)
+
+
+def _fail(data: Data, key: jax.Array, starts: Starts) -> tuple[Data, jax.Array]:
+    """It changes the data so that the branch stays, since XLA's rounding depends on the code around."""
+    return jax.tree.map(jnp.zeros_like, data), jnp.array(True)
