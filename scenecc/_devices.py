@@ -19,7 +19,10 @@ def default_device() -> Any:
 
 def default_platform() -> str:
     """JAX's name for it, but `cuda` or `rocm` for a GPU."""
-    device = default_device()
+    return _platform_of(default_device())
+
+
+def _platform_of(device: Any) -> str:
     if device.platform != "gpu":
         return device.platform
     return "cuda" if "cuda" in device.client.platform_version.lower() else "rocm"

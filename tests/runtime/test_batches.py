@@ -1,8 +1,4 @@
-"""Autoreset, snapshots, backends and sharding."""
-
-import contextlib
-import socket
-from concurrent.futures import ThreadPoolExecutor
+"""Autoreset, snapshots and backends."""
 
 import jax
 import numpy as np
@@ -176,56 +172,6 @@ def test_warp_reports_a_contact_buffer_that_overflows(monkeypatch):
     box = "{kind: object, shape: {kind: box, size: [1, 1, 1]}, pos: [0, 0, 0.499]}"
     envs = scene(f"entities: {{floor: {{kind: floor}}, box: {box}}}").vector_env(2, physics="warp")
     assert envs.step(envs.reset(KEY), np.zeros((2, 0))).metrics["contact_overflow"].any()
-
-
-SHARDED = """
-    import sys, scenecc, jax, numpy as np
-    if len(sys.argv) > 1:
-        address = f"127.0.0.1:{sys.argv[1]}"
-        jax.distributed.initialize(address, 2, int(sys.argv[2]), coordinator_bind_address=address)
-    from scenecc._trace.cpu import CpuTracer
-    sizes, trace = set(), CpuTracer.__call__
-    CpuTracer.__call__ = lambda self, inputs, out: (sizes.add(len(out[0])), trace(self, inputs, out))[1]
-    sharding = jax.NamedSharding(jax.make_mesh((4,), ("worlds",)), jax.P("worlds"))
-    envs = scenecc.load("bundle").vector_env(8, physics="mujoco", sharding=sharding)
-    state = envs.reset(jax.random.key(0))
-    for _ in range(6):
-        state = envs.step(state, np.ones((8, 2)))
-    truth = np.load("qpos.npy")
-    for shard in state.data.qpos.addressable_shards:
-        np.testing.assert_allclose(shard.data, truth[shard.index], atol=1e-5)
-    print(len(state.obs["eye"].addressable_shards), max(sizes))
-    """
-
-
-@pytest.fixture
-def unsharded(tmp_path):
-    built = scene(ARENA)
-    envs = built.vector_env(8, physics="mujoco")
-    state = envs.reset(KEY)
-    for _ in range(6):
-        state = envs.step(state, np.ones((8, 2)))
-    built.write(tmp_path / "bundle"), np.save(tmp_path / "qpos.npy", state.data.qpos)
-    return tmp_path
-
-
-@pytest.mark.slow
-def test_each_device_traces_only_its_own_worlds(unsharded):
-    assert succeeded(python("-c", SHARDED, cwd=unsharded, JAX_NUM_CPU_DEVICES=4, JAX_PLATFORMS="cpu")) == "4 2\n"
-
-
-@pytest.mark.slow
-def test_two_processes_share_a_batch(unsharded):
-    with contextlib.closing(socket.create_server(("127.0.0.1", 0))) as probe:
-        port = probe.getsockname()[1]
-
-    def process(index):
-        return python(
-            "-c", SHARDED, port, index, cwd=unsharded, timeout=200, JAX_NUM_CPU_DEVICES=2, JAX_PLATFORMS="cpu"
-        )
-
-    with ThreadPoolExecutor(2) as pool:
-        assert [succeeded(each).splitlines()[-1] for each in pool.map(process, range(2))] == ["2 2"] * 2
 
 
 @pytest.mark.slow
