@@ -13,6 +13,10 @@ from .layout import TILE
 from .pixels import render
 from .record import JobRecord, unpacker
 
+# For each thread. These leave room for 768 and 512 of the 2,048 threads that a multiprocessor can hold.
+_GEOMETRY_REGISTERS = 80
+_SHADING_REGISTERS = 128
+
 # Tables have no length here, so they cannot have Warp's checks in its debug mode.
 _OPTIONS = {"enable_backward": False, "max_unroll": 4, "mode": "release", "block_dim": BLOCK}
 wp.set_module_options(_OPTIONS)
@@ -50,8 +54,11 @@ def link_nodes(record: JobRecord) -> None:
 @functools.cache
 def _ray_kernel(features: frozenset[str]) -> Any:
     unpack = unpacker(constants_for(features))
+    registers = _SHADING_REGISTERS if "rgb" in features else _GEOMETRY_REGISTERS
 
-    @wp.kernel(name="render_rays", module="unique", module_options=_OPTIONS, grid_stride=False)
+    @wp.kernel(
+        name="render_rays", module="unique", module_options=_OPTIONS, grid_stride=False, cuda_max_registers=registers
+    )
     def render_rays(record: JobRecord) -> None:
         job = unpack(record)
         rays = job.sensor.tiles * TILE

@@ -8,6 +8,8 @@ import warp as wp
 
 from scenecc._trace.kernels.layout import TILE
 
+from .assignments import AssignInPlace
+
 Element = TypeVar("Element")
 
 Floats = float
@@ -40,10 +42,17 @@ def bit_or(a: bool, b: bool) -> bool:
 
 def routine(function: Callable[..., Any]) -> Any:
     # Warp has no `&` or `|` for truth values, but looks for overloads among a function's globals.
-    function.__globals__.update(bit_and=bit_and, bit_or=bit_or)
+    function.__globals__.update(bit_and=bit_and, bit_or=bit_or, wp=wp)
     if "job" in function.__annotations__:  # it is too large to copy
         function.__annotations__["job"] = wp.ref[function.__annotations__["job"]]
-    return wp.func(inline=True)(function)  # a call would hide which of the job's fields are constants
+    return wp.Function(
+        function,
+        key=function.__name__,
+        namespace="",
+        module=wp.get_module(function.__module__),
+        code_transformers=[AssignInPlace()],
+        inline_hint="forceinline",  # a call would hide which of the job's fields are constants
+    )
 
 
 inline = routine

@@ -23,7 +23,7 @@ FEATURES: Mapping[str, Mapping[str, int]] = {
 }
 """For each feature, the values that fields of the `Job` have without it."""
 
-_SHADING = {"textures", "shadows", "translucency"}
+_SHADING = {"textures", "shadows", "translucency", "supersampling"}
 
 
 def features_of(job: np.ndarray) -> frozenset[str]:

@@ -7,7 +7,7 @@ The leaves are sorted along a Morton curve, and each inner node holds a run of t
 
 import warp as wp
 
-from .dialect import Vec, absolute, mutable, routine, to_ints
+from .dialect import Vec, absolute, routine, to_ints
 from .frames import instance_of, instance_row, transform
 from .kinematics import exists
 from .layout import Job, TreeNode
@@ -72,7 +72,7 @@ def sort_leaf(job: Job, world: int, member: int) -> None:
     """Counts the smaller keys. Neighboring threads read the same ones, and none waits for another."""
     root = own_root(job, world)
     key = job.leaf_keys[root + member]
-    rank = mutable(0)
+    rank = 0
     for other in range(root, root + job.own_leaves):
         rank += wp.where(job.leaf_keys[other] < key, 1, 0)
     job.leaf_keys[root + job.own_leaves + rank] = key

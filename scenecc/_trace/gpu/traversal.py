@@ -1,10 +1,8 @@
 """The nearest hit among a view's instances, for one ray. It walks the same BVH as the CPU."""
 
-from typing import Any
-
 import warp as wp
 
-from .dialect import Table, Vec, mutable, routine
+from .dialect import Table, Vec, routine
 from .frames import instance_of, instance_row, unrotate
 from .hits import REACH, covers, fronts_only, hit_primitive, not_passed
 from .instance_tree import END, own_root
@@ -27,12 +25,18 @@ from .layout import (
     Ray,
     TreeNode,
 )
+from .registers import afresh, afresh_vec
 from .shapes import box_span, reciprocal
 from .surfaces import alpha_test
 from .triangles import intersect_triangle, set_up_triangle
 
-_Stack: Any = wp.types.vector(TREE_DEPTH, int)
 _ALL_CHILDREN = (1 << TILE) - 1
+_STACK_WORDS = 2 * TREE_DEPTH
+
+
+@wp.func_native("wp::array_t<int> table; table.data = words.data; table.strides[0] = sizeof(int); return table;")
+def _as_table(words: Table[int]) -> Table[int]:  # type: ignore[empty-body]
+    """An array on the stack would otherwise have its address and stride read from there at each use."""
 
 
 @routine
@@ -43,9 +47,9 @@ def _column(table: Table[float], at: int) -> Vec:
 @routine
 def _nearest_child(job: Job, node: int, among: int, ray: Ray, inverse: Vec, reach: float) -> tuple[int, int]:
     """The nearest child that the ray enters, or zero, and a bit for each other one that it enters."""
-    nearest = mutable(0)
-    nearest_bit = mutable(0)
-    entered = mutable(0)
+    nearest = 0
+    nearest_bit = 0
+    entered = 0
     least = reach
     for slot in range(TILE):
         at = node * NODE_WORDS + slot
@@ -75,6 +79,7 @@ def _hit_leaf(job: Job, world: int, instance: Instance, leaf: int, ray: Ray, pre
                 triangle = leaf * TILE + lane
                 surface = instance.first_surface + job.triangle_slots[triangle]
                 new = Hit(t, surface, 2 * triangle + wp.where(setup.from_behind, 1, 0), u / scale, v / scale)
+                world = afresh(world)
                 seen = not_passed(job, world, surface, t, ray.near, purpose, True)
                 seen = covers(job, world, surface, t, hit.surface, hit.t, seen)
                 if seen and instance.has_holes != 0:
@@ -88,24 +93,30 @@ def _hit_leaf(job: Job, world: int, instance: Instance, leaf: int, ray: Ray, pre
 def _hit_mesh(job: Job, world: int, instance: Instance, ray: Ray, previous: Hit, purpose: int) -> Hit:
     hit = previous
     inverse = reciprocal(ray.direction)
-    nodes = _Stack()
-    unvisited = _Stack()
-    nodes[0] = instance.root
-    unvisited[0] = _ALL_CHILDREN
-    top = mutable(0)
-    while top >= 0:
-        child, others = _nearest_child(job, nodes[top], unvisited[top], ray, inverse, hit.t * REACH)
-        unvisited[top] = others
-        if others == 0:
-            top -= 1
+    storage = wp.empty(_STACK_WORDS, dtype=int)
+    stack = _as_table(storage)  # pairs of a node and its children that are yet to be visited
+    top = 0
+    node = instance.root
+    among = _ALL_CHILDREN
+    while True:
+        child, among = _nearest_child(job, node, among, ray, inverse, hit.t * REACH)
         if child > 0:
-            top += 1
-            nodes[top] = child
-            unvisited[top] = _ALL_CHILDREN
+            if among != 0:
+                stack[top] = node
+                stack[top + 1] = among
+                top += 2
+            node = child
+            among = _ALL_CHILDREN
         elif child < 0:
             hit = _hit_leaf(job, world, instance, ~child, ray, hit, purpose)
             if purpose == SHADOW and hit.surface >= 0:
                 break
+        if among == 0:
+            if top == 0:
+                break
+            top -= 2
+            node = stack[top]
+            among = stack[top + 1]
     return hit
 
 
@@ -124,7 +135,7 @@ def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose
 @routine
 def _next_leaf(tree: Table[TreeNode], start: int, ray: Ray, reach: float) -> tuple[int, int]:
     """The next instance whose box the ray enters, or -1, and the node to go on from."""
-    inverse = reciprocal(ray.direction)
+    inverse = reciprocal(afresh_vec(ray.direction))
     at = start
     while at != END:
         node = tree[at]
@@ -141,7 +152,7 @@ def _next_leaf(tree: Table[TreeNode], start: int, ray: Ray, reach: float) -> tup
 def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: int, one_origin: bool) -> Hit:
     """The nearest of `previous` and the instances from `start` on, which is 0 or else past the shared tree's."""
     hit = previous
-    in_shared = bool(False)  # noqa: UP018
+    in_shared = False
     at = wp.where(job.own_leaves > 0, own_root(job, world), END)
     while ray.live:
         if at == END:
@@ -152,7 +163,7 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
         number, after = _next_leaf(wp.where(in_shared, job.shared_tree, job.own_tree), at, ray, hit.t * REACH)
         at = after
         if number >= 0:
-            hit = _hit_instance(job, world, number, ray, hit, purpose)
+            hit = _hit_instance(job, afresh(world), number, ray, hit, purpose)
             if purpose == SHADOW and hit.surface >= 0:
                 break
     return hit

@@ -81,18 +81,18 @@ def span(shape: int, size: Vec, origin: Vec, direction: Vec) -> tuple[Floats, Fl
         return t, where((point.x <= size.x) & (point.y <= size.y), t, -_NEVER)
     if shape == BOX:
         enter, leave = box_span(-size - origin, size - origin, reciprocal(direction))
-    elif shape == CYLINDER:
+        return enter, leave
+    if shape == CYLINDER:
         enter, leave = _cylinder_span(origin, direction, size.x, size.z)
-    elif shape == CAPSULE:
+        return enter, leave
+    if shape == CAPSULE:
         end = vec(0.0, 0.0, size.z - size.x)
         side_in, side_out = _cylinder_span(origin, direction, size.x, end.z)
         top_in, top_out = _ball_span(origin - end, direction, size.x)
         bottom_in, bottom_out = _ball_span(origin + end, direction, size.x)
-        enter = minimum(side_in, minimum(top_in, bottom_in))
-        leave = maximum(side_out, maximum(top_out, bottom_out))
-    else:
-        stretch = divided(vec(size.x, size.x, size.x), size)
-        enter, leave = _ball_span(times(origin, stretch), times(direction, stretch), size.x)
+        return minimum(side_in, minimum(top_in, bottom_in)), maximum(side_out, maximum(top_out, bottom_out))
+    stretch = divided(vec(size.x, size.x, size.x), size)
+    enter, leave = _ball_span(times(origin, stretch), times(direction, stretch), size.x)
     return enter, leave
 
 

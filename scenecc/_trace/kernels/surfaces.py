@@ -164,7 +164,7 @@ def _texel(job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: F
         meters = _projected_point(job, instance_of(job, world, surface.instance), hit, point, live)
         aspect = to_floats(job.textures[texture].width) / to_floats(job.textures[texture].height)
         source = vec(meters.x, meters.y * aspect, 0.0)
-    projected = transform(surface.projector, source)
+    projected = transform(surface_of(job, world, number).projector, source)  # read late, to spare a GPU's registers
     if surface.mapping == CUBE:
         return sample_cube(job, texture, projected, width, live)
     return sample_flat(job, texture, projected.x, projected.y, width, live)
