@@ -5,8 +5,6 @@ Safety-Gymnasium pins an old MuJoCo, so it needs an interpreter of its own: name
 
 import os
 import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -30,14 +28,6 @@ for _ in range(3):
     stepping += time.perf_counter() - began
     env.reset()
 print(3000 / stepping)
-"""
-FIRST_STEP = """
-import sys, time
-start = time.perf_counter()
-import scenecc, jax, numpy
-envs = scenecc.build(sys.argv[1]).vector_env(1024)
-jax.block_until_ready(envs.step(envs.reset(jax.random.key(0)), numpy.zeros((1024, 2))))
-print(time.perf_counter() - start)
 """
 
 
@@ -71,18 +61,6 @@ def _against_safety_gymnasium() -> dict[str, Any]:
     return row
 
 
-def _start_up() -> list[dict[str, Any]]:
-    with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-c", FIRST_STEP, str(SCENES / "guard_point_8ghosts.yaml")]
-        runs = [
-            float(subprocess.check_output(command, env=os.environ | {"SCENECC_CACHE_DIR": cache})) for _ in range(2)
-        ]
-    return [
-        {"case": f"guard_point_8ghosts, mjx, to the first step, {which} run", "value": seconds, "unit": "s"}
-        for which, seconds in zip(("first", "second"), runs, strict=True)
-    ]
-
-
 def measure() -> list[dict[str, Any]]:
     on_gpu = jax.default_backend() == "gpu"
     return [
@@ -93,7 +71,6 @@ def measure() -> list[dict[str, Any]]:
         _row("safety_point_goal1", "mjx", 1024, None if on_gpu else 10),
         _row("wipe", "mujoco", 256),
         _row("pick_cube", "mujoco", 256),
-        *_start_up(),
     ]
 
 

@@ -19,6 +19,7 @@ SUITES = (
     "rendering",
     "lenses",
     "environments",
+    "startup",
     "locomotion",
     "memory",
     "recording",

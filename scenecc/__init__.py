@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from scenecc import _forks, _shipped, _xla_flags
+from scenecc import _forks, _shipped, _sources, _xla_flags
 from scenecc._diagnostics import Diagnostic, SceneError
 
 if _typing.TYPE_CHECKING:
@@ -39,6 +39,7 @@ _LAZY_MODULES = {
     "validate": "scenecc._scene",
 }
 
+_sources.note_import()
 _xla_flags.apply()
 _forks.watch()
 _shipped.register_with_gymnasium()

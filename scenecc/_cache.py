@@ -1,4 +1,4 @@
-"""Where compiled kernels, XLA programs, convex parts and the boxes and paths of rooms are kept between runs.
+"""Where kernels, lowered and compiled programs, convex parts and the boxes and paths of rooms are kept between runs.
 
 Each entry ends in the hash of its content. Machine code with one wrong bit would otherwise load, and crash.
 """
@@ -41,3 +41,25 @@ def read_entry(path: Path) -> bytes | None:
 def write_entry(path: Path, content: bytes) -> None:
     with contextlib.suppress(OSError):  # a cache that cannot be written costs time, and changes no result
         write_atomically(path, with_checksum(content))
+
+
+def mark_used(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path)
+
+
+def trim(folder: Path, most_bytes: int) -> None:
+    """Removes the entries that were written or marked longest ago, but never the latest."""
+    entries = []
+    with contextlib.suppress(OSError):
+        for path in folder.iterdir():
+            with contextlib.suppress(OSError):  # another process may be trimming too
+                stat = path.stat()
+                entries.append((stat.st_mtime, stat.st_size, path))
+    excess = sum(size for _, size, _ in entries) - most_bytes
+    for _, size, path in sorted(entries)[:-1]:
+        if excess <= 0:
+            return
+        with contextlib.suppress(OSError):
+            path.unlink()
+        excess -= size

@@ -21,6 +21,13 @@ def _recorded_episode(item):
     return str(item.callspec.params.get("path", "")) if is_replay else ""
 
 
+@pytest.fixture(autouse=True)
+def _patched_code_is_not_cached(request):
+    """Tests share their programs through the cache, whose keys know of files and not of patches."""
+    if "monkeypatch" in request.fixturenames:
+        request.getfixturevalue("monkeypatch").setattr("scenecc._sources.digest", lambda: None)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of third-party robots, rooms and traces, which the repository does not hold."""

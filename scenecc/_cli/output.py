@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +11,7 @@ import typer
 
 from scenecc._diagnostics import Diagnostic, file_error, printable
 from scenecc._files import write_atomically
+from scenecc._progress import is_wanted
 
 if TYPE_CHECKING:
     from scenecc._lang.composition.overrides import Override
@@ -36,7 +36,7 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic], *, to_stderr: bool = Tru
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], object]]:
     """Yields a function that names the present step. Only a terminal is shown anything."""
-    if not sys.stderr.isatty():
+    if not is_wanted():
         yield lambda step: None
         return
     from rich.console import Console

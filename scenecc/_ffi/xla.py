@@ -52,6 +52,9 @@ class _Function:
     def __repr__(self) -> str:
         return f"{self.token:x}"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _existing, (self.token,)
+
 
 _functions: weakref.WeakValueDictionary[int, _Function] = weakref.WeakValueDictionary()
 # Dispatch is asynchronous, so a program may still be queued when its last Python owner goes.
@@ -105,6 +108,13 @@ def _remember(function: _Function) -> None:
         if function in _recent:
             _recent.remove(function)
         _recent.append(function)
+
+
+def _existing(token: int) -> _Function:
+    """For a program that is read from disk. Raises KeyError unless this process has made the function."""
+    function = _functions[token]
+    _remember(function)
+    return function
 
 
 def _execute(frame: CallFrame, on_cuda: bool) -> None:

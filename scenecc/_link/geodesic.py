@@ -14,6 +14,7 @@ import numpy as np
 
 from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._link.surfaces import FREE, SOLID, decode_grid
+from scenecc._progress import announced
 
 _METHOD = b"1"  # part of the cache's key: raise it whenever the tables change
 _MOST_CORNERS = 384
@@ -38,7 +39,8 @@ def path_table(surface_map: bytes) -> PathTable:
     entry = read_entry(path)
     if entry is None:
         buffer = io.BytesIO()
-        np.savez(buffer, *_tabulate(decode_grid(surface_map)))
+        with announced("finding the paths through a room"):
+            np.savez(buffer, *_tabulate(decode_grid(surface_map)))
         entry = buffer.getvalue()
         write_entry(path, entry)
     return PathTable(*np.load(io.BytesIO(entry)).values())

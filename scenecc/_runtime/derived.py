@@ -117,9 +117,12 @@ class DerivedState:
 Derive = Callable[[Data], DerivedState]
 
 
-def derive_on_demand(compiled: Compiled, physics_name: str | None, *, lean: bool = True) -> Derive:
+def backend_on_demand(compiled: Compiled, physics_name: str | None, *, lean: bool = True) -> Callable[[], Backend]:
     """For those who observe without stepping: the backend is made only if an acceleration or a contact is read."""
     if physics_name is not None:
         physics.check_name(physics_name)
-    backend = functools.cache(lambda: physics.make_backend(select_backend(compiled, physics_name), compiled, lean=lean))
-    return functools.partial(DerivedState, compiled.index, backend)
+    return functools.cache(lambda: physics.make_backend(select_backend(compiled, physics_name), compiled, lean=lean))
+
+
+def derive_on_demand(compiled: Compiled, physics_name: str | None, *, lean: bool = True) -> Derive:
+    return functools.partial(DerivedState, compiled.index, backend_on_demand(compiled, physics_name, lean=lean))

@@ -28,6 +28,7 @@ from scenecc._runtime.jax_setup import configure_jax
 from scenecc._runtime.physics import make_backend
 from scenecc._runtime.placement.given import GivenLayout
 from scenecc._runtime.placement.placer import Placer
+from scenecc._runtime.programs.program import Programs
 from scenecc._runtime.sensors.history import History
 from scenecc._runtime.sensors.pipeline import SensorPipeline
 from scenecc._runtime.state import Episode, State, scene_id
@@ -50,6 +51,8 @@ class Engine:
         self.physics = physics
         self.remake = functools.partial(Engine, compiled, task, physics, tracer, lean=lean)
         self.backend = make_backend(physics, compiled, lean=lean)
+        settings = ("engine", physics, tracer, lean) if task is None and lean else None
+        self.programs = Programs(compiled, settings, backend=lambda: self.backend, sensors=lambda: self.sensors)
         self.controller = Controller(self.index, self.initial, self.backend)
         self.events = [event(self.index) for event in EVENTS]
         self.placer = Placer(self.index, self.derive)

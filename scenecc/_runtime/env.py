@@ -135,12 +135,13 @@ class Env(_BaseEnv):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._reset = jax.jit(lambda key, given, last: engine.reset(streams.own_key(key), given, last))
-        self._step = jax.jit(engine.step)
-        self._plain_step = jax.jit(functools.partial(engine.step, may_respawn=False))
+        jit = engine.programs.jit
+        self._reset = jit(lambda key, given, last: engine.reset(streams.own_key(key), given, last), "reset")
+        self._step = jit(engine.step, "step")
+        self._plain_step = jit(functools.partial(engine.step, may_respawn=False), "step_without_respawn")
         task = engine.index.program.task
         self._may_skip_respawns = task is not None and task.on_success == "respawn" and engine.python_task is None
-        self._restore = jax.jit(functools.partial(snapshots.restore, engine))
+        self._restore = jit(functools.partial(snapshots.restore, engine), "restore")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Env, (self._engine,)
@@ -190,12 +191,14 @@ class VectorEnv(_BaseEnv):
             keys = jnp.broadcast_to(streams.own_key(key), (worlds, 2))
             return self._over_worlds(begin)(keys, jnp.arange(worlds), given, last)
 
-        self._reset = jax.jit(reset)
-        self._step = jax.jit(self._over_worlds(engine.step_and_reset))
-        self._deferred_step = jax.jit(self._over_worlds(engine.step_or_reset))
-        self._restore = jax.jit(
-            self._over_worlds(lambda snapshot: _with_final_obs(snapshots.restore(engine, snapshot)))
-        )
+        def restore(snapshot: Snapshot) -> State:
+            return _with_final_obs(snapshots.restore(engine, snapshot))
+
+        jit = functools.partial(engine.programs.jit, settings=(self._worlds,) if sharding is None else None)
+        self._reset = jit(reset, "reset")
+        self._step = jit(self._over_worlds(engine.step_and_reset), "step_and_reset")
+        self._deferred_step = jit(self._over_worlds(engine.step_or_reset), "step_or_reset")
+        self._restore = jit(self._over_worlds(restore), "restore")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return VectorEnv, (self._engine, self._worlds, self._sharding)

@@ -8,9 +8,12 @@ from typing import Any
 
 import jax
 from jax._src import compilation_cache
+from jax._src.config import persistent_cache_min_compile_time_secs
 
 from scenecc import _xla_flags
-from scenecc._cache import cache_dir, verified, with_checksum
+from scenecc._cache import cache_dir, mark_used, trim, verified, with_checksum
+
+_MOST_BYTES = 2 * 2**30
 
 
 @functools.cache
@@ -23,6 +26,13 @@ def configure_jax() -> None:
         jax.config.update("jax_compilation_cache_dir", folder)
         _check_entries_in(folder)
         compilation_cache.reset_cache()  # JAX looks for the folder once, at its first compilation
+
+
+def caching_quick_compilations() -> contextlib.AbstractContextManager[Any]:
+    """JAX keeps only what took a second, which is long beside a warm start. A user's own folder keeps that rule."""
+    if jax.config.jax_compilation_cache_dir != str(cache_dir("xla")):  # type: ignore[attr-defined]
+        return contextlib.nullcontext()
+    return persistent_cache_min_compile_time_secs(0)
 
 
 def _check_entries_in(folder: str) -> None:
@@ -50,16 +60,19 @@ class _CheckedCache:
         self._path = path
 
     def get(self, key: str) -> bytes | None:
+        path = self._path / f"{key}{self._TAG}-cache"
         with contextlib.suppress(OSError):
             entry = self._cache.get(key + self._TAG)
             if entry is None:
                 return None
             if (content := verified(entry)) is not None:
+                mark_used(path)
                 return content
         with contextlib.suppress(OSError):  # JAX never writes over an entry
-            (self._path / f"{key}{self._TAG}-cache").unlink()
+            path.unlink()
         return None
 
     def put(self, key: str, value: bytes) -> None:
         with contextlib.suppress(OSError):
             self._cache.put(key + self._TAG, with_checksum(value))
+        trim(self._path, _MOST_BYTES)

@@ -20,9 +20,10 @@ from scenecc._runtime import streams
 from scenecc._runtime.actions.last import with_last_action
 from scenecc._runtime.commands import checked_value, with_command
 from scenecc._runtime.data import FIELDS, Data, ExternalData, applied_in, as_floats, batch_shape, copied_from
-from scenecc._runtime.derived import derive_on_demand
+from scenecc._runtime.derived import DerivedState, backend_on_demand, derive_on_demand
 from scenecc._runtime.jax_setup import configure_jax
 from scenecc._runtime.model_changes import ModelChanges, ModelComparer, refuse_unfollowed
+from scenecc._runtime.programs.program import Programs
 from scenecc._runtime.sensors.assembly import assemble
 from scenecc._runtime.sensors.pipeline import SensorPipeline
 
@@ -41,7 +42,8 @@ class Observer:
         refuse_if_forked()
         configure_jax()
         self._model = compiled.model
-        self._derive = derive_on_demand(compiled, physics)
+        backend = backend_on_demand(compiled, physics)
+        self._derive = functools.partial(DerivedState, compiled.index, backend)
         self._derive_whole = derive_on_demand(compiled, physics, lean=False)
         self._comparer = ModelComparer(compiled.index)
         self._sensors = SensorPipeline(compiled, tracer)
@@ -56,7 +58,9 @@ class Observer:
                 "use scene.env() or scene.vector_env()"
             )
         self._casts_rays = any(SENSORS[sensors[name].kind].traced for name, _ in self._sensors.observed)
-        self._jitted = jax.jit(self._observe)
+        programs = Programs(compiled, ("observer", physics, tracer), backend=backend, sensors=lambda: self._sensors)
+        self._jitted = programs.jit(self._observe, "observe")
+        self._jitted_with_model = Programs(compiled, None).jit(self._observe, "observe")
 
     def __call__(
         self, data: Any, key: jax.Array | None = None, *, model: Any = None, values: _Values = None
@@ -64,13 +68,15 @@ class Observer:
         refuse_if_forked()
         if hasattr(key, "nq"):
             raise TypeError("the second argument is a random key; pass a model as observe(data, model=model)")
-        return self._jitted(*self._arguments(data, model), key, self._checked_values(data, values or {}))
+        jitted = self._jitted if model is None else self._jitted_with_model
+        return jitted(*self._arguments(data, model), key, self._checked_values(data, values or {}))
 
     def lower(
         self, data: Any, key: jax.Array | None = None, *, model: Any = None, values: _Values = None
     ) -> jax.stages.Lowered:
         """As on any jitted function, for a look at the program."""
-        return self._jitted.lower(*self._arguments(data, model), key, self._checked_values(data, values or {}))
+        jitted = self._jitted if model is None else self._jitted_with_model
+        return jitted.lower(*self._arguments(data, model), key, self._checked_values(data, values or {}))
 
     def _arguments(self, data: Any, model: Any) -> tuple[Data, _Arrays, ModelChanges | None]:
         if not all(hasattr(data, name) for name in FIELDS):

@@ -47,7 +47,7 @@ def profile_batch(envs: VectorEnv, steps: int, seed: int, on_step: Callable[[int
     state = envs.reset(jax.random.key(seed))
     actions = random_actions(envs, seed)
     action = next(actions)
-    step = envs._step.lower(jax.block_until_ready(state), action).compile()
+    step = envs._step.compile(jax.block_until_ready(state), action)
     compile_seconds = time.perf_counter() - start
     jax.block_until_ready(step(state, action))  # the first call also starts threads and makes buffers
 

@@ -45,7 +45,7 @@ def test_steps_are_gymnasium_s_even_if_the_learner_writes_into_them(torch, env):
                 assert extras["log"][f"Episode/{name}"][row].item() == pytest.approx(totals[name])
         for tensor in (action, *found, *extras["metrics"].values()):
             tensor.fill_(1)
-    assert env._batch.envs._step._cache_size() == 1
+    assert len(env._batch.envs._step._by_signature) == 1
 
 
 def test_float_observations_and_actions_are_not_copied(torch, env, monkeypatch):

@@ -197,7 +197,7 @@ def test_the_observer_composes_and_is_traced_once():
         return observe(one.replace(qpos=qpos))
 
     alone = jax.tree.map(lambda *each: np.stack(each), *map(at, poses))
-    assert observe._jitted._cache_size() == 1
+    assert len(observe._jitted._by_signature) == 1
     nested = jax.jit(jax.vmap(jax.vmap(at)))(poses.reshape(2, 3, -1))
     scanned = jax.lax.scan(lambda _, qpos: (None, at(qpos)), None, poses)[1]
     for name, expected in alone.items():

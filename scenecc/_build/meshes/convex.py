@@ -12,6 +12,7 @@ from scenecc._build.meshes.shells import given_parts, welded
 from scenecc._build.meshes.surface import Surface
 from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._faults import FaultError, Problem
+from scenecc._progress import announced
 
 _THINNEST = 0.002  # of the longest side
 _THICKEST_PADDING = 0.001  # meters
@@ -140,7 +141,8 @@ def _cached_parts(positions: np.ndarray, faces: np.ndarray) -> list[np.ndarray]:
             return [archive[name] for name in archive.files]
 
     coacd.set_log_level("off")
-    parts = [vertices for vertices, _ in coacd.run_coacd(coacd.Mesh(positions, faces), **_COACD_OPTIONS)]
+    with announced("splitting a mesh into convex parts"):
+        parts = [vertices for vertices, _ in coacd.run_coacd(coacd.Mesh(positions, faces), **_COACD_OPTIONS)]
     buffer = io.BytesIO()
     np.savez(buffer, *parts)
     write_entry(path, buffer.getvalue())

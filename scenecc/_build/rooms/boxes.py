@@ -15,6 +15,7 @@ from scenecc._build.rooms.alignment import find_floor, wall_angle
 from scenecc._build.rooms.voxels import Voxels, polygon_counts, voxelize
 from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._faults import FaultError
+from scenecc._progress import announced
 
 _METHOD = 2  # part of the cache's key: raise it whenever the boxes change
 PRECISION = 1e-4
@@ -53,7 +54,8 @@ def fit_boxes(mesh: Mesh, up: np.ndarray, resolution: float) -> RoomBoxes:
     entry = read_entry(path)
     if entry is None:
         buffer = io.BytesIO()
-        np.savez(buffer, *_fit(mesh, rot.unit(up), resolution))
+        with announced("fitting colliders to a room"):
+            np.savez(buffer, *_fit(mesh, rot.unit(up), resolution))
         entry = buffer.getvalue()
         write_entry(path, entry)
     quat, low, high, floor, faces_up = np.load(io.BytesIO(entry)).values()

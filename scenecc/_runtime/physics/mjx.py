@@ -9,11 +9,9 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
-from mujoco import mjx
 
 from scenecc._derivatives import refuse_reverse_mode
 from scenecc._devices import default_device
-from scenecc._forks import jax_runs_here
 from scenecc._link.compiled import Compiled
 from scenecc._link.force_sensors import beyond_mjx
 from scenecc._link.mjx_batch import cpu_chunk_size, is_tiny
@@ -42,6 +40,13 @@ _SOLVER_LOOPS = (
 )
 
 
+def _mjx() -> Any:
+    """It takes seconds to import, and a program from the cache does not need it."""
+    from mujoco import mjx
+
+    return mjx
+
+
 def _full_precision(function: Callable[..., T]) -> Callable[..., T]:
     """MJX gives its matrix products no precision, so a GPU would keep three digits of their factors (TF32)."""
 
@@ -64,12 +69,10 @@ class MjxBackend(Backend):
         has_fluid = option.density > 0 or option.viscosity > 0 or option.wind.any()
         self._explicit_drag = has_fluid and option.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         self._chunk = cpu_chunk_size(self.index.model)
-        if jax_runs_here():  # otherwise on first use, since starting JAX now would keep the process from forking
-            _ = self._on_device
 
     @cached_property
     def _on_device(self) -> tuple[Any, Any]:
-        """MJX's model, and blank data for it."""
+        """MJX's model, and blank data for it. Made on first use, since starting JAX keeps a process from forking."""
         accepted = copy.copy(self.model)
         if self._explicit_drag:
             accepted.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER  # only `put_model` reads it
@@ -79,7 +82,7 @@ class MjxBackend(Backend):
         for window in self._terrain_windows:
             accepted.geom_contype[window.idle] = 0
             accepted.geom_conaffinity[window.idle] = 0
-        device = default_device()
+        mjx, device = _mjx(), default_device()
         with jax.ensure_compile_time_eval():
             return mjx.put_model(accepted, device, impl="jax"), mjx.make_data(accepted, device, impl="jax")
 
@@ -163,6 +166,7 @@ class MjxBackend(Backend):
         return Advanced(data.replace(**end), trajectory, overflowed.any())
 
     def _step(self, model: Any, start: Any) -> Any:
+        mjx = _mjx()
         if not self._explicit_drag:
             return mjx.step(model, start)
         # MJX lacks only the drag's derivative, so the forces include the drag and the implicit solve leaves it out.
@@ -181,10 +185,10 @@ class MjxBackend(Backend):
     def _forward(self, data: Data) -> Dynamics:
         start = self._blank.replace(**self.inputs(data))
         model, _ = self._with_near_terrain(self._episode_model(data), start)
-        solved = mjx.forward(model, start)
+        solved = _mjx().forward(model, start)
         wrenches = NO_WRENCHES
         if self.weighed_bodies:
-            cfrc_int = mjx.rne_postconstraint(model, solved)._impl.cfrc_int
+            cfrc_int = _mjx().rne_postconstraint(model, solved)._impl.cfrc_int
             wrenches = self.wrenches(cfrc_int, solved.subtree_com, solved.xpos, solved.xquat)
         return Dynamics(solved.qacc, *self._contacts(solved._impl), self.read_sensors(solved.sensordata), wrenches)
 
@@ -194,6 +198,7 @@ class MjxBackend(Backend):
     @cached_property
     def _jitted_actuation(self) -> Callable[[Data], Actuation]:
         """Kept, so that resets and steps trace it once. XLA drops the collisions, which nothing reads."""
+        mjx = _mjx()
 
         @_full_precision
         def run(data: Data) -> Actuation:

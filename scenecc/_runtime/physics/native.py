@@ -27,6 +27,7 @@ from scenecc._runtime.physics.backend import (
 )
 from scenecc._runtime.physics.native_runner import Job, Runner, Worlds
 from scenecc._runtime.physics.unsolved_model import SOLVER_FIELDS, acts_on_contacts, unsolved_model
+from scenecc._runtime.programs.host_calls import calls_host
 
 _BODY, _GEOM = mujoco.mjtObj.mjOBJ_BODY, mujoco.mjtObj.mjOBJ_GEOM
 _NO_SENSORS = mujoco.mjtDisableBit.mjDSBL_SENSOR.value
@@ -83,6 +84,7 @@ class NativeBackend(Backend):
             )
         return super().overrides(data)
 
+    @calls_host("backend")
     def integrate(self, data: Data, substeps: int) -> Advanced:
         shapes = [getattr(data, name).shape for name in EVOLVING]
 
@@ -111,6 +113,7 @@ class NativeBackend(Backend):
     def solves_anyway(self) -> bool:
         return reads_solver(self.index.program) or acts_on_contacts(self.index.model)
 
+    @calls_host("backend")
     def dynamics(self, data: Data) -> Dynamics:
         shapes: list[_Shape] = [(self.model.nv,), *self._unsolved_shapes]
 
@@ -128,6 +131,7 @@ class NativeBackend(Backend):
         actuation = Actuation(of_joints, of_actuators)
         return Dynamics(qacc, *self._contacts(sensordata), self.read_sensors(sensordata), wrenches, actuation)
 
+    @calls_host("backend")
     def unsolved(self, data: Data) -> Unsolved:
         asked = np.isin(self.geom_parts, self.contact_pairs.parts)
         job = Job(functools.partial(unsolved_model, self.model, asked=asked), _UNSOLVED, Batch.forward)

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
-from mujoco import mjx
 
 from scenecc._link.terrain import box_window
 
@@ -21,6 +20,8 @@ class TerrainWindow:
 
     def around(self, model: Any, data: Any) -> tuple[Any, jax.Array]:
         """The `mjx.Model` for this state, and whether a box that was left out may be touched."""
+        from mujoco import mjx
+
         if not len(self.idle) or not len(self._movers):
             return model, jnp.array(False)
         posed = mjx.kinematics(model, data)

@@ -14,6 +14,7 @@ from scenecc._link.traced_channels import traced_channels
 from scenecc._runtime.data import Data, model_arrays_of
 from scenecc._runtime.derived import DerivedState
 from scenecc._runtime.kinds import implementations
+from scenecc._runtime.programs.host_calls import calls_host
 from scenecc._runtime.sensors.depth_models import with_depth_model
 from scenecc._runtime.sensors.noise import with_noise
 from scenecc._runtime.sensors.raycast import SensorTracer
@@ -55,6 +56,7 @@ class SensorPipeline:
             {channel: reader.clean(channel) for channel in clean},
         )
 
+    @calls_host("sensors")
     def _trace(self, data: Data, traced: frozenset[Channel]) -> Mapping[Channel, jax.Array]:
         """In one call."""
         if not traced:

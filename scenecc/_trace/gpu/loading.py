@@ -9,10 +9,12 @@ from typing import Any
 import warp as wp
 
 from scenecc._files import write_atomically
+from scenecc._progress import announced
 
 _CHECKSUM = ".sha256"
 
 
+@announced("compiling a kernel of the ray tracer with Warp")
 def load_module(module: Any, device: Any, block_dim: int) -> None:
     """`module` is a kernel's `module`. A launch with another `block_dim` would compile it again."""
     folder = Path(wp.config.kernel_cache_dir or "", module.get_module_identifier(block_dim))

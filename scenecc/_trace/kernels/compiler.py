@@ -16,6 +16,7 @@ from numba.extending import lower_builtin
 from scenecc import _lenses
 from scenecc._cache import cache_dir, read_entry, write_entry
 from scenecc._ir import userdata
+from scenecc._progress import announced
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +26,7 @@ def kernel(function: Function) -> Function:
     # No fast-math: every copy of an inlined expression must round alike. No reference counts: kernels never allocate.
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(**options)(function)
+    dispatcher.compile = announced("compiling a kernel of the ray tracer with Numba")(dispatcher.compile)
     with suppress(RuntimeError):  # raised when the folder cannot be written
         dispatcher._cache = _Cache(function)
     return dispatcher
@@ -141,8 +143,9 @@ class _Cache(caching.FunctionCache):
         self._cache_file: Any = _Entries(Path(self.cache_path), self._impl.filename_base)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first loads all that it could compile, SciPy included, which takes half a second."""
         with suppress(Exception):  # an entry that other versions of the libraries wrote is only a miss
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:

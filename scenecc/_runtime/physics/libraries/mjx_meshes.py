@@ -11,7 +11,6 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
-from mujoco.mjx._src.mesh import convex
 
 from scenecc import _rotations as rot
 from scenecc._link.index import SceneIndex
@@ -53,6 +52,8 @@ class SlotMeshes:
 
 
 def _on_host(model: mujoco.MjModel, mesh: int) -> Any:
+    from mujoco.mjx._src.mesh import convex
+
     with jax.ensure_compile_time_eval():
         return jax.tree.map(np.asarray, convex(model, int(mesh)))
 
