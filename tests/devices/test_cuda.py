@@ -31,7 +31,9 @@ PENDULUM = """
   <worldbody>
     <body name="upper" pos="0 0 .3">
       <joint name="shoulder" axis="0 1 0"/><geom size=".05" pos=".1 0 0" contype="0" conaffinity="0"/>
-      <body name="lower" pos=".2 0 0"><joint name="elbow" axis="0 1 0"/><geom size=".05" pos=".2 0 0"/></body>
+      <body name="lower" pos=".2 0 0">
+        <joint name="elbow" axis="0 1 0"/><geom type="box" size=".05 .05 .05" pos=".2 0 0"/>
+      </body>
     </body>
   </worldbody>
   <actuator><position joint="shoulder" ctrlrange="-1 1"/><position joint="elbow" ctrlrange="-1 1"/></actuator>
@@ -80,9 +82,10 @@ def test_warp_s_physics_is_refused_where_warp_cannot_run(gpu, monkeypatch):
 def test_every_matrix_product_of_a_step_and_its_gradient_has_full_precision(tmp_path):
     (tmp_path / "pendulum.xml").write_text(PENDULUM)
     robot = {"kind": "robot", "file": str(tmp_path / "pendulum.xml"), "joints": {"elbow": {"uniform": [0, 0.1]}}}
+    crate = {"kind": "object", "shape": {"kind": "box", "size": [1, 1, 0.1]}, "fixed": True}
     env = scene(
         physics={"iterations": 1, "ls_iterations": 1},
-        entities={"floor": {"kind": "floor"}, "robot": robot},
+        entities={"crate": crate, "robot": robot},
         sensors={
             "joints": {"kind": "joints", "target": "robot"},
             "wrist": {"kind": "force_torque", "parent": "robot/lower"},

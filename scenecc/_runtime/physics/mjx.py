@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import cached_property
 from typing import Any, TypeVar
 
 import jax
@@ -31,6 +31,7 @@ from scenecc._runtime.physics.backend import (
 )
 from scenecc._runtime.physics.contact_forces import Contacts, pair_forces
 from scenecc._runtime.physics.libraries.mjx_meshes import SlotMeshes
+from scenecc._runtime.physics.mjx_precision import full_precision
 from scenecc._runtime.physics.terrain_window import TerrainWindow
 
 T = TypeVar("T")
@@ -45,17 +46,6 @@ def _mjx() -> Any:
     from mujoco import mjx
 
     return mjx
-
-
-def _full_precision(function: Callable[..., T]) -> Callable[..., T]:
-    """MJX gives its matrix products no precision, so a GPU would keep three digits of their factors (TF32)."""
-
-    @wraps(function)
-    def run(*arguments: Any) -> T:
-        with jax.default_matmul_precision("highest"):
-            return function(*arguments)
-
-    return run
 
 
 class MjxBackend(Backend):
@@ -148,7 +138,7 @@ class MjxBackend(Backend):
         return model
 
     def integrate(self, data: Data, substeps: int) -> Advanced:
-        @_full_precision
+        @full_precision
         def run(data: Data) -> tuple[dict[str, jax.Array], Any]:
             model = self._episode_model(data)
 
@@ -181,7 +171,7 @@ class MjxBackend(Backend):
             return refuse_reverse_mode(results, _SOLVER_LOOPS)
         return results
 
-    @_full_precision
+    @full_precision
     def _forward(self, data: Data) -> Dynamics:
         start = self._blank.replace(**self.inputs(data))
         model, _ = self._with_near_terrain(self._episode_model(data), start)
@@ -200,7 +190,7 @@ class MjxBackend(Backend):
         """Kept, so that resets and steps trace it once. XLA drops the collisions, which nothing reads."""
         mjx = _mjx()
 
-        @_full_precision
+        @full_precision
         def run(data: Data) -> Actuation:
             model = self._episode_model(data)
             computed = self._blank.replace(**self.inputs(data))
