@@ -1,9 +1,13 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 import scenecc  # noqa: F401  (sets XLA's flags before any test starts JAX)
+
+# Tracing makes millions of objects. At Python's own thresholds, collecting them takes a tenth of the tests' time.
+gc.set_threshold(100_000)
 
 # No test downloads a robot. Those that need one take the `shared` fixture, and so skip without the folder.
 os.environ["SCENECC_SUITE_ROBOTS"] = str(Path(os.environ.get("SCENECC_TEST_DATA", "")).resolve() / "suites/robots")
