@@ -16,9 +16,10 @@ from scenecc._trace.draws import is_drawn
 from scenecc._trace.geometry import Group
 from scenecc._trace.instances import Instances
 from scenecc._trace.kernels import layout
+from scenecc._trace.kernels.structs import dtype_of
 from scenecc._trace.lenses import lens_fields
 from scenecc._trace.lights import Lights
-from scenecc._trace.materials import colors, cutoffs, skybox_of, textures_of
+from scenecc._trace.materials import skybox_of
 from scenecc._trace.sensors import sensor_fields
 from scenecc._trace.skeleton import Skeleton, moving_bodies
 from scenecc._trace.spec import OPACITY_FIELDS, RenderScene, View
@@ -93,7 +94,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         "light_count": tables["lights"].rows,
         "segments": np.array([-1, *scene.geom_segment[instances.geoms]], np.int32),
         "wanted": dict.fromkeys(view.channels, True),
-        "uses": _uses(scene, instances.geoms),
+        "uses": _uses(scene, instances.geoms, written["surfaces"]),
         "needs_surface_ids": not {"rgb", "segmentation"}.isdisjoint(view.channels),
         "nodes": geometry.nodes,
         "node_ints": geometry.nodes,
@@ -115,15 +116,18 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     return Plan(fields, view.channels, world_tables, layer_inputs, layer_words, assets, fixed)
 
 
-def _uses(scene: RenderScene, geoms: np.ndarray) -> dict[str, bool]:
-    model = scene.model
-    values = ModelValues(model)
-    textures_vary = not scene.varying.isdisjoint({"geom_matid", "mat_texid"})
+def _uses(scene: RenderScene, geoms: np.ndarray, surface_words: np.ndarray) -> dict[str, bool]:
+    """`surface_words` is the table of surfaces for the model as it is written."""
+    surfaces = surface_words.reshape(-1).view(dtype_of(layout.Surface))
+    textures_vary = bool(scene.model.ntex) and not scene.varying.isdisjoint({"geom_matid", "mat_texid"})
+    cutouts_vary = textures_vary and bool(scene.alpha_cutoffs)
+    cutouts = surfaces[surfaces["cutoff"] > 0]
     return {
-        "meshes": any(is_triangulated(model, geom) for geom in geoms),
-        "textures": bool(model.ntex) and (textures_vary or (textures_of(values, geoms) >= 0).any()),
-        "cutouts": bool(scene.alpha_cutoffs) and (textures_vary or (cutoffs(scene, values, geoms) > 0).any()),
-        "translucency": scene.opacity_varies or (colors(values, geoms)[:, 3] < 1).any(),
+        "meshes": any(is_triangulated(scene.model, geom) for geom in geoms),
+        "textures": textures_vary or (surfaces["mapping"] != layout.UNTEXTURED).any(),
+        "cutouts": cutouts_vary or len(cutouts) > 0,
+        "cutouts_without_uv": cutouts_vary or (cutouts["mapping"] != layout.FROM_UV).any(),
+        "translucency": scene.opacity_varies or (surfaces["alpha"] < 1).any(),
     }
 
 

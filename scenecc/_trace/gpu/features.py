@@ -14,6 +14,7 @@ FEATURES: Mapping[str, Mapping[str, int]] = {
     "layers": {"static_count": 0, "choice_count": 0, "baking": 0},
     "meshes": {"uses.meshes": 0},
     "cutouts": {"uses.cutouts": 0},
+    "cutouts without UV": {"uses.cutouts_without_uv": 0},
     "normals": {"wanted.normal": 0},
     "rgb": {"wanted.rgb": 0},
     "textures": {"uses.textures": 0, "skybox": -1},
@@ -23,7 +24,7 @@ FEATURES: Mapping[str, Mapping[str, int]] = {
 }
 """For each feature, the values that fields of the `Job` have without it."""
 
-_SHADING = {"textures", "shadows", "translucency", "supersampling"}
+SHADING = {"textures", "shadows", "translucency", "supersampling"}
 
 
 def features_of(job: np.ndarray) -> frozenset[str]:
@@ -33,7 +34,7 @@ def features_of(job: np.ndarray) -> frozenset[str]:
         for feature, unused in FEATURES.items()
         if any(functools.reduce(operator.getitem, path.split("."), job) != value for path, value in unused.items())
     }
-    return frozenset(used if "rgb" in used else used - _SHADING)
+    return frozenset(used if "rgb" in used else used - SHADING)
 
 
 def constants_for(features: frozenset[str]) -> dict[str, int]:

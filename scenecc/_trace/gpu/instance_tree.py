@@ -13,7 +13,7 @@ from .kinematics import exists
 from .layout import Job, TreeNode
 
 END = -1
-_EMPTY = 1e30  # an empty box runs from _EMPTY to -_EMPTY
+_EMPTY = -1e20  # the size of an empty box
 
 # A key is a class of size, a place on the curve, and then the member's number, which makes it unique.
 _AXIS_BITS = 14
@@ -30,18 +30,23 @@ def own_root(job: Job, world: int) -> int:
 
 
 @routine
+def _padded(size: Vec, distance: float) -> Vec:
+    """To outlast rounding, at this distance from the origin."""
+    return size * 1.00001 + Vec(1e-6 * distance)
+
+
+@routine
 def _box(job: Job, world: int, number: int) -> tuple[Vec, Vec]:
-    """An instance's bounds in the world. They are empty if this world lacks it, or if its pose is not a number."""
+    """An instance's center and size in the world. The box is empty if this world lacks it, or its pose is not finite."""
     instance = instance_of(job, world, number)
     frame = job.frames[instance_row(job, world, number)]
     center = transform(frame, instance.center)
     size = instance.size
     half = absolute(frame.x) * size.x + absolute(frame.y) * size.y + absolute(frame.z) * size.z
-    half = wp.min(half, Vec(instance.radius))
-    half = half * 1.00001 + Vec(1e-4 + 1e-6 * (wp.length(center) + wp.length(instance.center)))
+    half = _padded(wp.min(half, Vec(instance.radius)) + Vec(1e-4), wp.length(center) + wp.length(instance.center))
     if wp.isfinite(half) and (job.baking != 0 or exists(job, world, number)):
-        return center - half, center + half
-    return Vec(_EMPTY), Vec(-_EMPTY)
+        return center, half
+    return Vec(0.0), Vec(_EMPTY)
 
 
 @routine
@@ -56,10 +61,10 @@ def _spread_bits(cell: int) -> wp.uint64:
 
 @routine
 def write_key(job: Job, world: int, member: int) -> None:
-    lower, upper = _box(job, world, job.tree_members[member])
-    extent = wp.max(upper - lower)
+    center, size = _box(job, world, job.tree_members[member])
+    extent = 2.0 * wp.max(size)
     kind = wp.where(extent < 0.0, _ABSENT, wp.where(extent < 2.0, _SMALL, wp.where(extent < 32.0, _LARGE, _VAST)))
-    cell = (lower + upper) * (0.5 * _CELLS_PER_METER)
+    cell = center * _CELLS_PER_METER
     key = wp.uint64(kind) << wp.uint64(3 * _AXIS_BITS)
     key |= _spread_bits(to_ints(wp.floor(cell.x))) << wp.uint64(2)
     key |= _spread_bits(to_ints(wp.floor(cell.y))) << wp.uint64(1)
@@ -73,12 +78,14 @@ def sort_leaf(job: Job, world: int, member: int) -> None:
     root = own_root(job, world)
     key = job.leaf_keys[root + member]
     rank = 0
-    for other in range(root, root + job.own_leaves):
+    other = root
+    while other < root + job.own_leaves:  # a CPU's compiler vectorizes this, and not Warp's `range`
         rank += wp.where(job.leaf_keys[other] < key, 1, 0)
+        other += 1
     job.leaf_keys[root + job.own_leaves + rank] = key
     number = job.tree_members[member]
-    lower, upper = _box(job, world, number)
-    job.own_tree[root + job.own_leaves - 1 + rank] = TreeNode(lower, ~number, upper, END)
+    center, size = _box(job, world, number)
+    job.own_tree[root + job.own_leaves - 1 + rank] = TreeNode(center, ~number, size, END)
 
 
 @routine
@@ -104,6 +111,12 @@ def _node_after(job: Job, world: int, leaf: int) -> int:
 
 
 @routine
+def _corners(job: Job, node: int) -> tuple[Vec, Vec]:
+    center = job.own_tree[node].center
+    return center - job.own_tree[node].size, center + job.own_tree[node].size
+
+
+@routine
 def link_node(job: Job, world: int, leaf: int) -> None:
     """Finishes a leaf, and writes the inner node of the same number."""
     root = own_root(job, world)
@@ -113,8 +126,7 @@ def link_node(job: Job, world: int, leaf: int) -> None:
         return
     step = wp.where(_starts_run(job, world, leaf), 1, -1)
     outside = _difference(job, world, leaf, leaf - step)
-    lower = job.own_tree[leaves + leaf].lower
-    upper = job.own_tree[leaves + leaf].upper
+    lower, upper = _corners(job, leaves + leaf)
     end = leaf
     split = leaf  # the last leaf of the first child
     widest = wp.uint64(0)
@@ -126,7 +138,10 @@ def link_node(job: Job, world: int, leaf: int) -> None:
             widest = gap
             split = wp.min(end, end + step)
         end += step
-        lower = wp.min(lower, job.own_tree[leaves + end].lower)
-        upper = wp.max(upper, job.own_tree[leaves + end].upper)
+        low, high = _corners(job, leaves + end)
+        lower = wp.min(lower, low)
+        upper = wp.max(upper, high)
     child = wp.where(split == wp.min(leaf, end), leaves, root) + split
-    job.own_tree[root + leaf] = TreeNode(lower, child, upper, _node_after(job, world, wp.max(leaf, end)))
+    center = (lower + upper) * 0.5
+    size = _padded((upper - lower) * 0.5, wp.length(center))
+    job.own_tree[root + leaf] = TreeNode(center, child, size, _node_after(job, world, wp.max(leaf, end)))

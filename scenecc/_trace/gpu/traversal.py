@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from .dialect import Table, Vec, routine
+from .dialect import Table, Vec, absolute, routine, times
 from .frames import instance_of, instance_row, unrotate
 from .hits import REACH, covers, fronts_only, hit_primitive, not_passed
 from .instance_tree import END, own_root
@@ -32,6 +32,7 @@ from .triangles import intersect_triangle, set_up_triangle
 
 _ALL_CHILDREN = (1 << TILE) - 1
 _STACK_WORDS = 2 * TREE_DEPTH
+STACK_BYTES = 4 * _STACK_WORDS + 56  # with the header of a Warp array
 
 
 @wp.func_native("wp::array_t<int> table; table.data = words.data; table.strides[0] = sizeof(int); return table;")
@@ -132,6 +133,16 @@ def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose
     return hit_primitive(job, world, instance, local, hit, purpose)
 
 
+@wp.func_native("#ifdef __CUDA_ARCH__\nreturn fminf(a, b);\n#else\nreturn a < b ? a : b;\n#endif\n")
+def _lesser(a: float, b: float) -> float:  # type: ignore[empty-body]
+    """One instruction on either processor. On a CPU, `wp.min` spends more on NaN."""
+
+
+@routine
+def _least(v: Vec, w: float) -> float:
+    return _lesser(_lesser(v.x, v.y), _lesser(v.z, w))
+
+
 @routine
 def _next_leaf(tree: Table[TreeNode], start: int, ray: Ray, reach: float) -> tuple[int, int]:
     """The next instance whose box the ray enters, or -1, and the node to go on from."""
@@ -139,9 +150,10 @@ def _next_leaf(tree: Table[TreeNode], start: int, ray: Ray, reach: float) -> tup
     at = start
     while at != END:
         node = tree[at]
-        enter, leave = box_span(node.lower - ray.origin, node.upper - ray.origin, inverse)
+        middle = times(node.center - ray.origin, inverse)
+        half = times(node.size, absolute(inverse))
         at = node.after
-        if wp.max(enter, ray.near) <= wp.min(leave, reach) * 1.00001 and node.lower.x <= node.upper.x:
+        if -_least(half - middle, -ray.near) <= _least(middle + half, reach) * 1.00001:
             if node.child < 0:
                 return ~node.child, at
             at = node.child

@@ -270,6 +270,7 @@ class Uses:
     meshes: int
     textures: int
     cutouts: int
+    cutouts_without_uv: int
     translucency: int
 
 
@@ -277,10 +278,11 @@ class Uses:
 class TreeNode:
     """Of a tree of instances, which only Warp has."""
 
-    lower: Vec
+    center: Vec
     child: int
     """Its first child, or the complement of an instance's number."""
-    upper: Vec
+    size: Vec
+    """Half its extents."""
     after: int
     """The node that follows all those below it."""
 

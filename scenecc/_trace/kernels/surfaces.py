@@ -144,13 +144,18 @@ def _projected_point(job: Job, instance: Instance, hit: Hit, point: Vec, live: M
 
 
 @routine
-def _texel(job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask) -> Ints:
-    """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in meters."""
+def _texel(
+    job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: Floats, live: Mask, has_uv: bool
+) -> Ints:
+    """`point` is in the instance's frame, and `footprint` is the size of a pixel on the surface, in meters.
+
+    `has_uv` says that the mapping is known to be `FROM_UV`.
+    """
     surface = surface_of(job, world, number)
     texture = _drawn_texture(job, world, surface)
     source = point
     width = footprint * surface.density
-    if surface.mapping == FROM_UV:
+    if has_uv or surface.mapping == FROM_UV:
         at = _record(hit, live) + TRIANGLE_UV
         vertex = gather_vec(job.triangles, at)
         along_u = gather_vec(job.triangles, at + 3)
@@ -165,7 +170,7 @@ def _texel(job: Job, world: int, number: int, hit: Hit, point: Vec, footprint: F
         aspect = to_floats(job.textures[texture].width) / to_floats(job.textures[texture].height)
         source = vec(meters.x, meters.y * aspect, 0.0)
     projected = transform(surface_of(job, world, number).projector, source)  # read late, to spare a GPU's registers
-    if surface.mapping == CUBE:
+    if not has_uv and surface.mapping == CUBE:
         return sample_cube(job, texture, projected, width, live)
     return sample_flat(job, texture, projected.x, projected.y, width, live)
 
@@ -178,7 +183,8 @@ def alpha_test(job: Job, world: int, number: int, hit: Hit, point: Vec, live: Ma
         return spread(False)
     if job.uses.cutouts == 0 or surface.cutoff <= 0.0:
         return live
-    return live & (unpack_alpha(_texel(job, world, number, hit, point, spread(0.0), live)) >= surface.cutoff)
+    texel = _texel(job, world, number, hit, point, spread(0.0), live, job.uses.cutouts_without_uv == 0)
+    return live & (unpack_alpha(texel) >= surface.cutoff)
 
 
 @routine
@@ -238,7 +244,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         alpha = where(here, surface.alpha, alpha)
         if job.uses.textures != 0 and surface.mapping != UNTEXTURED:
             slant = maximum(absolute(dot(outward, ray.direction)), 1e-3)
-            texel = _texel(job, world, number, hit, point, hit.t * pixel_size / slant, here)
+            texel = _texel(job, world, number, hit, point, hit.t * pixel_size / slant, here, False)
             tint = where(here, unpack_color(texel), tint)
             if surface.alpha < 1.0:
                 alpha = where(here, alpha * unpack_alpha(texel), alpha)
