@@ -1,7 +1,7 @@
 """The registers and the stack that a thread of the Warp tracer takes on `sm_90`, for each sort of view.
 
 Run `python benchmarks/gpu_registers.py`. It needs the `cuda` extra and no GPU. The figures are read from the cubin that
-Warp would load. A thread that walks meshes declares a stack for that, and whatever the frame holds beyond it is spilled.
+Warp would load. A thread that walks meshes declares a stack for that. Whatever its frame holds beyond it is spilled.
 """
 
 import re

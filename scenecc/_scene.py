@@ -145,7 +145,7 @@ class Scene:
 
         refuse_if_forked()
         envs = VectorEnv(Engine(self._compiled, task, self._backend(physics), tracer), n, sharding)
-        check_fits(self._compiled, envs.num_envs, envs.physics, envs._sharding)
+        check_fits(self._compiled, envs.num_envs, envs.physics, envs._sharding, tracer)
         return envs
 
     def playground_env(

@@ -33,7 +33,7 @@ def inspect(
 
 
 def _print_model(built: Scene) -> None:
-    from scenecc._memory.estimate import visible_triangles
+    from scenecc._memory.tracer import visible_triangles
 
     compiled = built._compiled
     model = compiled.model
@@ -58,6 +58,7 @@ def _print_observations(built: Scene) -> None:
 
 
 def _print_budget(budget: Budget, worlds: int) -> None:
+    from scenecc._memory.check import LEAVE_MORE
     from scenecc._memory.estimate import format_bytes
 
     footprint = budget.footprint
@@ -68,4 +69,7 @@ def _print_budget(budget: Budget, worlds: int) -> None:
     if budget.available is not None:
         fits = "It fits" if budget.fits(worlds) else "It does not fit"
         free = f"{format_bytes(budget.available.size)} {budget.available.reason}"
-        print(f"  {fits}: the largest batch is {counted(budget.largest_batch(), 'world')}, with {free}")
+        if footprint.per_world:
+            print(f"  {fits}: the largest batch is {counted(budget.largest_batch(), 'world')}, with {free}")
+        else:
+            print(f"  {fits}, with {free}" + ("" if budget.fits(worlds) else f"; {LEAVE_MORE}"))

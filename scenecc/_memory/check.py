@@ -1,20 +1,23 @@
 """Sets what a batch needs against what the host and each device have left."""
 
 import bisect
+import importlib.util
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import psutil
 
-from scenecc._devices import default_device
+from scenecc._devices import default_device, warp_sees_cuda
 from scenecc._link.compiled import Compiled
 from scenecc._memory import estimate
 from scenecc._memory.available import Available, host_available
 from scenecc._memory.estimate import Footprint, format_bytes
+from scenecc._memory.tracer import traced_sensors
 
 _NEGLIGIBLE = 32 * 2**20  # a batch this small is not what would exhaust the memory, so it is never refused
 _MARGIN = 0.95  # free memory wanders, and the size that is offered must still fit a moment later
+LEAVE_MORE = "lower XLA_PYTHON_CLIENT_MEM_FRACTION before JAX starts"
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class Budget:
     """How many of the batch's shards are in this location."""
 
     def fits(self, worlds: int) -> bool:
-        if self.available is None or self.footprint.batch(self._local_worlds(worlds)) <= _NEGLIGIBLE:
+        if self.available is None:
+            return True
+        if self.footprint.per_world and self.footprint.batch(self._local_worlds(worlds)) <= _NEGLIGIBLE:
             return True
         return self.still_needed(worlds) <= self.available.size
 
@@ -52,7 +57,9 @@ class Budget:
         return per_shard * self.local_shards
 
 
-def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedSharding | None = None) -> list[Budget]:
+def budgets(
+    compiled: Compiled, physics: str, sharding: jax.sharding.NamedSharding | None = None, tracer: str = "auto"
+) -> list[Budget]:
     """The location that holds the worlds comes last."""
     if sharding is None:
         devices = [default_device()]
@@ -68,16 +75,26 @@ def budgets(compiled: Compiled, physics: str, sharding: jax.sharding.NamedShardi
             Budget("the host", footprint, host_available(), in_use=in_use, shards=shards, local_shards=len(devices))
         ]
     available = min(filter(None, map(_device_available, devices)), default=None)
-    article = "the" if len(devices) == 1 else "each"
-    footprint = estimate.on_accelerator(compiled, physics)
-    return [
-        Budget("the host", host, available=None, in_use=in_use),
-        Budget(f"{article} {devices[0].device_kind}", footprint, available, shards=shards),
-    ]
+    location = f"{'the' if len(devices) == 1 else 'each'} {devices[0].device_kind}"
+    warp_tracer = tracer != "numba" and bool(traced_sensors(compiled.index)) and _warp_can_trace()
+    found = [Budget("the host", host, available=None, in_use=in_use)]
+    if warp_tracer:
+        free = Available(min(map(_free_for_warp, devices)), "free there")
+        found.append(Budget(f"{location}, outside JAX's share", estimate.outside_jax(compiled), free))
+    footprint = estimate.on_accelerator(compiled, physics, warp_tracer=warp_tracer)
+    return [*found, Budget(location, footprint, available, shards=shards)]
 
 
-def check_fits(compiled: Compiled, worlds: int, physics: str, sharding: jax.sharding.NamedSharding | None) -> None:
-    budget = budgets(compiled, physics, sharding)[-1]
+def check_fits(
+    compiled: Compiled, worlds: int, physics: str, sharding: jax.sharding.NamedSharding | None, tracer: str
+) -> None:
+    *others, budget = budgets(compiled, physics, sharding, tracer)
+    for other in others:
+        if other.available is not None and not other.fits(worlds):
+            raise MemoryError(
+                f"the Warp tracer needs about {format_bytes(other.still_needed(worlds))} on {other.location}, "
+                f"and there is {format_bytes(other.available.size)} {other.available.reason}; {LEAVE_MORE}"
+            )
     if budget.available is not None and not budget.fits(worlds):
         raise MemoryError(
             f"a batch of {worlds:,} needs about {format_bytes(budget.still_needed(worlds))} more on {budget.location}, "
@@ -93,3 +110,13 @@ def _device_available(device: Any) -> Available | None:
         return None
     reason = "left of JAX's share of it (XLA_PYTHON_CLIENT_MEM_FRACTION)"
     return Available(stats["bytes_limit"] - stats.get("bytes_in_use", 0), reason)
+
+
+def _warp_can_trace() -> bool:
+    return importlib.util.find_spec("warp") is not None and warp_sees_cuda()
+
+
+def _free_for_warp(device: Any) -> int:
+    import warp
+
+    return warp.get_cuda_device(device.local_hardware_id).free_memory

@@ -10,10 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import mujoco
-import numpy as np
 
 from scenecc._ir.program import Channel, RayCaster
-from scenecc._lenses import MAX_TABULATED_RAYS, TABULATED_RAY_BYTES
 from scenecc._link.compiled import Compiled
 from scenecc._link.index import SceneIndex
 from scenecc._link.kinds import KindTable
@@ -24,7 +22,7 @@ from scenecc._link.sensors import SENSORS
 from scenecc._link.specs import ArraySpec, channel_spec, observation_spec
 from scenecc._link.terms import kind_of, terms_of
 from scenecc._link.terrain import mjx_pairs
-from scenecc._link.traced_channels import traced_channels
+from scenecc._memory import tracer
 from scenecc._memory.depth import depth_bytes
 
 _MIB = 2**20
@@ -34,8 +32,6 @@ _COMPILING_MJX = 215 * _MIB
 _COMPILING_MJX_CONTACTS = 285 * _MIB
 _COMPILING_FORCES = 1.5  # times as much, for the second solve that gives accelerations and contacts
 _MODEL_COPIES = 4.5  # the files, the model, and what the allocator keeps after building them
-_TRIANGLE = 150
-_TEXTURE_COPIES = 2
 _OBSERVATION_COPIES = 4.4  # `obs` and `final_obs` of the old state and the new, and a little scratch
 _HISTORY_COPIES = 2.4
 _NOISE = 14  # scratch for each number's random sample
@@ -90,12 +86,19 @@ def on_cpu(compiled: Compiled, physics: str) -> Footprint:
     return dataclasses.replace(footprint, workspace=_workspace_bytes(compiled.index), chunk_size=chunk_size(model))
 
 
-def on_accelerator(compiled: Compiled, physics: str) -> Footprint:
-    """The device's part."""
+def on_accelerator(compiled: Compiled, physics: str, *, warp_tracer: bool) -> Footprint:
+    """The part in JAX's share of the device."""
     per_world = _world_bytes(compiled.index)
     if _BACKENDS[physics].cpu_chunk_size is not None:
         per_world += _workspace_bytes(compiled.index)
-    return Footprint(fixed=_tracer_bytes(compiled.index), per_world=per_world)
+    if warp_tracer:
+        per_world += tracer.warp_scratch_bytes(compiled.index)
+    return Footprint(fixed=0, per_world=per_world)
+
+
+def outside_jax(compiled: Compiled) -> Footprint:
+    """What the Warp tracer allocates on each device by itself."""
+    return Footprint(fixed=tracer.table_bytes(compiled.index) + tracer.layer_bytes(compiled.index))
 
 
 def host_overhead(compiled: Compiled, physics: str) -> Footprint:
@@ -105,15 +108,8 @@ def host_overhead(compiled: Compiled, physics: str) -> Footprint:
     if _BACKENDS[physics].compiles_physics and model.nv:
         compiling += _physics_compilation_bytes(compiled.index)
     assets = sum(map(len, compiled.assets.values()))
-    scene = int(_MODEL_COPIES * model.nbuffer) + assets + _tracer_bytes(compiled.index)
+    scene = int(_MODEL_COPIES * model.nbuffer) + assets + tracer.table_bytes(compiled.index)
     return Footprint(fixed=_LIBRARIES + scene, compiling=compiling)
-
-
-def visible_triangles(index: SceneIndex) -> int:
-    """Copies of one mesh count once."""
-    model = index.model
-    meshes = model.geom_dataid[index.visible & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)]
-    return int(model.mesh_facenum[np.unique(meshes)].sum()) + 2 * model.nhfielddata
 
 
 def format_bytes(size: float) -> str:
@@ -149,22 +145,6 @@ def _reads_forces(index: SceneIndex) -> bool:
         or any(cost.kind == "contact" for _, cost in program.costs)
         or bool(program.task and program.task.fingers)
     )
-
-
-def _tracer_bytes(index: SceneIndex) -> int:
-    kinds = {index.sensors[name].kind for name, _ in index.program.observed_channels}
-    if not any(SENSORS[kind].traced for kind in kinds):
-        return 0
-    return _TRIANGLE * visible_triangles(index) + _TEXTURE_COPIES * index.model.ntexdata + _lens_bytes(index)
-
-
-def _lens_bytes(index: SceneIndex) -> int:
-    """The tables of rays, which only a lens with constant intrinsics has."""
-    traced = traced_channels(index, index.program.observed_channels)
-    cameras = [index.sensors[name].camera for name in {name for name, _ in traced}]
-    tabulated = [camera for camera in cameras if camera and camera.distortion and not camera.is_random]
-    counts = [math.prod(camera.shape) * camera.supersample**2 for camera in tabulated]
-    return TABULATED_RAY_BYTES * sum(count for count in counts if count <= MAX_TABULATED_RAYS)
 
 
 def _world_bytes(index: SceneIndex) -> int:

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from helpers import python, scene, succeeded, written
 
+from scenecc._cli import inspect
 from scenecc._memory import available, check, estimate
 
 GIB = 2**30
@@ -52,12 +53,30 @@ def test_each_device_of_a_sharded_batch_holds_its_own_part():
     def budget(devices, shards):
         mesh = SimpleNamespace(size=shards)
         sharding = SimpleNamespace(addressable_devices=devices, mesh=mesh, shard_shape=lambda shape: (1,))
-        return check.budgets(scene(CAMERA)._compiled, "mjx", sharding)[-1]
+        return check.budgets(scene(CAMERA)._compiled, "mjx", sharding, "numba")[-1]
 
     alone, spread = budget([gpu(0, 8 * GIB)], 1), budget([gpu(0, 0), gpu(1, 8 * GIB)], 4)
     assert (spread.location, spread.available.size) == ("each Example 4000", 8 * GIB)
     assert spread.largest_batch() == 4 * alone.largest_batch() > 0
     assert spread.fits(2 * alone.largest_batch()) and not alone.fits(2 * alone.largest_batch())
+
+
+def test_warp_s_tables_and_layers_are_set_against_what_is_free_outside_jax_s_share(monkeypatch, capsys):
+    stats = {"bytes_limit": 16 * GIB}
+    gpu = SimpleNamespace(platform="gpu", device_kind="Example 4000", memory_stats=lambda: stats)
+    monkeypatch.setattr(check, "default_device", lambda: gpu)
+    monkeypatch.setattr(check, "_warp_can_trace", lambda: True)
+    monkeypatch.setattr(check, "_free_for_warp", lambda device: 2**20)
+    compiled = scene(CAMERA)._compiled
+    _, outside, share = check.budgets(compiled, "mjx")
+    assert outside.footprint.fixed >= 24 * 256 * 256 and share.footprint.fixed == 0
+    with pytest.raises(MemoryError, match=r"outside JAX's share.*1\.00 MiB free.*lower XLA_PYTHON_CLIENT_MEM_FRACTION"):
+        check.check_fits(compiled, 1, "mjx", None, "auto")
+    inspect._print_budget(outside, 1)
+    assert "It does not fit, with 1.00 MiB free" in capsys.readouterr().out
+    check.check_fits(compiled, 1, "mjx", None, "numba")
+    monkeypatch.setattr(check, "_free_for_warp", lambda device: GIB)
+    check.check_fits(compiled, 1, "mjx", None, "auto")
 
 
 def test_the_tightest_control_group_counts_and_cached_files_do_not(tmp_path, monkeypatch):

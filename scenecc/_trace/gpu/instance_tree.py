@@ -37,7 +37,7 @@ def _padded(size: Vec, distance: float) -> Vec:
 
 @routine
 def _box(job: Job, world: int, number: int) -> tuple[Vec, Vec]:
-    """An instance's center and size in the world. The box is empty if this world lacks it, or its pose is not finite."""
+    """An instance's center and size in the world. It is empty if the world lacks it, or its pose is not finite."""
     instance = instance_of(job, world, number)
     frame = job.frames[instance_row(job, world, number)]
     center = transform(frame, instance.center)
