@@ -10,6 +10,8 @@ from scenecc._ffi.threads import run_in_threads, thread_count
 from scenecc._trace.kernels import layout
 from scenecc._trace.kernels.batch import render_batch
 from scenecc._trace.kernels.culling import BOUNDS_WORDS
+from scenecc._trace.kernels.packets import BLOCK, PACKET_WORDS
+from scenecc._trace.kernels.streams import QUEUE_WORDS
 from scenecc._trace.kernels.structs import dtype_of
 from scenecc._trace.plan import Plan
 from scenecc._trace.tables import aligned_zeros, table
@@ -31,6 +33,7 @@ class _Jobs:
         instance_groups = records["instance_count"].max() // layout.TILE + 1
         frames = (records["body_count"] + records["instance_count"]).max() + 1
         sizes = {
+            "packets": (BLOCK + 1) * PACKET_WORDS * 4,  # one is spare
             "bounds": instance_groups * BOUNDS_WORDS * 4,
             "frames": frames * dtype_of(layout.Frame).itemsize,
             "light_states": records["light_count"].max() * dtype_of(layout.LightState).itemsize,
@@ -54,6 +57,8 @@ class _Jobs:
 
         def work() -> None:
             jobs = _copied(records)
+            queues = np.empty(QUEUE_WORDS, np.int32)  # mostly never touched
+            jobs["queues"] = queues.ctypes.data
             scratch = aligned_zeros((sum(self._scratch_sizes.values()),), np.uint8)
             address = scratch.ctypes.data
             for name, size in self._scratch_sizes.items():

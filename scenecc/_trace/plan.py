@@ -95,7 +95,6 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         "segments": np.array([-1, *scene.geom_segment[instances.geoms]], np.int32),
         "wanted": dict.fromkeys(view.channels, True),
         "uses": _uses(scene, instances.geoms, written["surfaces"]),
-        "needs_surface_ids": not {"rgb", "segmentation"}.isdisjoint(view.channels),
         "nodes": geometry.nodes,
         "node_ints": geometry.nodes,
         "leaves": geometry.leaves,

@@ -10,7 +10,7 @@ from .features import constants_for
 from .instance_tree import link_node, sort_leaf, write_key
 from .kinematics import place_bodies, place_instance, static_layer
 from .layout import TILE
-from .pixels import render
+from .rays import render
 from .record import JobRecord, unpacker
 
 # For each thread. These leave room for 768 and 512 of the 2,048 threads that a multiprocessor can hold.

@@ -15,7 +15,6 @@ from .layout import (
     NODE_CHILDREN,
     NODE_UPPER,
     NODE_WORDS,
-    SEEING,
     SHADOW,
     TILE,
     TREE_DEPTH,
@@ -179,9 +178,3 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
             if purpose == SHADOW and hit.surface >= 0:
                 break
     return hit
-
-
-@routine
-def trace_tile(job: Job, world: int, ray: Ray, hit: Hit, row: int, column: int, sample_tile: int) -> Hit:
-    """Like `trace`, for a sensor's own rays and the instances that no static layer holds."""
-    return trace(job, world, ray, hit, job.static_count, SEEING, True)

@@ -1,10 +1,10 @@
 """The kernel that each thread runs."""
 
+from .blocks import block_count, render_block
 from .compiler import kernel
 from .culling import bound_instances
 from .kinematics import forward_kinematics, static_layer
-from .layout import TILE, Job
-from .pixels import render
+from .layout import Job
 from .simd import ints_at, take_ticket
 from .structs import dtype_of, reference
 
@@ -20,6 +20,7 @@ def render_batch(jobs: int, views: int, tickets: int, worlds: int, pieces: int) 
     """
     for view in range(views):
         job = reference(Job, jobs + view * _JOB_BYTES)
+        blocks = block_count(job)
         placed = -1
         while True:
             world, piece = divmod(take_ticket(ints_at(tickets), view), pieces)
@@ -30,5 +31,5 @@ def render_batch(jobs: int, views: int, tickets: int, worlds: int, pieces: int) 
                 bound_instances(job, world)
                 placed = world
             layer = static_layer(job, world)
-            for tile in range(job.sensor.tiles * piece // pieces, job.sensor.tiles * (piece + 1) // pieces):
-                render(job, world, layer, tile * TILE)
+            for block in range(blocks * piece // pieces, blocks * (piece + 1) // pieces):
+                render_block(job, world, layer, block)

@@ -123,7 +123,7 @@ def bound_instances(job: Job, world: int) -> None:
 
 
 @inline
-def tile_rectangle(job: Job, world: int, ray: Ray, row: int, column: int, sample_tile: int) -> tuple[Rectangle, bool]:
+def _tile_rectangle(job: Job, world: int, ray: Ray, row: int, column: int, sample_tile: int) -> tuple[Rectangle, bool]:
     """Also returns whether the tile has rays that look back. `row` and `column` are its first pixel's."""
     if job.lens.kind == UNDISTORTED:
         return Rectangle(to_floats(column), to_floats(column), to_floats(row), to_floats(row)), False
@@ -142,7 +142,7 @@ def tile_rectangle(job: Job, world: int, ray: Ray, row: int, column: int, sample
 
 
 @inline
-def rectangles_at(job: Job, group: int, tile: Rectangle) -> int:
+def _rectangles_at(job: Job, group: int, tile: Rectangle) -> int:
     """A bit for each instance of a group that the tile may see in front of the camera."""
     at = group * BOUNDS_WORDS
     across = (load(job.bounds, at + _LEFT) <= tile.right) & (load(job.bounds, at + _RIGHT) >= tile.left)
@@ -151,7 +151,7 @@ def rectangles_at(job: Job, group: int, tile: Rectangle) -> int:
 
 
 @inline
-def reaching_behind(job: Job, group: int) -> int:
+def _reaching_behind(job: Job, group: int) -> int:
     """A bit for each instance of a group that is not wholly in front of a camera with a lens."""
     return to_bits(load(job.bounds, group * BOUNDS_WORDS + _LEAST_DEPTH) <= 0.0)
 
@@ -179,3 +179,32 @@ def spheres_in_cone(job: Job, group: int, cone: Cone) -> int:
     along = dot(offset, cone.axis)
     aside = cross(offset, cone.axis)
     return to_bits((sqrt(dot(aside, aside)) * cone.cosine - along * cone.sine <= radius) & (along >= -radius))
+
+
+@inline
+def groups(job: Job, start: int) -> range:
+    """Those that hold the instances from `start` on."""
+    return range(start // TILE, (job.instance_count + TILE - 1) // TILE)
+
+
+@inline
+def members(job: Job, group: int, start: int) -> int:
+    """A bit for each instance of a group, from `start` on."""
+    base = group * TILE
+    return (1 << min(job.instance_count - base, TILE)) - (1 << max(start - base, 0))
+
+
+@inline
+def tile_candidates(job: Job, world: int, group: int, ray: Ray, row: int, column: int, sample_tile: int) -> int:
+    """A bit for each instance of a group that a tile of the sensor's own rays may hit."""
+    if not any_lane(ray.live):
+        return 0
+    if not job.sensor.pinhole:
+        return spheres_in_cone(job, group, cone_around(ray, job.sensor.one_origin != 0))
+    rectangle, looks_back = _tile_rectangle(job, world, ray, row, column, sample_tile)
+    candidates = _rectangles_at(job, group, rectangle)
+    if looks_back:
+        behind = _reaching_behind(job, group) & members(job, group, job.static_count)
+        if behind:
+            candidates |= behind & spheres_in_cone(job, group, cone_around(ray, True))
+    return candidates

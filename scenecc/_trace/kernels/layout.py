@@ -307,8 +307,6 @@ class Job:
     sensor: Sensor
     wanted: Wanted
     uses: Uses
-    needs_surface_ids: int
-    """Whether any channel needs to know which geom of a mesh instance was hit."""
     rays: Table[float]
     lens: Lens
     lens_guesses: Table[float]
@@ -363,6 +361,9 @@ class Job:
     """Scratch: the bodies, the instances, and then the sensor."""
     light_states: Table[LightState]
     bounds: Table[float]
+    packets: Table[float]
+    queues: Table[int]
+    """These three are the CPU's alone."""
     scratch_per_world: int
     """1 where each world has its own scratch, and 0 where a thread reuses one."""
 

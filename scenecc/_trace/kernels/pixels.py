@@ -1,4 +1,4 @@
-"""One tile of one view, from its rays to its channels.
+"""The rays of one tile of one view, and the channels that their hits give.
 
 Rays are numbered tile by tile. `at` is the number of the first ray in hand: a whole tile on the CPU, one ray on a GPU.
 """
@@ -34,8 +34,7 @@ from .layout import FISHEYE, LENS_WIDTH, LENS_WORDS, RECOLORED, TILE, TRANSLUCEN
 from .lens import solve_lens
 from .lighting import color_along
 from .surfaces import geometric_normal
-from .textures import pack_color, unpack_color
-from .traversal import trace_tile
+from .textures import pack_color
 
 
 @struct
@@ -54,10 +53,12 @@ class Tile:
 
 
 @inline
-def _tile(job: Job, world: int, at: int) -> Tile:
+def tile_at(job: Job, world: int, down: int, across: int, lane: int) -> Tile:
+    """`down` and `across` count tiles. `lane` is that of the first ray in hand."""
     sensor = job.sensor
-    top = (at // TILE // sensor.tiles_across) * (TILE >> sensor.tile_shift)
-    left = (at // TILE % sensor.tiles_across) << sensor.tile_shift
+    at = (down * sensor.tiles_across + across) * TILE + lane
+    top = down * (TILE >> sensor.tile_shift)
+    left = across << sensor.tile_shift
     lanes = lanes_from(at)
     row = top + (lanes >> sensor.tile_shift)
     column = left + (lanes & ((1 << sensor.tile_shift) - 1))
@@ -76,13 +77,13 @@ def _three_rows(at: int) -> int:
 
 
 @inline
-def _sample_tile(job: Job, tile: Tile, sample: int) -> int:
+def sample_tile(job: Job, tile: Tile, sample: int) -> int:
     """Counts the tiles of one sample after another."""
     return (sample - job.sensor.first_sample) * job.sensor.tiles + tile.at // TILE
 
 
 @inline
-def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
+def sample_ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
     """The rays of one sample, and the width of a sample where `t` is 1."""
     sensor = job.sensor
     frame = job.frames[sensor_row(job, world)]
@@ -93,7 +94,7 @@ def _ray(job: Job, world: int, tile: Tile, sample: int) -> tuple[Ray, Floats]:
         origin = transform(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
         return Ray(origin, direction, spread(sensor.near), tile.live), spread(0.0)
     if job.lens.tabulated != 0:
-        at = _sample_tile(job, tile, sample) * LENS_WORDS + (tile.at & (TILE - 1))
+        at = sample_tile(job, tile, sample) * LENS_WORDS + (tile.at & (TILE - 1))
         direction = rotate(frame, vec(load(job.rays, at), load(job.rays, at + TILE), load(job.rays, at + 2 * TILE)))
         width = load(job.rays, at + LENS_WIDTH)
         return Ray(frame.origin, direction, spread(sensor.near), tile.live & (width > 0.0)), width
@@ -163,39 +164,57 @@ def _store_layer(job: Job, at: int, hit: Hit, color: Ints) -> None:
 
 
 @inline
-def render(job: Job, world: int, layer: int, at: int) -> None:
-    """Writes the rays' channels or, when baking, their entries in a static layer."""
+def _layer_entry(job: Job, layer: int, tile: Tile, sample: int) -> int:
     sensor = job.sensor
-    tile = _tile(job, world, at)
-    total = vec(0.0, 0.0, 0.0)
-    color = spread(0)
-    for sample in range(sensor.first_sample, sensor.end_sample):
-        ray, pixel_size = _ray(job, world, tile, sample)
-        plane = layer * (sensor.end_sample - sensor.first_sample) + sample - sensor.first_sample
-        entry = _three_rows(plane * sensor.tiles * TILE + at)
-        backdrop = miss(spread(sensor.far))
-        color = spread(RECOLORED)
-        if job.static_count > 0:
-            backdrop, color = _load_layer(job, entry)
-        reach = where((color & TRANSLUCENT) != 0, sensor.far, minimum(backdrop.t * REACH, sensor.far))
-        nearest = trace_tile(job, world, ray, miss(reach), tile.top, tile.left, _sample_tile(job, tile, sample))
-        found = nearest.surface >= 0
-        hit = backdrop
-        if any_lane(found):
-            in_front = covers(job, world, nearest.surface, nearest.t, backdrop.surface, backdrop.t, found)
-            hit = choose(in_front, nearest, backdrop)
-        if job.wanted.rgb != 0 and (sample > 0 or sensor.supersample == 1):
-            stale = ray.live & (found | ((color & RECOLORED) != 0) | spread(job.relit != 0))
-            if any_lane(stale):
-                changed = Ray(ray.origin, ray.direction, ray.near, stale)
-                color = where(stale, color_along(job, world, changed, hit, backdrop, pixel_size), color)
-            if sample > 0:
-                total = total + unpack_color(color)
-        if job.baking != 0:
-            _store_layer(job, entry, hit, color)
-        elif sample == 0:
-            _put_geometry(job, world, tile, ray, hit)
+    plane = layer * (sensor.end_sample - sensor.first_sample) + sample - sensor.first_sample
+    return _three_rows(plane * sensor.tiles * TILE + tile.at)
+
+
+@inline
+def load_backdrop(job: Job, layer: int, tile: Tile, sample: int) -> tuple[Hit, Ints]:
+    """The hit and the color in the static layer, or else a miss."""
+    backdrop = miss(spread(job.sensor.far))
+    color = spread(RECOLORED)
+    if job.static_count > 0:
+        backdrop, color = _load_layer(job, _layer_entry(job, layer, tile, sample))
+    return backdrop, color
+
+
+@inline
+def reach_before(job: Job, backdrop: Hit, color: Ints) -> Floats:
+    """How far away an instance that no layer holds can be and still show."""
+    far = job.sensor.far
+    return where((color & TRANSLUCENT) != 0, far, minimum(backdrop.t * REACH, far))
+
+
+@inline
+def finish_sample(
+    job: Job, world: int, layer: int, tile: Tile, sample: int, ray: Ray, pixel_size: Floats, nearest: Hit
+) -> Ints:
+    """Writes the channels but `rgb` or, when baking, the entries in a static layer. Returns the sample's color."""
+    backdrop, color = load_backdrop(job, layer, tile, sample)
+    found = nearest.surface >= 0
+    hit = backdrop
+    if any_lane(found):
+        in_front = covers(job, world, nearest.surface, nearest.t, backdrop.surface, backdrop.t, found)
+        hit = choose(in_front, nearest, backdrop)
+    if job.wanted.rgb != 0 and (sample > 0 or job.sensor.supersample == 1):
+        stale = ray.live & (found | ((color & RECOLORED) != 0) | spread(job.relit != 0))
+        if any_lane(stale):
+            changed = Ray(ray.origin, ray.direction, ray.near, stale)
+            color = where(stale, color_along(job, world, changed, hit, backdrop, pixel_size), color)
+    if job.baking != 0:
+        _store_layer(job, _layer_entry(job, layer, tile, sample), hit, color)
+    elif sample == 0:
+        _put_geometry(job, world, tile, ray, hit)
+    return color
+
+
+@inline
+def finish_pixels(job: Job, tile: Tile, last_color: Ints, total: Vec) -> None:
+    """Writes `rgb`. `total` is the sum of the supersamples' colors."""
     if job.wanted.rgb != 0 and job.baking == 0:
-        if sensor.supersample > 1:
-            color = pack_color(saturated(total / to_floats(sensor.supersample * sensor.supersample)))
+        color = last_color
+        if job.sensor.supersample > 1:
+            color = pack_color(saturated(total / to_floats(job.sensor.supersample * job.sensor.supersample)))
         put_color(job.rgb, tile.pixel, tile.stride, tile.lanes, color, tile.live)

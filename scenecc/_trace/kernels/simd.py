@@ -86,6 +86,8 @@ scratch_floats = operation(lambda builder: builder.bitcast(_scratch(builder), F3
 scratch_ints = operation(lambda builder: builder.bitcast(_scratch(builder), I32.as_pointer()))
 floats_at = operation(lambda builder, address: builder.inttoptr(address, F32.as_pointer()))
 ints_at = operation(lambda builder, address: builder.inttoptr(address, I32.as_pointer()))
+as_ints = operation(lambda builder, table: builder.bitcast(table, I32.as_pointer()))
+advanced = operation(lambda builder, table, words: builder.gep(table, [words]))
 take_ticket = operation(
     lambda builder, table, at: builder.atomic_rmw("add", builder.gep(table, [at]), I32(1), "monotonic")
 )
@@ -101,6 +103,13 @@ def to_ints(builder: IRBuilder, x: Value) -> Value:
     limit = float(1 << 30)
     clamped = _smaller(builder, _larger(builder, x, FLOATS([-limit] * LANES)), FLOATS([limit] * LANES))
     return builder.fptosi(clamped, INTS)
+
+
+@operation
+def flip_sign(builder: IRBuilder, x: Value, by: Value) -> Value:
+    """`x`, negated where `by` is negative."""
+    signs = builder.and_(builder.bitcast(by, INTS), INTS([-(1 << 31)] * LANES))
+    return builder.bitcast(builder.xor(builder.bitcast(x, INTS), signs), FLOATS)
 
 
 @operation
@@ -150,6 +159,37 @@ def load_vec(builder: IRBuilder, table: Value, at: Value) -> Value:
 def spread_vec(builder: IRBuilder, table: Value, at: Value) -> Value:
     """One lane of a stored `Vec`, in every lane."""
     return assemble(builder, [builder.load(builder.gep(table, [row])) for row in _rows(builder, at)])
+
+
+@operation
+def store_lane(builder: IRBuilder, table: Value, at: Value, value: Value) -> None:
+    """The reverse of `spread_vec`, from the first lane."""
+    for row, part in zip(_rows(builder, at), components(builder, value), strict=True):
+        builder.store(builder.extract_element(part, I32(0)), builder.gep(table, [row]))
+
+
+def _set_bits(builder: IRBuilder) -> Value:
+    """A table that lists the set bits of each byte, in the bytes of a word."""
+    module = builder.module
+    if "set_bits" not in module.globals:
+        lists = (bytes(bit for bit in range(8) if byte >> bit & 1) for byte in range(256))
+        words = ir.ArrayType(I64, 256)([int.from_bytes(each, "little") for each in lists])
+        cgutils.global_constant(module, "set_bits", words)
+    return module.globals["set_bits"]
+
+
+@operation
+def append_lanes(builder: IRBuilder, table: Value, length: Value, base: Value, bits: Value) -> Value:
+    """Appends `base` plus the number of each set bit to a list, and returns its length. It may write 8 more words."""
+    eight = ir.VectorType(I32, 8)
+    bases = shuffle(builder, widen(builder, base), widen(builder, base), range(8))
+    for start in (0, 8):
+        byte = builder.and_(builder.lshr(builder.zext(bits, I64), I64(start)), I64(255))
+        listed = builder.bitcast(builder.load(builder.gep(_set_bits(builder), [I64(0), byte])), ir.VectorType(I8, 8))
+        numbers = builder.add(builder.zext(listed, eight), builder.add(bases, eight([start] * 8)))
+        builder.store(numbers, _vector_pointer(builder, table, length, 8), align=4)
+        length = builder.add(length, builder.ctpop(byte))
+    return length
 
 
 @operation
