@@ -84,6 +84,10 @@ def test_xla_is_announced_for_what_holds_a_program_of_scenecc_s(said):
 
 def test_a_kernel_is_announced(said, monkeypatch, tmp_path):
     monkeypatch.setenv("SCENECC_CACHE_DIR", str(tmp_path))
-    double = kernel(lambda x: 2 * x)
-    assert said(double, 1) == ["scenecc: compiling a kernel of the ray tracer with Numba..."]
+
+    @kernel
+    def double(x):
+        return 2 * x
+
+    assert said(double, 1) == ["scenecc: compiling the ray tracer's double with Numba..."]
     assert said(double, 2) == []

@@ -26,7 +26,7 @@ def kernel(function: Function) -> Function:
     # No fast-math: every copy of an inlined expression must round alike. No reference counts: kernels never allocate.
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(**options)(function)
-    dispatcher.compile = announced("compiling a kernel of the ray tracer with Numba")(dispatcher.compile)
+    dispatcher.compile = announced(f"compiling the ray tracer's {function.__name__} with Numba")(dispatcher.compile)
     with suppress(RuntimeError):  # raised when the folder cannot be written
         dispatcher._cache = _Cache(function)
     return dispatcher
