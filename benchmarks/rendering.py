@@ -7,7 +7,6 @@ Every case has 64 different poses, and scenecc's times include kinematics and th
 import shutil
 import statistics
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,18 @@ from typing import Any
 import jax
 import numpy as np
 from rendering_peers import embree_caster, mujoco_warp_renderer
-from rendering_scenes import POSES, RGBD, batched, observing, posed, source, tessellated_room, with_room
+from rendering_scenes import (
+    POSES,
+    RGBD,
+    batched,
+    frames_per_second,
+    observing,
+    posed,
+    source,
+    tessellated_room,
+    with_room,
+    with_room_merged,
+)
 
 import scenecc
 from scenecc._ffi.threads import thread_count
@@ -24,23 +34,13 @@ Row = dict[str, Any]
 Contender = tuple[Callable[[], Any], int]  # a function, and how many frames it renders
 
 ROUNDS = 7
-SECONDS_PER_ROUND = 0.15
-
-
-def _frames_per_second(render: Callable[[], Any], frames: int) -> float:
-    start = time.perf_counter()
-    calls = 0
-    while (elapsed := time.perf_counter() - start) < SECONDS_PER_ROUND:
-        render()
-        calls += 1
-    return calls * frames / elapsed
 
 
 def _compare(case: str, ours: Contender, peer_name: str, peer: Contender) -> Row:
     """Rounds alternate, so that a busy machine slows both alike. The figures are medians over rounds."""
     for render, _ in (ours, peer):
         render()
-    rounds = [(_frames_per_second(*ours), _frames_per_second(*peer)) for _ in range(ROUNDS)]
+    rounds = [(frames_per_second(*ours), frames_per_second(*peer)) for _ in range(ROUNDS)]
     value, peer_value = (statistics.median(rates) for rates in zip(*rounds, strict=True))
     row = {"case": case, "value": value, "unit": "frames/s", "peer": peer_name, "peer_value": peer_value}
     return row | {"ratio": statistics.median(mine / theirs for mine, theirs in rounds)}
@@ -62,7 +62,7 @@ def _agreement(ours: Any, theirs: Any, among: Any) -> float:
 def _against_mujoco_warp(camera: str) -> Row:
     scene = observing(source("panda_apartment"), camera, RGBD)
     ours = _observer(scene)
-    peer = mujoco_warp_renderer(scene.mj_model(), camera)
+    peer = mujoco_warp_renderer(with_room_merged(scene), camera)
     row = _compare(f"panda_apartment, {camera}, RGB-D", ours, "MuJoCo Warp", (peer, POSES))
     depth = peer().numpy()
     return row | {"agreement": _agreement(ours[0]()["depth"], depth, depth > 0)}

@@ -1,6 +1,8 @@
 """The scenes and poses that the rendering benchmarks use."""
 
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,8 +16,18 @@ import yaml
 import scenecc
 
 POSES = 64
+SECONDS_PER_ROUND = 0.15
 RGBD = ("rgb", "depth")
 _STATE = ("time", "qpos", "qvel", "act", "ctrl", "mocap_pos", "mocap_quat", "userdata", "qacc_warmstart")
+
+
+def frames_per_second(render: Callable[[], Any], frames: int) -> float:
+    start = time.perf_counter()
+    calls = 0
+    while (elapsed := time.perf_counter() - start) < SECONDS_PER_ROUND:
+        render()
+        calls += 1
+    return calls * frames / elapsed
 
 
 def source(name: str) -> dict[str, Any]:
@@ -36,6 +48,23 @@ def observing(scene: dict[str, Any], sensor: str, channels: tuple[str, ...]) -> 
 
 def with_room(scene: dict[str, Any], file: Any) -> dict[str, Any]:
     return {**scene, "entities": {**scene["entities"], "room": {"kind": "background", "file": file}}}
+
+
+def with_room_merged(scene: scenecc.Scene) -> mujoco.MjModel:
+    """The scene's model with all of its room as one mesh, which MuJoCo Warp renders fastest."""
+    spec, model = scene._compiled.spec(), scene.mj_model()
+    data = posed(model)[0]
+    parts = []
+    for geom in [geom for geom in spec.geoms if geom.name.startswith("room/")]:
+        placed, mesh = data.geom(geom.name), model.mesh(geom.meshname)
+        vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]] @ placed.xmat.reshape(3, 3).T + placed.xpos
+        parts.append(trimesh.Trimesh(vertices, model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]], process=False))
+        spec.delete(geom)
+    whole = trimesh.util.concatenate(parts)
+    shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+    spec.add_mesh(name="merged", uservert=whole.vertices.ravel(), userface=whole.faces.ravel(), inertia=shell)
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="merged", contype=0, conaffinity=0)
+    return spec.compile()
 
 
 def tessellated_room(folder: Path, triangles: int) -> str:

@@ -31,12 +31,17 @@ def baseline() -> Path | None:
     return Path(folder).resolve() if folder else None
 
 
-def median_rates(programs: Sequence[Program], rounds: int) -> list[float]:
-    """One more round comes first, for compiling, and does not count."""
+def every_rate(programs: Sequence[Program], rounds: int) -> list[list[float]]:
+    """For each program, its rate in each round."""
     with contextlib.ExitStack() as stack:
         processes = [stack.enter_context(_start(program)) for program in programs]
-        _, *measured = [[_rate(process) for process in processes] for _ in range(rounds + 1)]
-    return [statistics.median(rates) for rates in zip(*measured, strict=True)]
+        measured = [[_rate(process) for process in processes] for _ in range(rounds)]
+    return [list(rates) for rates in zip(*measured, strict=True)]
+
+
+def median_rates(programs: Sequence[Program], rounds: int) -> list[float]:
+    """One more round comes first, for compiling, and does not count."""
+    return [statistics.median(rates[1:]) for rates in every_rate(programs, rounds + 1)]
 
 
 def _start(program: Program) -> subprocess.Popen[str]:
