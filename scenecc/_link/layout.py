@@ -53,11 +53,16 @@ def resting_height(placement: Placement) -> float:
     return placement.region.center[2] + (placement.lift if is_flat(placement) else 0.0)
 
 
-def centers(placement: Placement, region: Region, unit: Array) -> Array:
-    """Maps points of the unit cube, shaped (n, 3), to centers in the parent's frame."""
+def box(placement: Placement, region: Region) -> tuple[np.ndarray, np.ndarray]:
+    """The sides (3,) and the middle (3,) of the box in which centers lie, in the parent's frame."""
     span = np.zeros(3)
     span[: len(region.extent)] = np.array(region.extent) - 2 * (region.keepout or 0)
-    middle = np.array([*region.center[:2], resting_height(placement)])
+    return span, np.array([*region.center[:2], resting_height(placement)])
+
+
+def centers(placement: Placement, region: Region, unit: Array) -> Array:
+    """Maps points of the unit cube, shaped (n, 3), to centers in the parent's frame."""
+    span, middle = box(placement, region)
     return (unit - 0.5) * span[None] + middle[None]
 
 

@@ -14,6 +14,7 @@ from scenecc._devices import default_platform
 
 T = TypeVar("T")
 _ACCELERATOR_CHUNK = 256
+_MOST_CHUNKS = 2
 
 
 def on_cpu() -> bool:
@@ -91,23 +92,40 @@ def batched_cond(needed: jax.Array, function: Callable[..., T], otherwise: T, *a
     def rule(size: int, batched: Any, *inputs: Any) -> tuple[T, Any]:
         needed, otherwise, arguments = broadcast_unbatched(size, tuple(batched), inputs)
         chunk = 1 if on_cpu() else min(size, _ACCELERATOR_CHUNK)
-        (worlds,) = jnp.nonzero(needed, size=size + chunk, fill_value=size)
-
-        def serve(turn: jax.Array, result: T) -> T:
-            if chunk == 1:
-                ids, run_on = worlds[turn], function
-            else:
-                ids, run_on = jax.lax.dynamic_slice(worlds, (turn * chunk,), (chunk,)), jax.vmap(function)
-            given, kept = jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], (arguments, result))
-            # Always true. Without a branch, XLA moves work on constants out of the loop, and then never skips it.
-            fresh = jax.lax.cond(
-                worlds[turn * chunk] < size, lambda: run_on(*given), lambda: jax.tree.map(jnp.zeros_like, kept)
-            )
-            return jax.tree.map(lambda old, new: old.at[ids].set(new, mode="drop"), result, fresh)
-
-        turns = (needed.sum() + chunk - 1) // chunk
-        result = jax.lax.fori_loop(0, turns, serve, otherwise)
+        in_chunks = functools.partial(_in_chunks, function, chunk)
+        if on_cpu() or size <= _MOST_CHUNKS * chunk:
+            result = in_chunks(needed, otherwise, arguments)
+        else:
+            # Chunk after chunk, an accelerator would repeat every launch and every wait for the host.
+            many = needed.sum() > max(_MOST_CHUNKS * chunk, size // 8)
+            result = jax.lax.cond(many, functools.partial(_at_once, function), in_chunks, needed, otherwise, arguments)
         return result, jax.tree.map(lambda _: True, result)
 
     result = run(needed, *jax.lax.stop_gradient((otherwise, arguments)))
     return with_derivative_of(result, otherwise, where=lambda *_: jnp.logical_not(needed))
+
+
+def _at_once(function: Callable[..., T], needed: jax.Array, otherwise: T, arguments: Any) -> T:
+    """The worlds that are not needed repeat one that is, so that they neither fail nor prolong a loop."""
+    ids = jnp.where(needed, jnp.arange(len(needed)), needed.argmax())
+    fresh = jax.vmap(function)(*jax.tree.map(lambda x: x[ids], arguments))
+    return jax.tree.map(lambda new, old: jax.vmap(jnp.where)(needed, new, old), fresh, otherwise)
+
+
+def _in_chunks(function: Callable[..., T], chunk: int, needed: jax.Array, otherwise: T, arguments: Any) -> T:
+    size = len(needed)
+    (worlds,) = jnp.nonzero(needed, size=size + chunk, fill_value=size)
+
+    def serve(turn: jax.Array, result: T) -> T:
+        if chunk == 1:
+            ids, run_on = worlds[turn], function
+        else:
+            ids, run_on = jax.lax.dynamic_slice(worlds, (turn * chunk,), (chunk,)), jax.vmap(function)
+        given, kept = jax.tree.map(lambda x: x[jnp.minimum(ids, size - 1)], (arguments, result))
+        # Always true. Without a branch, XLA moves work on constants out of the loop, and then never skips it.
+        fresh = jax.lax.cond(
+            worlds[turn * chunk] < size, lambda: run_on(*given), lambda: jax.tree.map(jnp.zeros_like, kept)
+        )
+        return jax.tree.map(lambda old, new: old.at[ids].set(new, mode="drop"), result, fresh)
+
+    return jax.lax.fori_loop(0, (needed.sum() + chunk - 1) // chunk, serve, otherwise)

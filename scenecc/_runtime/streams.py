@@ -3,13 +3,19 @@
 Samples have 32 bits even under `jax_enable_x64`, since a key gives unrelated numbers at another width.
 """
 
+import functools
+import itertools
 import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from scenecc._diagnostics import KeyPath
 from scenecc._ir.values import Distribution, Sampler, Value
 
 
@@ -30,7 +36,21 @@ def fold(key: jax.Array, number: Any) -> jax.Array:
 
 
 def stream(key: jax.Array, *path: str | int) -> jax.Array:
-    return fold(key, np.uint32(zlib.crc32("/".join(map(str, path)).encode())))
+    return fold(key, _number_of(path))
+
+
+def fold_each(keys: jax.Array, numbers: Any) -> jax.Array:
+    """One key or (n, 2), with one number or (n,) -> (n, 2)."""
+    return jax.vmap(fold, (0 if keys.ndim == 2 else None, 0 if jnp.ndim(numbers) else None))(keys, numbers)
+
+
+def stream_each(keys: jax.Array, paths: Sequence[KeyPath]) -> jax.Array:
+    """One key or (paths, 2) -> (paths, 2)."""
+    return fold_each(keys, np.array([_number_of(path) for path in paths]))
+
+
+def _number_of(path: KeyPath) -> np.uint32:
+    return np.uint32(zlib.crc32("/".join(map(str, path)).encode()))
 
 
 def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
@@ -56,14 +76,76 @@ def sampler(key: jax.Array, instance: Any = 0) -> Sampler:
     return sample
 
 
+def sample_together(keys: jax.Array, wanted: Sequence[tuple[Value, np.ndarray]]) -> list[jax.Array]:
+    """What `sampler` gives for each random value at each of its instances, shaped (instances, the value's length).
+
+    There is one key, or one for each value. Every use of the generator takes long to compile, so they share a few.
+    """
+    if not wanted:
+        return []
+    owners = np.repeat(np.arange(len(wanted)), [len(instances) for _, instances in wanted])
+    own = stream_each(keys, [value.at for value, _ in wanted])[owners]
+    own = fold_each(own, np.concatenate([instances for _, instances in wanted]))
+    parts = [
+        [_Part(part, number, np.flatnonzero(owners == owner)) for number, part in enumerate(value.parts)]
+        for owner, (value, _) in enumerate(wanted)
+    ]
+    alike = defaultdict(list)
+    for part in itertools.chain(*parts):
+        kind = part.distribution.kind
+        # XLA merges a normal's own factor with those after it, so a shared draw would round differently.
+        alike[part if kind == "normal" else (kind, len(part.distribution.rows[0]))].append(part)
+    samples = {}
+    for group in alike.values():
+        samples.update(zip(group, _sample_alike(group, own), strict=True))
+    return [jnp.concatenate([samples[part] for part in of_value], axis=1) for of_value in parts]
+
+
+@dataclass(eq=False)
+class _Part:
+    """One of a value's distributions."""
+
+    distribution: Distribution
+    number: int
+    key_rows: np.ndarray
+    """Where its instances' keys are."""
+
+
+def _sample_alike(parts: list[_Part], keys: jax.Array) -> list[jax.Array]:
+    """The parts have one kind and one width."""
+    first = parts[0].distribution
+    counts = [len(part.key_rows) for part in parts]
+    keys = keys[np.concatenate([part.key_rows for part in parts])]
+    keys = fold_each(keys, np.repeat([part.number for part in parts], counts))
+    options = np.repeat([len(part.distribution.rows) for part in parts], counts)
+    draws = jax.vmap(functools.partial(_DRAWS[first.kind], len(first.rows[0])))(keys, options)
+    return [
+        jax.vmap(functools.partial(_scaled, part.distribution))(draws[end - count : end])
+        for part, count, end in zip(parts, counts, np.cumsum(counts), strict=True)
+    ]
+
+
+_DRAWS: dict[str, Callable[[int, jax.Array, Any], jax.Array]] = {
+    "fixed": lambda width, key, options: jnp.zeros(()),
+    "uniform": lambda width, key, options: uniform(key, (width,)),
+    "normal": lambda width, key, options: normal(key, (width,)),
+    "choice": lambda width, key, options: randint(key, (), 0, options),
+}
+
+
 def _sample(distribution: Distribution, key: jax.Array) -> jax.Array:
+    rows = distribution.rows
+    return _scaled(distribution, _DRAWS[distribution.kind](len(rows[0]), key, len(rows)))
+
+
+def _scaled(distribution: Distribution, draw: jax.Array) -> jax.Array:
     """Shaped like one of the distribution's rows."""
     rows = jnp.array(distribution.rows)
     samplers = {
         "fixed": lambda: rows[0],
-        "uniform": lambda: rows[0] + (rows[1] - rows[0]) * uniform(key, rows[0].shape),
-        "normal": lambda: rows[0] + rows[1] * normal(key, rows[0].shape),
-        "choice": lambda: rows[randint(key, (), 0, len(rows))],
+        "uniform": lambda: rows[0] + (rows[1] - rows[0]) * draw,
+        "normal": lambda: rows[0] + rows[1] * draw,
+        "choice": lambda: rows[draw],
     }
     return samplers[distribution.kind]()
 

@@ -11,7 +11,7 @@ from scenecc._ir.values import Value
 from scenecc._link.randomization import QUANTITIES
 from scenecc._runtime.data import Data
 from scenecc._runtime.events.event import Event, with_offsets
-from scenecc._runtime.streams import sampler
+from scenecc._runtime.streams import sample_together, sampler
 
 
 class RandomizeQuantities(Event):
@@ -21,12 +21,16 @@ class RandomizeQuantities(Event):
         for randomization in self.index.program.variations:
             if not randomization.changes:
                 groups[randomization.kind, randomization.value].append(randomization)
-        for (kind, value), group in groups.items():
+        if not groups:
+            return data
+        wanted = [(value, np.array([each.instance for each in group])) for (_, value), group in groups.items()]
+        addresses, offsets = [], []
+        for ((kind, value), group), samples in zip(groups.items(), sample_together(key, wanted), strict=True):
             quantity = QUANTITIES[kind]
-            samples = sample_each(value, key, np.array([each.instance for each in group]))
-            offsets = jnp.clip(samples, *quantity.bounds) - value.nominal[None]
-            data = with_offsets(data, np.array([each.address for each in group]), offsets[:, : quantity.width])
-        return data
+            moved = (jnp.clip(samples, *quantity.bounds) - value.nominal[None])[:, : quantity.width]
+            offsets.append(moved.ravel())
+            addresses += [each.address + column for each in group for column in range(moved.shape[1])]
+        return with_offsets(data, np.array(addresses), jnp.concatenate(offsets)[:, None])
 
 
 def sample_each(value: Value, key: jax.Array, instances: np.ndarray) -> jax.Array:

@@ -1,5 +1,7 @@
 """The room that each instance takes in this episode."""
 
+from typing import Any, NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,32 +10,55 @@ from scenecc._ir.library import LonePrimitive
 from scenecc._ir.program import Placement
 from scenecc._link.extents import primitive_extents
 from scenecc._link.index import SceneIndex
-from scenecc._link.layout import is_flat
+from scenecc._link.layout import is_flat, is_planar
 from scenecc._rotations import Pose
 from scenecc._runtime.data import Data
 from scenecc._runtime.draws import Draw, draw_of, presence
+from scenecc._runtime.placement.instances import Instances, row_of
 
 
 def rested(index: SceneIndex, data: Data, placement: Placement, points: jax.Array) -> jax.Array:
     """Raises `points` (instances, 3) from the resting height of the MJCF's shape to that of each drawn one."""
+    rise = rises(index, data, placement)
+    return points if isinstance(rise, np.ndarray) else points.at[:, 2].add(rise)
+
+
+def rises(index: SceneIndex, data: Data, placement: Placement) -> Any:
+    """By how much `rested` raises each instance, shaped (instances,)."""
     draw = draw_of(index, data, placement.entity)
     if draw is None or placement.region is None or not is_flat(placement):
-        return points
-    return points.at[:, 2].add(_extent(draw, placement, "lift") - placement.lift)
+        return np.zeros(len(placement.handles))
+    return _extent(draw, placement, "lift") - placement.lift
 
 
-def clearances(index: SceneIndex, data: Data, placement: Placement) -> jax.Array:
+class Footprints(NamedTuple):
+    """What instances ask of a newcomer in this episode. Each is shaped (rows,), and is NumPy's unless it is drawn."""
+
+    clearances: Any
+    present: Any
+    flat: np.ndarray
+
+    @classmethod
+    def of(cls, index: SceneIndex, data: Data, instances: Instances) -> "Footprints":
+        bodies = [index.body_ids[handles[0].body] for each in instances.placements for handles in each.handles]
+        present = presence(index, data, bodies)
+        return cls(
+            instances.joined(lambda placement: _clearances(index, data, placement)),
+            np.ones(len(bodies), bool) if present is None else present,
+            instances.column(is_planar),
+        )
+
+    def distances(self, row: Any) -> jax.Array:
+        """How far one of the instances must be from each, shaped (rows,)."""
+        return (jnp.asarray(self.clearances) + row_of(self.clearances, row)) * self.present
+
+
+def _clearances(index: SceneIndex, data: Data, placement: Placement) -> Any:
     """(instances,)."""
     draw = draw_of(index, data, placement.entity)
     if draw is None or placement.region is None or placement.region.keepout is not None or not placement.clearance:
-        return jnp.full(len(placement.handles), placement.clearance)
+        return np.full(len(placement.handles), placement.clearance)
     return _extent(draw, placement, "footprint")
-
-
-def present(index: SceneIndex, data: Data, placement: Placement) -> jax.Array:
-    """bool (instances,)."""
-    found = presence(index, data, [index.body_ids[handles[0].body] for handles in placement.handles])
-    return jnp.ones(len(placement.handles), bool) if found is None else found
 
 
 def _extent(draw: Draw, placement: Placement, name: str) -> jax.Array:

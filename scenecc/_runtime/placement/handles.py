@@ -1,5 +1,8 @@
 """Reads and writes an entity's pose through its handles: mocap bodies, free joints, or a planar base."""
 
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -12,6 +15,19 @@ from scenecc._link.kinds import KindTable
 from scenecc._rotations import Pose
 from scenecc._runtime.data import Data
 from scenecc._runtime.kinematics import Kinematics
+
+
+def form_of(placement: Placement) -> Hashable:
+    """Placements with equal forms can be `merged`."""
+    handles = placement.handles[0]
+    if handles[0].kind == "planar":
+        return placement.entity
+    return tuple(replace(handle, body="") for handle in handles)
+
+
+def merged(placements: Sequence[Placement]) -> Placement:
+    """One placement with the instances of all, to read or write them at once."""
+    return replace(placements[0], handles=tuple(each for placement in placements for each in placement.handles))
 
 
 def read_poses(index: SceneIndex, data: Data, placement: Placement) -> Pose:
