@@ -17,6 +17,7 @@ from scenecc._link.model_fields import FOLLOWED, field_of
 from scenecc._rotations import ORIGIN, Pose
 from scenecc._runtime.data import Data, model_arrays_of
 
+_COORDINATES = {FREE: 7, BALL: 4, SLIDE: 1, HINGE: 1}
 _SCALAR_COORDINATES = {FREE: 3, BALL: 0, SLIDE: 1, HINGE: 1}  # those before any quaternion
 
 
@@ -71,21 +72,21 @@ class Kinematics:
                 return Pose(self.data.mocap_pos[mocap], self.data.mocap_quat[mocap])
             joints = model.body_jntadr[bodies]
             if joints.min() >= 0 and (model.jnt_type[joints] == FREE).all():
-                qpos = self.data.qpos[model.jnt_qposadr[joints, None] + np.arange(7)]
+                qpos = self._free_coordinates(joints)
                 return Pose(qpos[:, :3], rot.unit(qpos[:, 3:]))
         poses = [self.pose(frame) for frame in frames]
         return Pose(jnp.stack([pose.pos for pose in poses]), jnp.stack([pose.quat for pose in poses]))
 
     def twist(self, pose_of: Callable[["Kinematics"], Pose]) -> Twist:
         """How fast any pose that is computed from frames changes."""
-        pose, rate = jax.jvp(lambda time: pose_of(self._displaced(self.data.qvel * time)), (0.0,), (1.0,))
+        pose, rate = jax.jvp(lambda time: pose_of(_Displaced(self, self.data.qvel * time)), (0.0,), (1.0,))
         return Twist(rate.pos, 2 * rot.multiply(rate.quat, rot.conjugate(pose.quat))[..., 1:])
 
     def acceleration(self, frame: Frame, qacc: jax.Array) -> jax.Array:
         """Of the frame's origin, in the world, shaped (3,)."""
 
         def position(time: jax.Array) -> jax.Array:
-            return self._displaced(self.data.qvel * time + qacc * (time * time / 2)).pose(frame).pos
+            return _Displaced(self, self.data.qvel * time + qacc * (time * time / 2)).pose(frame).pos
 
         def velocity(time: jax.Array) -> jax.Array:
             return jax.jvp(position, (time,), (1.0,))[1]
@@ -111,38 +112,57 @@ class Kinematics:
 
     def _apply_joint(self, joint: int, pose: Pose) -> Pose:
         model = self.model
-        qpos = self.data.qpos
+        qpos = self._coordinates(joint)
         start = model.jnt_qposadr[joint]
         kind = model.jnt_type[joint]
         if kind == FREE:
-            return Pose(qpos[start : start + 3], rot.unit(qpos[start + 3 : start + 7]))
+            return Pose(qpos[:3], rot.unit(qpos[3:]))
         pivot = self.model_array("jnt_pos")[joint]
         local_axis = self.model_array("jnt_axis")[joint]
         anchor = pose.pos if _is_zero(pivot) else pose.apply(pivot)
         axis = rot.rotate(pose.quat, local_axis)
         self.joint_axes[joint] = JointAxis(anchor, axis)
-        amount = qpos[start] - self.model_array("qpos0")[start]
+        amount = qpos[0] - self.model_array("qpos0")[start]
         if kind == SLIDE:
             return Pose(pose.pos + axis * amount, pose.quat)
-        turn = rot.about(local_axis, amount) if kind == HINGE else rot.unit(qpos[start : start + 4])
+        turn = rot.about(local_axis, amount) if kind == HINGE else rot.unit(qpos)
         quat = rot.multiply(pose.quat, turn)
         if _is_zero(pivot):
             return Pose(anchor, quat)
         return Pose(anchor - rot.rotate(quat, pivot), quat)
 
-    def _displaced(self, travel: jax.Array) -> "Kinematics":
-        """Moves the joints by a small `travel` (nv,); exact to second order, which is all that derivatives need."""
-        model = self.model
-        if not model.njnt:
-            return self
-        pieces = []
-        for kind, start, dof in zip(model.jnt_type, model.jnt_qposadr, model.jnt_dofadr, strict=True):
-            scalars = _SCALAR_COORDINATES[kind]
-            pieces.append(self.data.qpos[start : start + scalars] + travel[dof : dof + scalars])
-            if kind in (FREE, BALL):
-                turn = jnp.concatenate([jnp.ones(1), travel[dof + scalars : dof + scalars + 3] / 2])
-                pieces.append(rot.multiply(self.data.qpos[start + scalars : start + scalars + 4], turn))
-        return Kinematics(model, self.data.replace(qpos=jnp.concatenate(pieces)))
+    def _coordinates(self, joint: int) -> jax.Array:
+        """The joint's part of `qpos`."""
+        start = self.model.jnt_qposadr[joint]
+        return self.data.qpos[start : start + _COORDINATES[self.model.jnt_type[joint]]]
+
+    def _free_coordinates(self, joints: np.ndarray) -> jax.Array:
+        """(joints, 7)."""
+        return self.data.qpos[self.model.jnt_qposadr[joints, None] + np.arange(7)]
+
+
+class _Displaced(Kinematics):
+    """With the joints moved by a small `travel` (nv,); exact to second order, which is all that derivatives need."""
+
+    def __init__(self, unmoved: Kinematics, travel: jax.Array) -> None:
+        super().__init__(unmoved.model, unmoved.data)
+        self._travel = travel
+
+    def _coordinates(self, joint: int) -> jax.Array:
+        qpos = super()._coordinates(joint)
+        dof = self.model.jnt_dofadr[joint]
+        scalars = _SCALAR_COORDINATES[self.model.jnt_type[joint]]
+        moved = qpos[:scalars] + self._travel[dof : dof + scalars]
+        if scalars == len(qpos):
+            return moved
+        turn = jnp.concatenate([jnp.ones(1), self._travel[dof + scalars : dof + scalars + 3] / 2])
+        return jnp.concatenate([moved, rot.multiply(qpos[scalars:], turn)])
+
+    def _free_coordinates(self, joints: np.ndarray) -> jax.Array:
+        qpos = super()._free_coordinates(joints)
+        travel = self._travel[self.model.jnt_dofadr[joints, None] + np.arange(6)]
+        turns = jnp.concatenate([jnp.ones((len(joints), 1)), travel[:, 3:] / 2], axis=1)
+        return jnp.concatenate([qpos[:, :3] + travel[:, :3], rot.multiply(qpos[:, 3:], turns)], axis=1)
 
 
 def _is_zero(vector: rot.Array) -> bool:

@@ -76,19 +76,25 @@ def sampler(key: jax.Array, instance: Any = 0) -> Sampler:
     return sample
 
 
-def sample_together(keys: jax.Array, wanted: Sequence[tuple[Value, np.ndarray]]) -> list[jax.Array]:
-    """What `sampler` gives for each random value at each of its instances, shaped (instances, the value's length).
+def each_instance(value: Value, count: int) -> list[tuple[Value, int]]:
+    """A list for `sample_together`."""
+    return [(value, instance) for instance in range(count)]
 
-    There is one key, or one for each value. Every use of the generator takes long to compile, so they share a few.
+
+def sample_together(keys: jax.Array, wanted: Sequence[Sequence[tuple[Value, int]]]) -> list[jax.Array]:
+    """For each list, what `sampler` gives for its random values and instances, shaped (its length, the values' width).
+
+    The values of a list differ only in their places. There is one key, or one for each pair of all the lists.
+    Every use of the generator takes long to compile, so the lists share a few.
     """
     if not wanted:
         return []
-    owners = np.repeat(np.arange(len(wanted)), [len(instances) for _, instances in wanted])
-    own = stream_each(keys, [value.at for value, _ in wanted])[owners]
-    own = fold_each(own, np.concatenate([instances for _, instances in wanted]))
+    values, instances = zip(*itertools.chain(*wanted), strict=True)
+    own = fold_each(stream_each(keys, [value.at for value in values]), np.array(instances))
+    owners = np.repeat(np.arange(len(wanted)), [len(pairs) for pairs in wanted])
     parts = [
-        [_Part(part, number, np.flatnonzero(owners == owner)) for number, part in enumerate(value.parts)]
-        for owner, (value, _) in enumerate(wanted)
+        [_Part(part, number, np.flatnonzero(owners == owner)) for number, part in enumerate(pairs[0][0].parts)]
+        for owner, pairs in enumerate(wanted)
     ]
     alike = defaultdict(list)
     for part in itertools.chain(*parts):
@@ -140,12 +146,12 @@ def _sample(distribution: Distribution, key: jax.Array) -> jax.Array:
 
 def _scaled(distribution: Distribution, draw: jax.Array) -> jax.Array:
     """Shaped like one of the distribution's rows."""
-    rows = jnp.array(distribution.rows)
+    rows = np.array(distribution.rows, jnp.result_type(float))
     samplers = {
-        "fixed": lambda: rows[0],
+        "fixed": lambda: jnp.asarray(rows[0]),
         "uniform": lambda: rows[0] + (rows[1] - rows[0]) * draw,
         "normal": lambda: rows[0] + rows[1] * draw,
-        "choice": lambda: rows[draw],
+        "choice": lambda: jnp.asarray(rows)[draw],
     }
     return samplers[distribution.kind]()
 

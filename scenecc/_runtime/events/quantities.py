@@ -16,18 +16,18 @@ from scenecc._runtime.streams import sample_together, sampler
 
 class RandomizeQuantities(Event):
     def reset(self, data: Data, key: jax.Array) -> Data:
-        # The instances of one entity share a value, and are sampled together.
-        groups: dict[tuple[str, Value], list[Randomization]] = defaultdict(list)
+        # What has the same distributions is sampled together.
+        groups: dict[tuple[object, ...], list[Randomization]] = defaultdict(list)
         for randomization in self.index.program.variations:
             if not randomization.changes:
-                groups[randomization.kind, randomization.value].append(randomization)
+                groups[randomization.kind, randomization.value.parts].append(randomization)
         if not groups:
             return data
-        wanted = [(value, np.array([each.instance for each in group])) for (_, value), group in groups.items()]
+        wanted = [[(each.value, each.instance) for each in group] for group in groups.values()]
         addresses, offsets = [], []
-        for ((kind, value), group), samples in zip(groups.items(), sample_together(key, wanted), strict=True):
-            quantity = QUANTITIES[kind]
-            moved = (jnp.clip(samples, *quantity.bounds) - value.nominal[None])[:, : quantity.width]
+        for group, samples in zip(groups.values(), sample_together(key, wanted), strict=True):
+            quantity = QUANTITIES[group[0].kind]
+            moved = (jnp.clip(samples, *quantity.bounds) - group[0].value.nominal[None])[:, : quantity.width]
             offsets.append(moved.ravel())
             addresses += [each.address + column for each in group for column in range(moved.shape[1])]
         return with_offsets(data, np.array(addresses), jnp.concatenate(offsets)[:, None])

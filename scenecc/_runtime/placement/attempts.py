@@ -127,7 +127,8 @@ def _heights(placements: list[Placement], key: jax.Array, attempt: Any) -> dict[
     if not floating:
         return {}
     keys = streams.fold_each(streams.stream_each(key, [height.at for _, height in floating]), attempt)
-    samples = streams.sample_together(keys, [(height, np.arange(len(each.handles))) for each, height in floating])
+    wanted = [streams.each_instance(height, len(placement.handles)) for placement, height in floating]
+    samples = streams.sample_together(keys[Instances(placement for placement, _ in floating).owners], wanted)
     return {
         placement.entity: region_of(placement).center[2] + above[:, 0]
         for (placement, _), above in zip(floating, samples, strict=True)

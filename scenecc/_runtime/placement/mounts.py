@@ -31,7 +31,7 @@ class Mounted(NamedTuple):
 
 def sample_mounts(placements: Sequence[Placement], key: jax.Array, given: GivenLayout) -> list[Mounted]:
     wanted = {
-        (placement.entity, value): (value, np.arange(len(placement.handles)))
+        (placement.entity, value): streams.each_instance(value, len(placement.handles))
         for placement in placements
         for value in _values(placement)
         if value.random
