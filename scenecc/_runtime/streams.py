@@ -101,7 +101,7 @@ def sample_together(keys: jax.Array, wanted: Sequence[Sequence[tuple[Value, int]
         kind = part.distribution.kind
         # XLA merges a normal's own factor with those after it, so a shared draw would round differently.
         alike[part if kind == "normal" else (kind, len(part.distribution.rows[0]))].append(part)
-    samples = {}
+    samples: dict[_Part, jax.Array] = {}
     for group in alike.values():
         samples.update(zip(group, _sample_alike(group, own), strict=True))
     return [jnp.concatenate([samples[part] for part in of_value], axis=1) for of_value in parts]

@@ -17,15 +17,16 @@ _ONE = np.float32(1).view(np.uint32)
 
 def uniform_at(key: jax.Array, positions: Any, size: Any) -> jax.Array:
     """`streams.uniform(key, (size,))[positions]`. `key[..., 0]` and `size` broadcast with `positions`."""
-    words = key[..., 0], key[..., 1]
+    key0, key1 = key[..., 0], key[..., 1]
     positions = jnp.asarray(positions, jnp.uint32)
     if getattr(jax.config, "jax_threefry_partitionable", True):
-        bits = jnp.bitwise_xor(*_encipher(*words, jnp.zeros_like(positions), positions))
+        bits = jnp.bitwise_xor(*_encipher(key0, key1, jnp.zeros_like(positions), positions))
     else:  # JAX's older scheme pairs the first half of the positions with the second
         size = jnp.asarray(size, jnp.uint32)
         half = (size + 1) // 2
         first = positions % half
-        bits = jnp.where(positions < half, *_encipher(*words, first, (first + half) % size))
+        early, late = _encipher(key0, key1, first, (first + half) % size)
+        bits = jnp.where(positions < half, early, late)
     return jax.lax.bitcast_convert_type((bits >> 9) | _ONE, jnp.float32) - 1
 
 

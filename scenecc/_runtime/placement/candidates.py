@@ -1,13 +1,13 @@
 """Turns samples into candidate centers for one instance, and picks the first that keeps its distances."""
 
-from collections.abc import Sequence
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from scenecc._ir.program import DistanceLimit
+from scenecc._ir.program import Placement
 from scenecc._link import layout
 from scenecc._link.index import SceneIndex
 from scenecc._rotations import Pose
@@ -111,7 +111,7 @@ class Candidates:
     def _within_limits(self, row: Any, points: jax.Array) -> jax.Array:
         kept = jnp.ones(points.shape[1], bool)
         for number in range(max(len(region_of(each).limits) for each in self._instances.placements)):
-            column = self._instances.column(lambda each, number=number: self._limit(region_of(each).limits, number))
+            column = self._instances.column(functools.partial(self._limit, number))
             target, least, most, vertical = row_of(column, row)
             target = self._to_parent(row, jnp.stack(self._targets)[target.astype(int)])
             x, y, z = points - target[:, None]
@@ -119,8 +119,9 @@ class Candidates:
             kept &= (squared >= least) & (squared <= most)
         return kept
 
-    def _limit(self, limits: Sequence[DistanceLimit], number: int) -> tuple[float, ...]:
+    def _limit(self, number: int, placement: Placement) -> tuple[float, ...]:
         """The target's number, the least and the most squared distance, and the weight of z."""
+        limits = region_of(placement).limits
         if number >= len(limits):
             return 0, 0, np.inf, 0
         limit = limits[number]

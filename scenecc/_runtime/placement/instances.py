@@ -33,8 +33,8 @@ class Instances:
         names = self.column(lambda placement: placement.entity)
         return np.concatenate([np.flatnonzero(names == placement.entity) for placement in placements])
 
-    def joined(self, of_entity: Callable[[Placement], Any]) -> jax.Array:
-        """(rows, ...), from each entity's (instances, ...), which may be NumPy's or traced."""
+    def joined(self, of_entity: Callable[[Placement], Any]) -> Any:
+        """(rows, ...), from each entity's (instances, ...), and NumPy's if they all are."""
         parts = [of_entity(placement) for placement in self.placements]
         if all(isinstance(part, np.ndarray) for part in parts):
             return np.concatenate(parts)
@@ -48,7 +48,7 @@ def grouped(placements: Iterable[Placement], by: Callable[[Placement], Hashable]
     return list(groups.values())
 
 
-def row_of(column: np.ndarray, row: Any) -> Any:
+def row_of(column: np.ndarray | jax.Array, row: Any) -> Any:
     """`column[row]` for a traced row, and a constant if the rows are all the same."""
     if isinstance(column, np.ndarray) and (column == column[0]).all():
         return column[0]

@@ -99,7 +99,7 @@ class _Group:
         instances, first = self._instances, self._first
         if _aims_at_random(first):
 
-            def aimed(instance: jax.Array) -> Any:
+            def aimed(instance: Any) -> Any:
                 def sample(value: Value) -> Any:
                     return self._sample(first, value)[instance] if value.random else value.nominal
 
