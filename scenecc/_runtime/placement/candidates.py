@@ -90,9 +90,8 @@ class Candidates:
 
     def _in_region(self, row: Any, unit: jax.Array) -> jax.Array:
         def in_box(unit: jax.Array) -> jax.Array:
-            span, middle = row_of(self._instances.column(lambda each: layout.box(each, region_of(each))), row)[
-                ..., None
-            ]
+            boxes = self._instances.column(lambda each: layout.box(each, region_of(each)))
+            span, middle = row_of(boxes[..., None], row)
             points = (unit - 0.5) * span[: self._axes] + middle[: self._axes]
             return jnp.concatenate([points, jnp.broadcast_to(middle[self._axes :], (3 - self._axes, unit.shape[1]))])
 

@@ -19,12 +19,15 @@ from scenecc._runtime.placement.instances import Instances, row_of
 
 def rested(index: SceneIndex, data: Data, placement: Placement, points: jax.Array) -> jax.Array:
     """Raises `points` (instances, 3) from the resting height of the MJCF's shape to that of each drawn one."""
-    rise = rises(index, data, placement)
-    return points if isinstance(rise, np.ndarray) else points.at[:, 2].add(rise)
+    return raised(points, rises(index, data, placement))
+
+
+def raised(points: jax.Array, by: Any) -> jax.Array:
+    return points if isinstance(by, np.ndarray) else points.at[:, 2].add(by)
 
 
 def rises(index: SceneIndex, data: Data, placement: Placement) -> Any:
-    """By how much `rested` raises each instance, shaped (instances,)."""
+    """By how much `rested` raises each instance, shaped (instances,). NumPy's zeros if nothing is drawn."""
     draw = draw_of(index, data, placement.entity)
     if draw is None or placement.region is None or not is_flat(placement):
         return np.zeros(len(placement.handles))

@@ -43,13 +43,8 @@ def sample_mounts(placements: Sequence[Placement], key: jax.Array, given: GivenL
 
 def _values(placement: Placement) -> list[Value]:
     mount = placement.mount
-    parts = mount.pos, mount.euler_deg, mount.look_at, placement.region and placement.region.yaw_deg
+    parts = mount.pos, mount.euler_deg, placement.region and placement.region.yaw_deg
     return [part for part in parts if isinstance(part, Value)]
-
-
-def _aims_at_random(placement: Placement) -> bool:
-    mount = placement.mount
-    return isinstance(mount.look_at, Value) and (mount.look_at.random or mount.pos.random)
 
 
 def _tumbles(placement: Placement) -> bool:
@@ -58,7 +53,7 @@ def _tumbles(placement: Placement) -> bool:
 
 def _arithmetic(placement: Placement, given: GivenLayout) -> Hashable:
     """What is constant stays apart from what is random, since XLA rounds the two differently."""
-    if placement.entity in given or _aims_at_random(placement):
+    if placement.entity in given:
         return placement.entity
     mount, region = placement.mount, placement.region
     return (
@@ -80,7 +75,8 @@ class _Group:
         pos = self._instances.joined(lambda each: self._sample(each, each.mount.pos))
         quat = self._rotations()
         if self._first.region:
-            poses = layout.turned(pos, yaw := self._yaws() if yaw is None else yaw, quat)
+            yaw = self._yaws() if yaw is None else yaw
+            poses = layout.turned(pos, yaw, quat)
         elif yaw is None:
             poses, yaw = Pose(pos, jnp.asarray(quat)), jnp.asarray(rot.heading(quat))
         else:
@@ -96,17 +92,8 @@ class _Group:
 
     def _rotations(self) -> Any:
         """(instances, 4)."""
-        instances, first = self._instances, self._first
-        if _aims_at_random(first):
-
-            def aimed(instance: Any) -> Any:
-                def sample(value: Value) -> Any:
-                    return self._sample(first, value)[instance] if value.random else value.nominal
-
-                return first.mount.pose(sample).quat
-
-            return jax.vmap(aimed)(instances.numbers)
-        if _tumbles(first):
+        instances = self._instances
+        if _tumbles(self._first):
             angles = instances.joined(lambda each: self._sample(each, each.mount.euler_deg) * (math.pi / 180))
             return rot.multiply(rot.from_euler(angles), instances.column(lambda each: each.mount.quat))
         return instances.column(lambda each: each.mount.pose().quat)

@@ -29,7 +29,7 @@ _ALL_SAMPLES = np.arange(layout.SAMPLES)
 class _Progress(NamedTuple):
     table: jax.Array
     row: Any
-    """The instance that is being placed; beyond the last row's successor once one has found no room."""
+    """The instance that is being placed. It ends at the number of rows, or above that if one found no room."""
     tried: Any
     """How many of its samples came before `points`."""
     points: jax.Array
@@ -88,7 +88,7 @@ class Scatter:
             fill = self._few_at_a_time if batching.on_cpu() else self._all_at_once
             table, found = fill(candidates, table, samples)
         points = table[-3:, self._first_column :].T
-        return points if isinstance(self._rises, np.ndarray) else points.at[:, 2].add(self._rises), table[:3], found
+        return footprints.raised(points, self._rises), table[:3], found
 
     def _shared_samples(self, candidates: Candidates, keys: jax.Array, crowd_round: Any) -> Callable[[Any], jax.Array]:
         """For an attempt that runs beside many others, under `vmap`.
