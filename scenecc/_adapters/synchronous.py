@@ -18,7 +18,8 @@ from scenecc._runtime.state import State
 @functools.cache
 def synchronous_device() -> Any:
     """A CPU that runs a program within the call. JAX's own switch for that would hold for the user's programs too."""
-    return xla_client.make_cpu_client(asynchronous=False, num_devices=1).devices()[0]
+    client: Any = xla_client.make_cpu_client(asynchronous=False, num_devices=1)
+    return client.devices()[0]
 
 
 def number(scalar: jax.Array) -> Any:

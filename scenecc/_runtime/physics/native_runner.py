@@ -100,7 +100,7 @@ def _valid_inputs(state: np.ndarray, overrides: Sequence[np.ndarray]) -> np.ndar
     # MuJoCo's bound is for states. A constant of the model, such as a bead's inverse inertia, may pass it.
     for is_within in (np.abs(state) < mujoco.mjMAXVAL, *map(np.isfinite, overrides)):
         if np.count_nonzero(is_within) < is_within.size:
-            valid = _narrowed(valid, _rows(is_within).all(axis=1))
+            valid = _narrowed(valid, np.asarray(_rows(is_within).all(axis=1)))
     return valid
 
 
