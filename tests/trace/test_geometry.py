@@ -125,6 +125,17 @@ def test_triangles_far_smaller_than_pixels(render):
     assert_agrees_with_mj_ray(render, scene, view_of(scene, pinhole(40, 30)), mujoco.MjData(scene.model))
 
 
+@pytest.mark.parametrize("spread", [0, 0.1])
+def test_rays_that_each_cross_thousands_of_triangles(render, spread):
+    rng, spec = np.random.default_rng(0), mujoco.MjSpec()
+    corners = np.array([(1, -2, -1), (1, 2, -1), (1, 0, 2)]) + rng.uniform(-0.3, 0.3, (6000, 3, 3))
+    add_mesh(spec, "heap", corners, np.arange(18000))
+    spec.worldbody.add_geom(type=MESH, meshname="heap", contype=0, conaffinity=0)
+    scene = scene_of(spec)
+    rays = bundle(rng.uniform(-spread, spread, (17, 17, 3)), rng.normal((1, 0, 0), 0.1, (17, 17, 3)))
+    assert_agrees_with_mj_ray(render, scene, view_of(scene, rays), mujoco.MjData(scene.model))
+
+
 def test_meshes_that_defeat_the_surface_area_heuristic(render):
     square = np.array([(0, -1, -1), (0, 1, -1), (0, 1, 1), (0, -1, 1)], float)
     sizes = 0.9 ** np.arange(120)
