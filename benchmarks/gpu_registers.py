@@ -23,8 +23,8 @@ VIEWS = {
     "depth, with a lens, normals and cut-outs": _FROM_FILES - SHADING - {"rgb"},
     "RGB-D, with textures": _RGB,
     "RGB-D, with textures, shadows and a lens": _RGB | {"shadows", "lens"},
-    "all that a scene can ask for": _FROM_FILES,
-    "that, and cut-outs on primitives": set(FEATURES),
+    "RGB-D, with textures, shadows and translucency": _RGB | {"shadows", "translucency"},
+    "all of those at once, and supersampling": _FROM_FILES,
 }
 _REGISTERS, _FRAME = 0x2F, 0x11  # EIATTR_REGCOUNT and EIATTR_FRAME_SIZE
 
@@ -51,4 +51,4 @@ def measure() -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     for row in measure():
-        print(f"{row.pop('view'):44}", *(f"{name}: {value:4} " for name, value in row.items()))
+        print(f"{row.pop('view'):48}", *(f"{name}: {value:4} " for name, value in row.items()))

@@ -18,6 +18,8 @@ HERE = Path(__file__).parent
 SUITES = (
     "rendering",
     "lenses",
+    "gpu_registers",
+    "gpu_culling",
     "environments",
     "startup",
     "locomotion",

@@ -115,7 +115,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     return Plan(fields, view.channels, world_tables, layer_inputs, layer_words, assets, fixed)
 
 
-def _uses(scene: RenderScene, geoms: np.ndarray, surface_words: np.ndarray) -> dict[str, bool]:
+def _uses(scene: RenderScene, geoms: np.ndarray, surface_words: np.ndarray) -> dict[str, Any]:
     """`surface_words` is the table of surfaces for the model as it is written."""
     surfaces = surface_words.reshape(-1).view(dtype_of(layout.Surface))
     textures_vary = bool(scene.model.ntex) and not scene.varying.isdisjoint({"geom_matid", "mat_texid"})

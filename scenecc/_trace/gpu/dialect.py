@@ -44,7 +44,7 @@ def routine(function: Callable[..., Any]) -> Any:
     # Warp has no `&` or `|` for truth values, but looks for overloads among a function's globals.
     function.__globals__.update(bit_and=bit_and, bit_or=bit_or, wp=wp)
     if "job" in function.__annotations__:  # it is too large to copy
-        function.__annotations__["job"] = wp.ref[function.__annotations__["job"]]
+        function.__annotations__["job"] = wp.ref[function.__annotations__["job"]]  # type: ignore[misc]
     return wp.Function(
         function,
         key=function.__name__,

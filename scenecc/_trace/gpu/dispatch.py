@@ -95,7 +95,7 @@ class _Job:
 
     def steps(self, render: Kernel | None) -> list[tuple[Kernel, int]]:
         """The kernels in order, with their threads for each world."""
-        job = self.record
+        job: Any = self.record
         threads = (1, job["instance_count"], job["own_leaves"], job["own_leaves"])
         steps = list(zip(PREPARING, threads, strict=True))
         if render:

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -27,12 +28,16 @@ FEATURES: Mapping[str, Mapping[str, int]] = {
 SHADING = {"textures", "shadows", "translucency", "supersampling"}
 
 
+def _field(job: Any, path: str) -> Any:
+    return functools.reduce(operator.getitem, path.split("."), job)
+
+
 def features_of(job: np.ndarray) -> frozenset[str]:
     """`job` is a record of `layout.Job`."""
     used = {
         feature
         for feature, unused in FEATURES.items()
-        if any(functools.reduce(operator.getitem, path.split("."), job) != value for path, value in unused.items())
+        if any(_field(job, path) != value for path, value in unused.items())
     }
     return frozenset(used if "rgb" in used else used - SHADING)
 

@@ -5,12 +5,16 @@ The leaves are sorted along a Morton curve, and each inner node holds a run of t
 0 is the root. Each node names the one that follows its subtree, which lets a ray walk the tree with no stack.
 """
 
+from typing import Any
+
 import warp as wp
 
 from .dialect import Vec, absolute, routine, to_ints
 from .frames import instance_of, instance_row, transform
 from .kinematics import exists
 from .layout import Job, TreeNode
+
+Key: Any = wp.uint64
 
 END = -1
 _EMPTY = -1e20  # the size of an empty box
@@ -50,13 +54,13 @@ def _box(job: Job, world: int, number: int) -> tuple[Vec, Vec]:
 
 
 @routine
-def _spread_bits(cell: int) -> wp.uint64:
+def _spread_bits(cell: int) -> Key:
     """Puts two zeros before each bit."""
-    bits = wp.uint64(cell & ((1 << _AXIS_BITS) - 1))
-    bits = (bits | bits << wp.uint64(16)) & wp.uint64(0xFF0000FF)
-    bits = (bits | bits << wp.uint64(8)) & wp.uint64(0xF00F00F00F)
-    bits = (bits | bits << wp.uint64(4)) & wp.uint64(0xC30C30C30C3)
-    return (bits | bits << wp.uint64(2)) & wp.uint64(0x249249249249)
+    bits = Key(cell & ((1 << _AXIS_BITS) - 1))
+    bits = (bits | bits << Key(16)) & Key(0xFF0000FF)
+    bits = (bits | bits << Key(8)) & Key(0xF00F00F00F)
+    bits = (bits | bits << Key(4)) & Key(0xC30C30C30C3)
+    return (bits | bits << Key(2)) & Key(0x249249249249)
 
 
 @routine
@@ -65,11 +69,11 @@ def write_key(job: Job, world: int, member: int) -> None:
     extent = 2.0 * wp.max(size)
     kind = wp.where(extent < 0.0, _ABSENT, wp.where(extent < 2.0, _SMALL, wp.where(extent < 32.0, _LARGE, _VAST)))
     cell = center * _CELLS_PER_METER
-    key = wp.uint64(kind) << wp.uint64(3 * _AXIS_BITS)
-    key |= _spread_bits(to_ints(wp.floor(cell.x))) << wp.uint64(2)
-    key |= _spread_bits(to_ints(wp.floor(cell.y))) << wp.uint64(1)
+    key = Key(kind) << Key(3 * _AXIS_BITS)
+    key |= _spread_bits(to_ints(wp.floor(cell.x))) << Key(2)
+    key |= _spread_bits(to_ints(wp.floor(cell.y))) << Key(1)
     key |= _spread_bits(to_ints(wp.floor(cell.z)) + _FLOOR_CELL)
-    job.leaf_keys[own_root(job, world) + member] = key << wp.uint64(_MEMBER_BITS) | wp.uint64(member)
+    job.leaf_keys[own_root(job, world) + member] = key << Key(_MEMBER_BITS) | Key(member)
 
 
 @routine
@@ -89,10 +93,10 @@ def sort_leaf(job: Job, world: int, member: int) -> None:
 
 
 @routine
-def _difference(job: Job, world: int, leaf: int, other: int) -> wp.uint64:
+def _difference(job: Job, world: int, leaf: int, other: int) -> Key:
     """The bits in which two leaves' keys differ: all of them, if `other` is beyond either end."""
     if other < 0 or other >= job.own_leaves:
-        return ~wp.uint64(0)
+        return ~Key(0)
     keys = own_root(job, world) + job.own_leaves
     return job.leaf_keys[keys + leaf] ^ job.leaf_keys[keys + other]
 
@@ -129,7 +133,7 @@ def link_node(job: Job, world: int, leaf: int) -> None:
     lower, upper = _corners(job, leaves + leaf)
     end = leaf
     split = leaf  # the last leaf of the first child
-    widest = wp.uint64(0)
+    widest = Key(0)
     while end + step >= 0 and end + step < job.own_leaves:
         gap = _difference(job, world, end, end + step)
         if gap > outside:

@@ -29,7 +29,7 @@ def unpacker(constants: Mapping[str, int]) -> Any:
     ]
 
     @wp.func_native("\n".join(lines) + "\n")
-    def fill(job: wp.ref[Job], record: JobRecord) -> None: ...
+    def fill(job: wp.ref[Job], record: JobRecord) -> None: ...  # type: ignore[type-arg]
 
     @wp.func(inline=True)
     def unpack(record: JobRecord) -> Job:

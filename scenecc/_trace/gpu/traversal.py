@@ -132,9 +132,16 @@ def _hit_instance(job: Job, world: int, number: int, ray: Ray, hit: Hit, purpose
     return hit_primitive(job, world, instance, local, hit, purpose)
 
 
-@wp.func_native("#ifdef __CUDA_ARCH__\nreturn fminf(a, b);\n#else\nreturn a < b ? a : b;\n#endif\n")
-def _lesser(a: float, b: float) -> float:  # type: ignore[empty-body]
-    """One instruction on either processor. On a CPU, `wp.min` spends more on NaN."""
+# One instruction on either processor. On a CPU, `wp.min` and `wp.max` spend more on NaN.
+_EXTREME = "#ifdef __CUDA_ARCH__\nreturn {}(a, b);\n#else\nreturn a {} b ? a : b;\n#endif\n"
+
+
+@wp.func_native(_EXTREME.format("fminf", "<"))
+def _lesser(a: float, b: float) -> float: ...  # type: ignore[empty-body]
+
+
+@wp.func_native(_EXTREME.format("fmaxf", ">"))
+def _greater(a: float, b: float) -> float: ...  # type: ignore[empty-body]
 
 
 @routine
@@ -143,16 +150,22 @@ def _least(v: Vec, w: float) -> float:
 
 
 @routine
+def _greatest(v: Vec, w: float) -> float:
+    return _greater(_greater(v.x, v.y), _greater(v.z, w))
+
+
+@routine
 def _next_leaf(tree: Table[TreeNode], start: int, ray: Ray, reach: float) -> tuple[int, int]:
     """The next instance whose box the ray enters, or -1, and the node to go on from."""
     inverse = reciprocal(afresh_vec(ray.direction))
+    offset = times(ray.origin, inverse)
     at = start
     while at != END:
         node = tree[at]
-        middle = times(node.center - ray.origin, inverse)
+        middle = times(node.center, inverse) - offset
         half = times(node.size, absolute(inverse))
         at = node.after
-        if -_least(half - middle, -ray.near) <= _least(middle + half, reach) * 1.00001:
+        if _greatest(middle - half, ray.near) <= _least(middle + half, reach) * 1.00001:
             if node.child < 0:
                 return ~node.child, at
             at = node.child
@@ -164,7 +177,7 @@ def trace(job: Job, world: int, ray: Ray, previous: Hit, start: int, purpose: in
     """The nearest of `previous` and the instances from `start` on, which is 0 or else past the shared tree's."""
     hit = previous
     in_shared = False
-    at = wp.where(job.own_leaves > 0, own_root(job, world), END)
+    at = wp.where(job.own_leaves > 0, own_root(job, afresh(world)), END)
     while ray.live:
         if at == END:
             if in_shared or start > 0 or job.shared_leaves == 0:
