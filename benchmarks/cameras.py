@@ -33,8 +33,8 @@ def renderer(camera, side, shadows):
     return lambda: jax.block_until_ready(observe(data))
 """
 MUJOCO_WARP = """
-from rendering_peers import mujoco_warp_renderer
 def renderer(camera, side, shadows):
+    from rendering_peers import mujoco_warp_renderer
     if side == 64 and not shadows:
         return mujoco_warp_renderer(with_room_merged(observing(source("panda_apartment"), camera, RGBD)), camera)
 """
