@@ -22,6 +22,7 @@ SUITES = (
     "gpu_culling",
     "environments",
     "startup",
+    "placement",
     "locomotion",
     "memory",
     "recording",
