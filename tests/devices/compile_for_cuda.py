@@ -35,7 +35,7 @@ gpu_device_info {
   memory_bandwidth: 3350000000000
 }
 """
-WORLDS = 512
+WORLDS = 1024  # enough that resets are compiled both in chunks and in one pass
 
 
 def main(bundle):

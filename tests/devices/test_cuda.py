@@ -141,6 +141,7 @@ def test_xla_s_cuda_compiler_compiles_a_camera_scene_s_step(tmp_path):
     script = Path(__file__).with_name("compile_for_cuda.py")
     program = succeeded(python(script, tmp_path / "bundle", JAX_PLATFORMS="cpu", JAX_COMPILATION_CACHE_DIR=""))
     targets = re.findall(r'custom_call_target="(.*?)"', program)
-    assert targets.count("scenecc_native") == 2  # the step's images, and those of the worlds that it resets
+    assert targets.count("scenecc_native") == 3  # the step's images, and those of few resets and of many
+    assert set(re.findall(r"operand_precision=\{(.*?)\}", program)) == {"highest,highest"}
     assert any("cusolver" in target for target in targets)
     assert [target for target in targets if "callback" in target or "lapack" in target] == []
