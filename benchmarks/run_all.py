@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 HERE = Path(__file__).parent
 SUITES = (
     "rendering",
+    "cameras",
     "lenses",
     "gpu_registers",
     "gpu_culling",
