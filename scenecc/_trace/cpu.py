@@ -103,5 +103,5 @@ def _bake_layers(plan: Plan) -> dict[str, np.ndarray]:
         "layer_floats": aligned_zeros((plan.layer_words,), np.float32),
         "layer_ints": aligned_zeros((plan.layer_words,), np.int32),
     }
-    _Jobs([{**plan.baking_fields(), **layers}], []).run(plan.layer_inputs, [])
+    _Jobs([{**plan.baking_fields(keeps_shadows=True), **layers}], []).run(plan.layer_inputs, [])
     return layers

@@ -49,9 +49,10 @@ class Plan:
     fixed: np.ndarray
     """bool (instances,): which have the same place and size in every world. The static ones are among them."""
 
-    def baking_fields(self) -> dict[str, Any]:
+    def baking_fields(self, *, keeps_shadows: bool = False) -> dict[str, Any]:
         """The same view of the static instances alone. Colors that will be relit at every step are left out."""
-        wanted = {"rgb": self.fields["wanted"].get("rgb", False) and not self.fields["relit"]}
+        keeps_colors = not self.fields["relit"] or (keeps_shadows and self.fields["only_shadows_vary"])
+        wanted = {"rgb": self.fields["wanted"].get("rgb", False) and keeps_colors}
         changes = {"instance_count": self.fields["static_count"], "static_count": 0, "baking": True, "wanted": wanted}
         return {**self.fields, **changes, "strides": {}}
 
@@ -83,6 +84,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     written, world_tables = _written_tables(scene, tables)
     lights_move = moves[lights.bodies].any() or any(light in scene.light_addresses for light in lights.ids)
     shading_varies = not world_tables.keys().isdisjoint({"lights", "surfaces", "bodies"})
+    has_shadows = view.shadows and model.light_castshadow[lights.ids].any()
     fields = {
         **sensor,
         **lens_fields(scene, view, sensor["sensor"]),
@@ -105,7 +107,8 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
         "texels": mipmaps.texels,
         "skybox": skybox_of(model),
         "static_count": len(static),
-        "relit": bool(lights_move or shading_varies or (view.shadows and model.light_castshadow[lights.ids].any())),
+        "relit": bool(lights_move or shading_varies or has_shadows),
+        "only_shadows_vary": bool(has_shadows and not (lights_move or shading_varies)),
         "qpos_size": model.nq,
         "mocap_count": model.nmocap,
         "userdata_size": model.nuserdata,

@@ -19,7 +19,7 @@ def render(job: Job, world: int, layer: int, at: int) -> None:
         ray, pixel_size = sample_ray(job, world, tile, sample)
         backdrop, stored = load_backdrop(job, layer, tile, sample)
         nearest = trace(job, world, ray, miss(reach_before(job, backdrop, stored)), job.static_count, SEEING, True)
-        color = finish_sample(job, world, layer, tile, sample, ray, pixel_size, nearest)
+        color = finish_sample(job, world, layer, tile, sample, ray, pixel_size, nearest, job.relit != 0)
         if sample > 0:
             total = total + unpack_color(color)
     finish_pixels(job, tile, color, total)

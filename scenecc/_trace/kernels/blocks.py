@@ -3,9 +3,11 @@
 from .compiler import inline, routine
 from .culling import groups, members, tile_candidates
 from .hits import miss
-from .layout import SEEING, TILE, Job
+from .lanes import Mask
+from .layout import SEEING, TILE, TRANSLUCENT, Job, Ray
 from .packets import BLOCK, IN_WORLD, PACKET_WORDS, is_contested, load_hit, load_ray, store_hit, store_ray
 from .pixels import Tile, finish_pixels, finish_sample, load_backdrop, reach_before, sample_ray, sample_tile, tile_at
+from .shortcuts import may_be_shadowed
 from .simd import (
     load,
     load_vec,
@@ -106,6 +108,15 @@ def _trace_packets(job: Job, world: int, sample: int, block: _Block) -> None:
             instances &= instances - 1
 
 
+@inline
+def _relit(job: Job, world: int, layer: int, tile: Tile, sample: int, ray: Ray) -> Mask:
+    """The rays for which the light on the static layer may have changed."""
+    if not (job.only_shadows_vary and job.static_count > 0):
+        return spread(job.relit != 0)
+    backdrop, color = load_backdrop(job, layer, tile, sample)
+    return ((color & TRANSLUCENT) != 0) | spread(may_be_shadowed(job, world, ray, backdrop))
+
+
 @routine
 def _finish_packets(job: Job, world: int, layer: int, sample: int, block: _Block) -> None:
     reads_triangles = job.wanted.rgb or job.wanted.normal or job.baking
@@ -117,7 +128,8 @@ def _finish_packets(job: Job, world: int, layer: int, sample: int, block: _Block
             backdrop, color = load_backdrop(job, layer, tile, sample)
             nothing = miss(reach_before(job, backdrop, color))
             nearest = trace(job, world, ray, nothing, job.static_count, SEEING, job.sensor.one_origin != 0)
-        color = finish_sample(job, world, layer, tile, sample, ray, load(block.widths, index * TILE), nearest)
+        width, relit = load(block.widths, index * TILE), _relit(job, world, layer, tile, sample, ray)
+        color = finish_sample(job, world, layer, tile, sample, ray, width, nearest, relit)
         total = load_vec(block.totals, 3 * index * TILE) if sample > 1 else vec(0.0, 0.0, 0.0)
         if sample > 0:
             total = total + unpack_color(color)

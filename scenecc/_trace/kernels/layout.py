@@ -343,6 +343,8 @@ class Job:
     baking: int
     relit: int
     """Whether the light on the static layers can change."""
+    only_shadows_vary: int
+    """Whether it changes only where other instances cast shadows. The CPU then keeps the colors elsewhere."""
     choices: Table[Choice]
     choice_count: int
     options: Table[float]

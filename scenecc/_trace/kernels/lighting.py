@@ -35,25 +35,37 @@ _SUN_DISTANCE = 1e6
 
 
 @inline
-def _in_shadow(job: Job, world: int, light: Light, light_state: LightState, point: Vec, live: Mask) -> Mask:
+def shadow_clearance(hit: Hit, point: Vec) -> Floats:
+    """How far a shadow ray stays off the surface."""
+    return 1e-4 + 4e-6 * (hit.t + sqrt(dot(point, point)))
+
+
+@inline
+def shadow_ray(light: Light, light_state: LightState, point: Vec, live: Mask) -> Ray:
     # From a light with a position the rays share an origin, which lets them be traced together.
     ray = Ray(light_state.position, point - light_state.position, spread(0.0), live)
-    far = spread(1.0)
     if light.directional != 0:
         ray = Ray(point, -light_state.direction, spread(0.0), live)
+    return ray
+
+
+@inline
+def _in_shadow(job: Job, world: int, light: Light, light_state: LightState, point: Vec, live: Mask) -> Mask:
+    ray = shadow_ray(light, light_state, point, live)
+    far = spread(1.0)
+    if light.directional != 0:
         far = spread(_SUN_DISTANCE)
     blocker = trace(job, world, ray, miss(far), 0, SHADOW, light.directional == 0)
     return blocker.surface >= 0
 
 
 @inline
-def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> Vec:
+def lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> Vec:
     point = scale_add(ray.direction, hit.t, ray.origin)
     to_eye = -normalized(ray.direction)
     lifted = point
     if job.sensor.shadows != 0:
-        clearance = 1e-4 + 4e-6 * (hit.t + sqrt(dot(point, point)))
-        lifted = scale_add(geometric_normal(job, world, ray, hit), clearance, point)
+        lifted = scale_add(geometric_normal(job, world, ray, hit), shadow_clearance(hit, point), point)
     diffuse = vec(1.0, 1.0, 1.0) * material.emission
     specular = vec(0.0, 0.0, 0.0)
     for number in range(job.light_count):
@@ -91,7 +103,7 @@ def _lit_color(job: Job, world: int, ray: Ray, hit: Hit, material: Material) -> 
 def _shade(job: Job, world: int, ray: Ray, hit: Hit, material: Material, pixel_size: Floats) -> Vec:
     color = material.color
     if any_lane(material.lit):
-        color = where(material.lit, _lit_color(job, world, ray, hit, material), color)
+        color = where(material.lit, lit_color(job, world, ray, hit, material), color)
     color = times(color, material.tint)
     sky = ray.live & (hit.surface < 0)
     if job.skybox >= 0 and any_lane(sky):

@@ -32,7 +32,7 @@ from .frames import intrinsics, rotate, saturated, sensor_row, transform
 from .hits import REACH, choose, covers, miss
 from .layout import FISHEYE, LENS_WIDTH, LENS_WORDS, RECOLORED, TILE, TRANSLUCENT, UNDISTORTED, Hit, Job, Ray
 from .lens import solve_lens
-from .lighting import color_along
+from .shortcuts import color_of
 from .surfaces import geometric_normal
 from .textures import pack_color
 
@@ -189,7 +189,7 @@ def reach_before(job: Job, backdrop: Hit, color: Ints) -> Floats:
 
 @inline
 def finish_sample(
-    job: Job, world: int, layer: int, tile: Tile, sample: int, ray: Ray, pixel_size: Floats, nearest: Hit
+    job: Job, world: int, layer: int, tile: Tile, sample: int, ray: Ray, pixel_size: Floats, nearest: Hit, relit: Mask
 ) -> Ints:
     """Writes the channels but `rgb` or, when baking, the entries in a static layer. Returns the sample's color."""
     backdrop, color = load_backdrop(job, layer, tile, sample)
@@ -199,10 +199,10 @@ def finish_sample(
         in_front = covers(job, world, nearest.surface, nearest.t, backdrop.surface, backdrop.t, found)
         hit = choose(in_front, nearest, backdrop)
     if job.wanted.rgb != 0 and (sample > 0 or job.sensor.supersample == 1):
-        stale = ray.live & (found | ((color & RECOLORED) != 0) | spread(job.relit != 0))
+        stale = ray.live & (found | ((color & RECOLORED) != 0) | relit)
         if any_lane(stale):
             changed = Ray(ray.origin, ray.direction, ray.near, stale)
-            color = where(stale, color_along(job, world, changed, hit, backdrop, pixel_size), color)
+            color = where(stale, color_of(job, world, changed, hit, backdrop, pixel_size), color)
     if job.baking != 0:
         _store_layer(job, _layer_entry(job, layer, tile, sample), hit, color)
     elif sample == 0:

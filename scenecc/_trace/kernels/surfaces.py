@@ -49,6 +49,7 @@ from .layout import (
     TRIANGLE_WORDS,
     UNTEXTURED,
     WRAPPED,
+    Frame,
     Hit,
     Instance,
     Job,
@@ -91,6 +92,11 @@ def _facing(normal: Vec, direction: Vec) -> Vec:
 
 
 @inline
+def _point_in(frame: Frame, ray: Ray, hit: Hit) -> Vec:
+    return unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
+
+
+@inline
 def _record(hit: Hit, live: Mask) -> Ints:
     """Where each triangle's words start. `hit.triangle` is twice its number, plus one if it was hit from behind."""
     return where(live, (hit.triangle >> 1) * TRIANGLE_WORDS, 0)
@@ -101,6 +107,14 @@ def _smooth_normal(job: Job, hit: Hit, live: Mask) -> Vec:
     packed = gather_vec(job.triangles, _record(hit, live) + TRIANGLE_NORMALS)
     normal = _interpolate(_unpack_normal(packed.x), _unpack_normal(packed.y), _unpack_normal(packed.z), hit)
     return normalized(normal) * where((hit.triangle & 1) == 0, 1.0, -1.0)
+
+
+@inline
+def shading_normal(job: Job, instance: Instance, frame: Frame, ray: Ray, hit: Hit, live: Mask) -> Vec:
+    if instance.shape == MESH:
+        return rotate(frame, _smooth_normal(job, hit, live))
+    normal = shape_normal(instance.shape, instance.size, _point_in(frame, ray, hit))
+    return _facing(rotate(frame, normal), ray.direction)
 
 
 @inline
@@ -202,8 +216,7 @@ def geometric_normal(job: Job, world: int, ray: Ray, hit: Hit) -> Vec:
         if instance.shape == MESH:
             normal = gather_vec(job.triangles, _record(hit, here) + TRIANGLE_FACING)
         else:
-            point = unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
-            normal = shape_normal(instance.shape, instance.size, point)
+            normal = shape_normal(instance.shape, instance.size, _point_in(frame, ray, hit))
         result = where(here, _facing(rotate(frame, normal), ray.direction), result)
     return result
 
@@ -228,11 +241,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         surface = surface_of(job, world, number)
         instance = instance_of(job, world, surface.instance)
         frame = job.frames[instance_row(job, world, surface.instance)]
-        point = unrotate(frame, scale_add(ray.direction, hit.t, ray.origin - frame.origin))
-        if instance.shape == MESH:
-            outward = rotate(frame, _smooth_normal(job, hit, here))
-        else:
-            outward = _facing(rotate(frame, shape_normal(instance.shape, instance.size, point)), ray.direction)
+        outward = shading_normal(job, instance, frame, ray, hit, here)
         own = surface.color
         if surface.color_address >= 0:
             own = saturated(own + userdata_vec(job, world, surface.color_address))
@@ -244,6 +253,7 @@ def material_at(job: Job, world: int, ray: Ray, hit: Hit, pixel_size: Floats) ->
         alpha = where(here, surface.alpha, alpha)
         if job.uses.textures != 0 and surface.mapping != UNTEXTURED:
             slant = maximum(absolute(dot(outward, ray.direction)), 1e-3)
+            point = _point_in(frame, ray, hit)
             texel = _texel(job, world, number, hit, point, hit.t * pixel_size / slant, here, False)
             tint = where(here, unpack_color(texel), tint)
             if surface.alpha < 1.0:
