@@ -55,7 +55,12 @@ def chunked(function: Callable[..., T], most: int) -> Callable[..., T]:
             result = jax.tree.map(lambda x: x.reshape(index.size, *x.shape[2:])[:size], result)
         return result, jax.tree.map(lambda _: True, result)
 
-    return differentiated_as(wrapped, function)
+    def as_batch_of_one(*arguments: Any) -> T:
+        # JAX cannot reverse a `cond` that was differentiated before it was batched.
+        result = jax.vmap(function)(*jax.tree.map(lambda x: jnp.expand_dims(x, 0), arguments))
+        return jax.tree.map(lambda x: x[0], result)
+
+    return differentiated_as(wrapped, as_batch_of_one)
 
 
 def isolated(function: Callable[..., T]) -> Callable[..., T]:

@@ -144,6 +144,20 @@ def test_the_solver_s_loop_is_refused_with_remedies_that_work(tmp_path):
         np.testing.assert_allclose(jax.jit(jax.grad(speed))(action), central_differences(speed, action), rtol=1e-4)
 
 
+def test_a_batch_with_constraints_has_gradients(tmp_path):
+    actions = np.array([0.3, -0.5])
+    with jax.enable_x64():
+        envs = limited_arm(tmp_path, iterations=1).vector_env(2)
+        start = envs.reset(jax.random.key(0))
+
+        def speeds(flat):
+            return envs.step(start, flat[:, None]).data.qvel.sum()
+
+        expected = central_differences(speeds, actions)
+        np.testing.assert_allclose(jax.jit(jax.grad(speeds))(actions), expected, rtol=1e-4)
+    assert np.all(expected)
+
+
 @pytest.mark.parametrize("derivative", [jax.grad, jax.jacfwd])
 def test_the_c_engine_refuses_a_derivative_only_if_it_is_used(tmp_path, derivative):
     speed = speed_after(limited_arm(tmp_path).env(physics="mujoco"))
