@@ -1,10 +1,8 @@
 """Environment steps a second, with observations, autoreset and one whole episode's share of resets.
 
-Safety-Gymnasium pins an old MuJoCo, so it needs an interpreter of its own: name that in SAFETY_GYMNASIUM_PYTHON.
+Safety-Gymnasium is timed as in `one_world.py`.
 """
 
-import os
-import subprocess
 import time
 from pathlib import Path
 from typing import Any
@@ -12,23 +10,12 @@ from typing import Any
 import jax
 import numpy as np
 import yaml
+from one_world import original
+from turns import median_rates
 
 import scenecc
 
 SCENES = Path(__file__).parents[1] / "scenes"
-SAFETY_GYMNASIUM = """
-import time, safety_gymnasium
-env = safety_gymnasium.make("SafetyPointGoal1-v0")
-env.reset(seed=0)
-actions, stepping = [env.action_space.sample() for _ in range(1000)], 0
-for _ in range(3):
-    began = time.perf_counter()
-    for action in actions:
-        env.step(action)
-    stepping += time.perf_counter() - began
-    env.reset()
-print(3000 / stepping)
-"""
 
 
 def steps_per_second(name: str, physics: str, worlds: int, steps: int | None = None) -> float:
@@ -54,9 +41,9 @@ def _row(name: str, physics: str, worlds: int, steps: int | None = None) -> dict
 
 def _against_safety_gymnasium() -> dict[str, Any]:
     row = _row("safety_point_goal1", "mujoco", 1024)
-    if interpreter := os.environ.get("SAFETY_GYMNASIUM_PYTHON"):
+    if peer := original("SafetyPointGoal1"):
         # Its resets are so slow that leaving them out is the harder comparison.
-        stepping = float(subprocess.check_output([interpreter, "-c", SAFETY_GYMNASIUM]).split()[-1])
+        (stepping,) = median_rates(peer, rounds=5)
         row |= {"peer": "Safety-Gymnasium, no resets", "peer_value": stepping, "ratio": row["value"] / stepping}
     return row
 

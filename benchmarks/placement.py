@@ -1,6 +1,6 @@
 """What a reset costs: its time against the number of hazards, its compilation, and its waits for an accelerator's host.
 
-    python benchmarks/placement.py [--against CHECKOUT]
+    SCENECC_BASELINE=CHECKOUT python benchmarks/placement.py
 
 Each measurement runs in a new process with an empty cache, and with physics="mujoco". Resets are timed in CPU seconds
 on one core. The waits are counted on the CPU, with the program that an accelerator would get.
@@ -16,7 +16,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from turns import ROOT, baseline
+
 GHOSTS = ROOT / "scenes" / "guard_point_8ghosts.yaml"
 OBJECTS = 40
 
@@ -123,22 +124,22 @@ def in_new_process(case: str, checkout: Path) -> dict[str, float]:
         return json.loads(subprocess.check_output(command, env=os.environ | settings | {"JAX_PLATFORMS": "cpu"}))
 
 
-def measure(against: Path | None = None, cases: Any = CASES) -> list[dict[str, Any]]:
+def measure(cases: Any = CASES) -> list[dict[str, Any]]:
+    against = baseline()
     rows = []
     for case in cases:
         theirs = in_new_process(case, against) if against else {}
         for name, value in in_new_process(case, ROOT).items():
-            rows.append({"case": name, "here": value} | ({"there": theirs[name]} if theirs else {}))
+            rows.append({"case": name, "value": value} | ({"baseline": theirs[name]} if theirs else {}))
     return rows
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--against", type=Path, help="another checkout, to measure in the same run")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--worker", choices=CASES, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
         print(json.dumps(CASES[options.worker]()))
     else:
-        print(*measure(options.against, options.cases), sep="\n")
+        print(*measure(options.cases), sep="\n")

@@ -22,6 +22,8 @@ SUITES = (
     "gpu_registers",
     "gpu_culling",
     "environments",
+    "one_world",
+    "regressions",
     "startup",
     "placement",
     "locomotion",
@@ -78,7 +80,7 @@ def main():
         subprocess.run([sys.executable, "-c", WORKER.format(suite), results[suite]], cwd=HERE, check=True)
         print(f"\n## {suite}\n\n{table(json.loads(results[suite].read_text()))}", flush=True)
     compared = []
-    for suite in ("rendering", "environments"):
+    for suite in ("rendering", "environments", "one_world"):
         if results[suite].exists():
             compared += [row for row in json.loads(results[suite].read_text()) if "peer" in row]
     if compared:

@@ -1,6 +1,6 @@
 """Seconds from starting Python to the first step, with empty caches and then with warm ones.
 
-Name another checkout in SCENECC_PEER to time it in turn with this one. Each builds its own copy of a shipped scene.
+Name another checkout in SCENECC_BASELINE to time it in turn with this one. Each builds its own copy of a shipped scene.
 """
 
 import os
@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[1]
+from turns import ROOT, baseline
+
 CASES = (("guard_point_8ghosts", "mjx"), ("pick_cube", "mujoco"))
 WARM_RUNS = 3
 FIRST_STEP = """
@@ -45,15 +46,14 @@ def _case(name: str, physics: str, checkouts: list[Path]) -> list[dict[str, Any]
         cold = run_each()
         warm = [min(times) for times in zip(*(run_each() for _ in range(WARM_RUNS)), strict=True)]
     rows = []
-    for which, (own, *peer) in (("cold", cold), ("warm", warm)):
+    for which, (own, *other) in (("cold", cold), ("warm", warm)):
         row = {"case": f"{name}, {physics}, {which}", "value": own, "unit": "s"}
-        rows.append(row | {"peer_value": peer[0], "ratio": peer[0] / own} if peer else row)
+        rows.append(row | {"baseline": other[0], "ratio": other[0] / own} if other else row)
     return rows
 
 
 def measure() -> list[dict[str, Any]]:
-    peer = os.environ.get("SCENECC_PEER")
-    checkouts = [ROOT, Path(peer).resolve()] if peer else [ROOT]
+    checkouts = [ROOT, *filter(None, [baseline()])]
     rows = [row for name, physics in CASES for row in _case(name, physics, checkouts)]
     imports = min(seconds(IMPORTS, ROOT, "") for _ in range(WARM_RUNS))
     return [*rows, {"case": "importing MuJoCo and JAX alone", "value": imports, "unit": "s"}]
@@ -61,5 +61,5 @@ def measure() -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     for each in measure():
-        against = f"  {each['ratio']:.1f} x the peer ({each['peer_value']:.1f} s)" if "ratio" in each else ""
+        against = f"  {each['ratio']:.1f} x the baseline ({each['baseline']:.1f} s)" if "ratio" in each else ""
         print(f"{each['case']:40} {each['value']:6.1f} s{against}")
