@@ -15,10 +15,14 @@ env.action_space.seed(0)
 def rate():
     actions = [env.action_space.sample() for _ in range(500)]
     env.reset()
-    began = time.perf_counter()
+    stepping = 0
     for action in actions:
-        env.step(action)
-    return len(actions) / (time.perf_counter() - began)
+        began = time.perf_counter()
+        *_, terminated, truncated, _ = env.step(action)
+        stepping += time.perf_counter() - began
+        if terminated or truncated:
+            env.reset()
+    return len(actions) / stepping
 """
 SHIPPED = "import gymnasium, scenecc\nenv = gymnasium.make('scenecc/SafetyPointGoal1-v1')"
 TASKS = ("SafetyPointGoal1", "SafetyCarButton2", "SafetyAntGoal1", "SafetyHopperVelocity")

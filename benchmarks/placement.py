@@ -18,7 +18,7 @@ from typing import Any
 
 from turns import ROOT, baseline
 
-GHOSTS = ROOT / "scenes" / "guard_point_8ghosts.yaml"
+GHOSTS = Path("scenes/guard_point_8ghosts.yaml")  # of the checkout that is measured
 OBJECTS = 40
 
 
@@ -120,15 +120,16 @@ CASES = {
 def in_new_process(case: str, checkout: Path) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache:
         settings = {"PYTHONPATH": str(checkout), "SCENECC_CACHE_DIR": cache, "JAX_COMPILATION_CACHE_DIR": cache}
-        command = [sys.executable, __file__, "--worker", case]
-        return json.loads(subprocess.check_output(command, env=os.environ | settings | {"JAX_PLATFORMS": "cpu"}))
+        command = [sys.executable, str(Path(__file__).resolve()), "--worker", case]
+        environment = os.environ | settings | {"JAX_PLATFORMS": "cpu"}
+        return json.loads(subprocess.check_output(command, cwd=checkout, env=environment))
 
 
 def measure(cases: Any = CASES) -> list[dict[str, Any]]:
     against = baseline()
     rows = []
     for case in cases:
-        theirs = in_new_process(case, against) if against else {}
+        theirs = in_new_process(case, against) if against and case != "waits" else {}  # which reads private names
         for name, value in in_new_process(case, ROOT).items():
             rows.append({"case": name, "value": value} | ({"baseline": theirs[name]} if theirs else {}))
     return rows

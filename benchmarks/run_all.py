@@ -37,7 +37,7 @@ SUITES = (
     "validation",
     "learning",
 )
-WORKER = "import json, sys, {0}; open(sys.argv[1], 'w').write(json.dumps({0}.measure()))"
+WORKER = "import json, pathlib, sys, {0}; pathlib.Path(sys.argv[1]).write_text(json.dumps({0}.measure()))"
 
 
 def cell(value):

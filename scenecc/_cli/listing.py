@@ -28,4 +28,4 @@ def list_scenes(
     ids = gymnasium_ids()
     width = max(map(len, names))
     for name in names:
-        print(f"{name:<{width}}  {ids.get(name, 'none')}")
+        print(f"{name:<{width}}  {ids.get(name, 'none (a shipped scene has that id)')}")

@@ -51,12 +51,12 @@ def row(*cells):
 def test_every_task_is_listed_and_registered():
     assert len(SIZES) == 138
     assert catalog.RECIPES.keys() == SIZES.keys()
-    listed = dict(map(str.split, command("list").output.splitlines()))
+    listed = dict(line.split(maxsplit=1) for line in command("list").output.splitlines())
     for name in catalog.RECIPES.keys() - {"SafetyPointGoal1"}:
         assert listed[name] == f"scenecc/{name}-v1"
         assert gymnasium.spec(listed[name]).kwargs == {"scene": name}
     assert gymnasium.spec(listed["safety_point_goal1"]).kwargs == {"scene": "safety_point_goal1"}
-    assert listed["SafetyPointGoal1"] == "none"
+    assert listed["SafetyPointGoal1"].startswith("none")
     assert "scenecc/SafetyPointGoal1-v2" not in gymnasium.registry
     assert command("list", "drone", "CHASE", "haz").output.split()[::2] == ["Chase_Drone_8Hazards"]
     assert command("list", "SafetyCarGoal1-v0").output.split()[::2] == ["SafetyCarGoal1"]
