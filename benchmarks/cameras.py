@@ -12,7 +12,7 @@ from typing import Any
 
 from turns import ROOT, Program, baseline, every_rate
 
-ROUNDS = 7
+ROUNDS = 15
 CASES = (("side", 64, False), ("wrist", 64, False), ("wrist", 224, False), ("side", 64, True), ("wrist", 64, True))
 """The camera, its width and height, and whether it sees shadows. MuJoCo Warp takes the first two."""
 

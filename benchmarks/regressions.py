@@ -35,7 +35,7 @@ CASES = (
 
 def _row(checkout: Path, name: str, physics: str, worlds: int, steps: int) -> dict[str, Any]:
     code = EPISODE.format(path=str(checkout / "scenes" / f"{name}.yaml"), worlds=worlds, physics=physics, steps=steps)
-    here, there = median_rates([Program(code), Program(code, checkout)], rounds=3)
+    here, there = median_rates([Program(code), Program(code, checkout)], rounds=5)
     case = f"{name}, {worlds} worlds, {physics}"
     return {"case": case, "value": here, "unit": "steps/s", "baseline": there, "ratio": here / there}
 
