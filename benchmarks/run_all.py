@@ -61,7 +61,8 @@ def draw_chart(rows, path):
     )
     axes.bar_label(bars, [f" {row['ratio']:.1f}x" for row in rows])
     axes.axvline(1, color="black", linewidth=1)
-    axes.set(xscale="log", xlim=(0.8, 2 * max(row["ratio"] for row in rows)), xlabel="Times as fast, in the same run")
+    ratios = [row["ratio"] for row in rows]
+    axes.set(xscale="log", xlim=(min(*ratios, 1) / 2, 2 * max(ratios)), xlabel="Times as fast, in the same run")
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(axis="y", labelsize=8)
     figure.savefig(path)

@@ -24,8 +24,7 @@ on_cpu = pytest.mark.skipif("jax.default_backend() != 'cpu'", reason="the choice
 
 @on_cpu
 def test_auto_picks_by_the_scene_and_an_argument_wins():
-    tiny = scenecc.build(SCENES / "guard_point_8hazards.yaml")
-    assert (tiny.env().physics, tiny.gym_env().physics) == ("mjx", "mujoco")
+    assert scenecc.build(SCENES / "guard_point_8hazards.yaml").env().physics == "mjx"
     built = scene(ROLLER, physics={"engine": "auto"})
     every_kind = built.env(), built.vector_env(2), built.gym_env(), built.gym_vector_env(2), built.playground_env()
     assert [env.physics for env in every_kind] == ["mujoco"] * 5

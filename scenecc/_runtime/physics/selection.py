@@ -25,8 +25,9 @@ def select_backend(compiled: Compiled, physics: str | None, *, one_world: bool =
     check_name(physics)
     if physics != "auto":
         return physics
-    # Only batches repay MJX's compilation or an accelerator, and to ask for one would keep the process from forking.
-    ranking = ("mujoco", "mjx") if one_world else fastest_first(compiled, _known_platform() or default_platform())
+    # An accelerator does nothing for one world, and to ask for it would keep the process from forking.
+    platform = "cpu" if one_world else _known_platform() or default_platform()
+    ranking = fastest_first(compiled, platform)
     # If none can run it, the C engine says why.
     return next((name for name in ranking if _can_run(name, compiled)), "mujoco")
 
