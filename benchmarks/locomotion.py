@@ -21,7 +21,7 @@ from mujoco.batch import Batch
 
 import scenecc
 
-WORLDS, STEPS, SETTLING_STEPS, SUBSTEPS = 4096, 25, 10, 5
+WORLDS, STEPS, SETTLING_STEPS, SUBSTEPS = 1024, 25, 10, 5
 FEET = ["go1/FR", "go1/FL", "go1/RR", "go1/RL"]
 SCENE = f"""
 scenecc: 1
