@@ -186,7 +186,11 @@ def test_a_second_run_compiles_nothing(tmp_path):
     print(*(events.count(f"/jax/compilation_cache/cache_{name}") for name in ("hits", "misses")))
     """
     cache = {"JAX_COMPILATION_CACHE_DIR": tmp_path / "xla", "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": 0}
-    runs = [succeeded(python("-c", code, cwd=tmp_path, PYTHONHASHSEED=seed, **cache)) for seed in (1, 2)]
+    # The runs share only XLA's cache, so that each traces its programs.
+    runs = [
+        succeeded(python("-c", code, cwd=tmp_path, PYTHONHASHSEED=seed, SCENECC_CACHE_DIR=tmp_path / seed, **cache))
+        for seed in ("1", "2")
+    ]
     (_, compiled), second = (tuple(map(int, run.split()[-2:])) for run in runs)
     assert compiled >= 2
     assert second == (compiled, 0)
