@@ -1,5 +1,6 @@
 """The device that JAX computes on, and what Warp needs of it. Asking for the device starts JAX."""
 
+import importlib.util
 from typing import Any
 
 import jax
@@ -26,6 +27,10 @@ def _platform_of(device: Any) -> str:
     if device.platform != "gpu":
         return device.platform
     return "cuda" if "cuda" in device.client.platform_version.lower() else "rocm"
+
+
+def warp_is_installed() -> bool:
+    return importlib.util.find_spec("warp") is not None
 
 
 def warp_sees_cuda() -> bool:

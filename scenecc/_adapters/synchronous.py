@@ -23,7 +23,7 @@ def synchronous_device() -> Any:
 
 
 def number(scalar: jax.Array) -> Any:
-    """A Python float or bool, in a tenth of the time that `float` or `bool` takes."""
+    """A Python float or bool. Through NumPy it avoids the checks that slow `float` and `bool` of a JAX array."""
     return np.asarray(scalar).item()
 
 

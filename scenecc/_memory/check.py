@@ -1,14 +1,13 @@
 """Sets what a batch needs against what the host and each device have left."""
 
 import bisect
-import importlib.util
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import psutil
 
-from scenecc._devices import default_device, warp_sees_cuda
+from scenecc._devices import default_device, warp_is_installed, warp_sees_cuda
 from scenecc._link.compiled import Compiled
 from scenecc._memory import estimate
 from scenecc._memory.available import Available, host_available
@@ -113,7 +112,7 @@ def _device_available(device: Any) -> Available | None:
 
 
 def _warp_can_trace() -> bool:
-    return importlib.util.find_spec("warp") is not None and warp_sees_cuda()
+    return warp_is_installed() and warp_sees_cuda()
 
 
 def _free_for_warp(device: Any) -> int:

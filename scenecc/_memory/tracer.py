@@ -9,11 +9,10 @@ from scenecc._ir.program import RayCaster, Sensor
 from scenecc._lenses import MAX_TABULATED_RAYS, TABULATED_RAY_BYTES
 from scenecc._link.index import SceneIndex
 from scenecc._link.traced_channels import traced_channels
+from scenecc._static_layers import LAYER_BYTES_PER_RAY, MAX_LAYER_BYTES
 
 _TRIANGLE = 150
 _TEXTURE_COPIES = 2
-_LAYER_RAY = 24
-_MAX_LAYER_BYTES = 2**29  # of one sensor
 _FRAME = 48  # of a body or an instance
 _TREE_LEAF = 80  # of an instance that moves
 
@@ -50,8 +49,8 @@ def layer_bytes(index: SceneIndex) -> int:
             and not moves[index.frame(sensor.mount.parent).body]
         ):
             samples = sensor.camera.supersample**2 if sensor.camera else 1
-            layer = _LAYER_RAY * math.prod(caster.pattern.shape) * samples
-            total += layer * min(layers, _MAX_LAYER_BYTES // layer)
+            layer = LAYER_BYTES_PER_RAY * math.prod(caster.pattern.shape) * samples
+            total += layer * min(layers, MAX_LAYER_BYTES // layer)
     return total
 
 

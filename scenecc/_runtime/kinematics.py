@@ -12,12 +12,11 @@ import mujoco
 import numpy as np
 
 from scenecc import _rotations as rot
-from scenecc._link.index import BALL, FREE, HINGE, SLIDE, Frame, joints_of
+from scenecc._link.index import BALL, FREE, HINGE, POSITIONS, SLIDE, Frame, joints_of
 from scenecc._link.model_fields import FOLLOWED, field_of
 from scenecc._rotations import ORIGIN, Pose
 from scenecc._runtime.data import Data, model_arrays_of
 
-_COORDINATES = {FREE: 7, BALL: 4, SLIDE: 1, HINGE: 1}
 _SCALAR_COORDINATES = {FREE: 3, BALL: 0, SLIDE: 1, HINGE: 1}  # those before any quaternion
 
 
@@ -134,7 +133,7 @@ class Kinematics:
     def _coordinates(self, joint: int) -> jax.Array:
         """The joint's part of `qpos`."""
         start = self.model.jnt_qposadr[joint]
-        return self.data.qpos[start : start + _COORDINATES[self.model.jnt_type[joint]]]
+        return self.data.qpos[start : start + POSITIONS[self.model.jnt_type[joint]]]
 
     def _free_coordinates(self, joints: np.ndarray) -> jax.Array:
         """(joints, 7)."""

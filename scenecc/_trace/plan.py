@@ -10,6 +10,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from scenecc._static_layers import LAYER_BYTES_PER_RAY, MAX_LAYER_BYTES
 from scenecc._trace.assets import Assets
 from scenecc._trace.calibration import calibration_table, view_tracking
 from scenecc._trace.draws import is_drawn
@@ -27,8 +28,6 @@ from scenecc._trace.tables import table
 from scenecc._trace.triangulate import is_triangulated
 from scenecc._trace.values import ModelTable, ModelValues
 
-_LAYER_BYTES_PER_RAY = 24
-_MAX_LAYER_BYTES = 1 << 29  # for one view; choices that would need more are traced at every step
 _MAX_LAYERS = 4096
 _GEOMETRY = ("body_pos", "body_quat", "geom_pos", "geom_quat", "geom_size")
 _STATIC_GEOMETRY = (*_GEOMETRY, *OPACITY_FIELDS)
@@ -73,7 +72,7 @@ def plan_view(scene: RenderScene, view: View, assets: Assets) -> Plan:
     uses_layers = is_fixed and not _static_hits_vary(scene, calibration)
     candidates = [group for group in groups if uses_layers and not moves[model.geom_bodyid[group[0]]]]
     candidates = [group for group in candidates if not is_drawn(scene, group)]
-    max_layers = min(_MAX_LAYER_BYTES // (rays * _LAYER_BYTES_PER_RAY), _MAX_LAYERS)
+    max_layers = min(MAX_LAYER_BYTES // (rays * LAYER_BYTES_PER_RAY), _MAX_LAYERS)
     static, options = _fit_layers(scene, candidates, max_layers)
     groups.sort(key=lambda group: (group not in static, is_drawn(scene, group)))
     layer_inputs = _layer_inputs(model, options, has_layers=bool(static))

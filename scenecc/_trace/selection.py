@@ -1,10 +1,9 @@
 """Chooses between the tracers."""
 
 import functools
-import importlib.util
 import warnings
 
-from scenecc._devices import UPDATE_DRIVER, default_platform, warp_sees_cuda
+from scenecc._devices import UPDATE_DRIVER, default_platform, warp_is_installed, warp_sees_cuda
 
 _INSTALL = 'install scenecc with its `cuda` extra: `pip install ".[cuda]"` in its folder'
 
@@ -13,7 +12,7 @@ def wants_warp(tracer: str) -> bool:
     """Whether to trace with Warp. Where `auto` must leave an accelerator for the CPU, it warns once."""
     if tracer not in ("auto", "numba", "warp"):
         raise ValueError(f"tracer must be 'auto', 'numba' or 'warp', not {tracer!r}")
-    if tracer == "warp" and not _warp_is_installed():
+    if tracer == "warp" and not warp_is_installed():
         raise ModuleNotFoundError(f"tracer='warp' needs NVIDIA Warp: {_INSTALL}")
     if tracer == "numba":
         return False
@@ -26,17 +25,13 @@ def wants_warp(tracer: str) -> bool:
         return False
     if platform != "cuda":
         _warn_once(f"scenecc has no tracer for {platform}; pass tracer='numba' to accept this")
-    elif not _warp_is_installed():
+    elif not warp_is_installed():
         _warn_once(f"NVIDIA Warp is missing; {_INSTALL}")
     elif not warp_sees_cuda():
         _warn_once(f"NVIDIA Warp cannot use this GPU; {UPDATE_DRIVER}, or pass tracer='numba' to accept this")
     else:
         return True
     return False
-
-
-def _warp_is_installed() -> bool:
-    return importlib.util.find_spec("warp") is not None
 
 
 @functools.cache

@@ -235,7 +235,7 @@ def test_xla_answers_a_query_for_the_device(monkeypatch):
 )
 def test_auto_uses_warp_on_cuda_and_otherwise_warns_once(monkeypatch, platform, installed, usable, remedy):
     monkeypatch.setattr(selection, "default_platform", lambda: platform)
-    monkeypatch.setattr(selection, "_warp_is_installed", lambda: installed)
+    monkeypatch.setattr(selection, "warp_is_installed", lambda: installed)
     monkeypatch.setattr(selection, "warp_sees_cuda", lambda: usable)
     selection._warn_once.cache_clear()
     with warnings.catch_warnings(record=True) as caught:
@@ -245,12 +245,12 @@ def test_auto_uses_warp_on_cuda_and_otherwise_warns_once(monkeypatch, platform, 
 
 
 def test_a_tracer_that_cannot_be_had_is_refused(monkeypatch):
-    monkeypatch.setattr(selection, "_warp_is_installed", lambda: False)
+    monkeypatch.setattr(selection, "warp_is_installed", lambda: False)
     with pytest.raises(ModuleNotFoundError, match="`cuda` extra"):
         selection.wants_warp("warp")
     with pytest.raises(ValueError, match="'auto', 'numba' or 'warp'"):
         selection.wants_warp("embree")
-    monkeypatch.setattr(selection, "_warp_is_installed", lambda: True)
+    monkeypatch.setattr(selection, "warp_is_installed", lambda: True)
     monkeypatch.setattr(selection, "default_platform", lambda: "cuda")
     monkeypatch.setattr(selection, "warp_sees_cuda", lambda: False)
     with pytest.raises(RuntimeError, match="R580"):
